@@ -1,0 +1,1 @@
+"""Reading SPIR-V, and the grammar that reading and writing share."""
