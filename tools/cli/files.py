@@ -1,0 +1,123 @@
+"""Reading a tool's input and writing its output. The path `-` is standard input or output."""
+
+import contextlib
+import io
+import os
+import stat
+import sys
+from typing import BinaryIO
+
+from nirkit.ir.errors import NirError
+from nirkit.ir.limits import MAX_INPUT_BYTES
+
+_CHUNK_BYTES = 1 << 20
+_SPIRV_MAGIC = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
+
+
+def display_name(path: str) -> str:
+    return "<stdin>" if path == "-" else path
+
+
+def is_spirv(data: bytes) -> bool:
+    return data.startswith(_SPIRV_MAGIC)
+
+
+def read_bytes(path: str) -> bytes:
+    """The whole input, which is neither empty nor past the size limit."""
+    name = display_name(path)
+    try:
+        if path == "-":
+            if sys.stdin.isatty():
+                print("note: reading from the terminal; end with Ctrl-D", file=sys.stderr)
+            data = _read_within_limit(sys.stdin.buffer, name)
+        else:
+            with open(path, "rb") as file:
+                _check_size(os.fstat(file.fileno()).st_size, name)
+                data = _read_within_limit(file, name)
+    except IsADirectoryError:
+        raise NirError("this is a folder, and a file was expected", name) from None
+    except OSError as error:
+        raise NirError(f"cannot read: {error.strerror}", name) from None
+    if not data or data.isspace():
+        raise NirError("the input is empty", name)
+    return data
+
+
+def _read_within_limit(stream: BinaryIO, name: str) -> bytes:
+    data = bytearray()
+    while chunk := stream.read(_CHUNK_BYTES):
+        data += chunk
+        _check_size(len(data), name)
+        if len(chunk) < _CHUNK_BYTES:  # a terminal would want a second Ctrl-D
+            break
+    return bytes(data)
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > MAX_INPUT_BYTES:
+        raise NirError(f"the input is larger than the limit of {MAX_INPUT_BYTES >> 20} MiB", name)
+
+
+def decode(data: bytes, path: str) -> str:
+    """`data` as text, with no byte order mark and with plain newlines."""
+    if is_spirv(data):
+        message = "this is a SPIR-V binary, and text was expected; nir-import converts it"
+        raise NirError(message, display_name(path))
+    if b"\0" in data:
+        message = "this is binary data, and UTF-8 text was expected; nir-import reads SPIR-V"
+        raise NirError(message, display_name(path))
+    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="replace").read()
+
+
+def read_text(path: str) -> str:
+    return decode(read_bytes(path), path)
+
+
+def write_output(path: str, content: str | bytes) -> None:
+    """Write all of `content` or nothing. Bytes are a binary, which a terminal is spared."""
+    name = "<stdout>" if path == "-" else path
+    try:
+        if path == "-":
+            sys.stdout.flush()
+            _write(sys.stdout.buffer, content, name)
+        elif os.path.exists(path) and not _is_replaceable(path):
+            with open(path, "wb") as file:
+                _write(file, content, name)
+        else:
+            _replace(os.path.realpath(path), content)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        if path == "-":  # or Python would try the rest again at exit, and complain
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise NirError(f"cannot write: {error.strerror}", name) from None
+
+
+def _is_replaceable(path: str) -> bool:
+    """Devices, pipes and the names of open descriptors are written through instead."""
+    return os.path.isfile(path) and not path.startswith(("/dev/std", "/dev/fd/"))
+
+
+def _write(stream: BinaryIO, content: str | bytes, name: str) -> None:
+    if isinstance(content, str):
+        content = content.encode(errors="replace")
+    elif stream.isatty():
+        raise NirError("a binary is not written to a terminal; use -o FILE or a pipe", name)
+    rest = memoryview(content)
+    while rest:  # a pipe whose reader has left takes a part without an error
+        rest = rest[stream.write(rest) :]
+    stream.flush()
+
+
+def _replace(path: str, content: str | bytes) -> None:
+    temporary = os.path.join(os.path.dirname(path), f".nirkit-{os.urandom(6).hex()}.tmp")
+    try:
+        with open(temporary, "xb") as file:
+            _write(file, content, path)
+        with contextlib.suppress(FileNotFoundError):
+            os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
+        os.replace(temporary, path)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            os.unlink(temporary)
+        raise
