@@ -1,0 +1,1 @@
+"""The IR, and the ways to get one: text, SPIR-V and GLSL."""

@@ -1,0 +1,1 @@
+"""IR to IR: the passes, their analyses and the pass manager."""

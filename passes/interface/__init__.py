@@ -1,0 +1,1 @@
+"""Passes that change what the host sees, and run only on request."""

@@ -1,0 +1,1 @@
+"""Passes that remove what a target lacks."""

@@ -1,0 +1,87 @@
+"""The passes by name.
+
+A built-in pass is the module of the same name in one of `GROUPS`, imported when first asked for.
+"""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+from collections.abc import Callable
+from typing import Final
+
+from nirkit.ir.shader import Function, Shader
+from nirkit.passes.context import Context
+
+GROUPS: Final = ("values", "memory", "control", "algebra", "matrices", "interface", "lowering")
+
+FunctionPass = Callable[[Function, Context], bool]
+ShaderPass = Callable[[Shader, Context], bool]
+
+
+class Pass:
+    """`preserves` are the cached analyses that stay true when it makes progress."""
+
+    def __init__(self, name: str, summary: str, preserves: int, run: ShaderPass) -> None:
+        self.name = name
+        self.summary = summary
+        self.preserves = preserves
+        self.run = run
+
+
+_PASSES: Final[dict[str, Pass]] = {}
+
+
+def shader_pass(name: str, summary: str, preserves: int = 0) -> Callable[[ShaderPass], ShaderPass]:
+    """Register `run(shader, context)`, which returns whether it changed anything."""
+
+    def register(run: ShaderPass) -> ShaderPass:
+        _PASSES[name] = Pass(name, summary, preserves, run)
+        return run
+
+    return register
+
+
+def function_pass(
+    name: str, summary: str, preserves: int = 0
+) -> Callable[[FunctionPass], FunctionPass]:
+    """Register `run(function, context)`, which returns whether it changed anything."""
+
+    def register(run: FunctionPass) -> FunctionPass:
+        def run_on_each(shader: Shader, context: Context) -> bool:
+            progress = False
+            for function in shader.functions:
+                if function.defined and run(function, context):
+                    progress = True
+            return progress
+
+        _PASSES[name] = Pass(name, summary, preserves, run_on_each)
+        return run
+
+    return register
+
+
+def find_pass(name: str) -> Pass | None:
+    if name not in _PASSES:
+        module = _builtin_modules().get(name)
+        if module is not None:
+            importlib.import_module(module)
+    return _PASSES.get(name)
+
+
+def pass_names() -> list[str]:
+    return sorted({*_builtin_modules(), *_PASSES})
+
+
+_MODULES: Final[dict[str, str]] = {}
+
+
+def _builtin_modules() -> dict[str, str]:
+    if not _MODULES:
+        root = sys.modules["nirkit.passes"].__path__[0]
+        for group in GROUPS:
+            for file in os.listdir(os.path.join(root, group)):
+                if file.endswith(".py") and not file.startswith("_"):
+                    _MODULES[file[:-3].replace("_", "-")] = f"nirkit.passes.{group}.{file[:-3]}"
+    return _MODULES

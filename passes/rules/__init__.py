@@ -1,0 +1,1 @@
+"""Rewrite rules as data: the `.rules` language, its checker and its matcher."""
