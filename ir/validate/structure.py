@@ -1,0 +1,180 @@
+"""The checks that span instructions: the tree, use lists, phis, dominance and calls."""
+
+from __future__ import annotations
+
+from nirkit.ir.dominance import dominates, require_dominance
+from nirkit.ir.errors import NirError
+from nirkit.ir.graph import Block, Body, If, Instr, Jump, Loop, Phi, Src
+from nirkit.ir.instructions import Call, Deref
+from nirkit.ir.limits import MAX_INSTRUCTIONS, MAX_NESTING
+from nirkit.ir.modes import FUNCTION_TEMP
+from nirkit.ir.shader import CFG, DOMINANCE, Function, Shader, Variable
+from nirkit.ir.validate.fault import describe, expect_shape, fault
+from nirkit.ir.validate.operands import check_operands
+
+
+def validate_shader(shader: Shader) -> None:
+    variables = set(shader.variables)
+    callees: dict[Function, list[Call]] = {}
+    size = 0
+    for function in shader.functions:
+        checker = _FunctionChecker(function, variables)
+        checker.run()
+        callees[function] = checker.calls
+        size += len(checker.order)
+    if size > MAX_INSTRUCTIONS:
+        raise NirError(f"the shader has more than {MAX_INSTRUCTIONS:,} instructions")
+    for variable in shader.variables:
+        if variable.mode == FUNCTION_TEMP:
+            raise NirError(f"'{variable.name}' is a function_temp outside any function")
+    for entry in shader.entry_points:
+        if entry.function not in callees or not entry.function.defined:
+            raise NirError(f"the entry point '{entry.name}' has no impl")
+        if entry.function.parameters:
+            raise NirError(f"the entry point '{entry.name}' has parameters")
+        for variable in entry.interface:
+            if variable not in variables:
+                raise NirError(f"the entry point '{entry.name}' lists an undeclared variable")
+    _check_calls(callees)
+
+
+def _check_calls(callees: dict[Function, list[Call]]) -> None:
+    """A depth-first search that uses up `callees`."""
+    for root in callees:
+        path, on_path = [root], {root}
+        while path:
+            calls = callees[path[-1]]
+            if not calls:
+                on_path.remove(path.pop())
+                continue
+            call = calls.pop()
+            if call.callee not in callees:
+                raise fault(call, f"'{call.callee.name}' is not a function of this shader")
+            if call.callee in on_path:
+                raise fault(call, f"'{call.callee.name}' calls itself; shaders cannot recurse")
+            path.append(call.callee)
+            on_path.add(call.callee)
+
+
+class _FunctionChecker:
+    def __init__(self, function: Function, shared: set[Variable]) -> None:
+        self.function = function
+        self.shared = shared
+        self.locals = set(function.locals)
+        self.order: dict[Instr, int] = {}
+        self.calls: list[Call] = []
+
+    def run(self) -> None:
+        self._check_body(self.function.body, 0, "")
+        self._recompute_analyses()
+        sources = uses = 0
+        for instr, position in self.order.items():
+            for src in instr.srcs:
+                self._check_source(instr, src, position)
+            sources += len(instr.srcs)
+            uses += self._count_uses(instr)
+            if isinstance(instr, Phi):
+                self._check_phi(instr)
+            elif isinstance(instr, Call):
+                self.calls.append(instr)
+            elif isinstance(instr, Deref) and instr.variable is not None:
+                variable = instr.variable
+                if variable not in self.locals and variable not in self.shared:
+                    raise fault(instr, f"'{variable.name}' is not declared here")
+            check_operands(instr, self.function)
+        if sources != uses:
+            raise NirError(f"the use lists of '{self.function.name}' do not match its sources")
+
+    def _check_body(self, body: Body, depth: int, loop_jumps: str) -> None:
+        """`loop_jumps` names the jumps that have a loop to go to."""
+        block = body.first
+        linked = block.prev is None
+        while linked and block.parent is body:
+            self._check_block(block, loop_jumps)
+            construct = block.next
+            if construct is None:
+                if block is body.last:
+                    return
+                break
+            if isinstance(construct, If):
+                branch = construct.branch
+                self.order[branch] = len(self.order)
+                linked = branch.block is block and len(branch.srcs) == 1
+            if depth >= MAX_NESTING:
+                raise NirError(f"control flow is nested more than {MAX_NESTING:,} deep")
+            for inner in construct.bodies:
+                jumps = loop_jumps
+                if isinstance(construct, Loop):
+                    jumps = "break continue" if inner is construct.body else "break"
+                linked = linked and inner.owner is construct
+                self._check_body(inner, depth + 1, jumps)
+            linked = linked and construct.before is block and construct.after.prev is construct
+            block = construct.after
+        raise NirError(f"the control flow of '{self.function.name}' is linked wrongly")
+
+    def _check_block(self, block: Block, loop_jumps: str) -> None:
+        previous: Instr | None = None
+        instr = block.first
+        while instr is not None:
+            if instr.block is not block or instr.prev is not previous or instr in self.order:
+                raise fault(instr, f"{describe(instr)} is linked into its block wrongly")
+            if isinstance(instr, Phi):
+                if previous is not None and not isinstance(previous, Phi):
+                    raise fault(instr, "a phi must come before the other instructions of its block")
+            elif isinstance(instr, Jump):
+                if instr.next is not None or block.next is not None:
+                    raise fault(instr, f"nothing may follow '{instr.kind}' in the same braces")
+                if instr.kind in ("break", "continue") and instr.kind not in loop_jumps:
+                    where = "in a continue body" if loop_jumps else "outside a loop"
+                    raise fault(instr, f"'{instr.kind}' {where}")
+            self.order[instr] = len(self.order)
+            previous, instr = instr, instr.next
+        if block.last is not previous:
+            raise NirError(f"a block of '{self.function.name}' does not know its last instruction")
+
+    def _recompute_analyses(self) -> None:
+        function = self.function
+        claimed = function.analyses
+        blocks = function.blocks() if claimed else []
+        cached = [(block.index, block.preds, block.idom) for block in blocks]
+        function.invalidate()
+        require_dominance(function)
+        for block, (index, preds, idom) in zip(blocks, cached, strict=True):
+            stale_cfg = claimed & CFG and (index != block.index or preds != block.preds)
+            if stale_cfg or (claimed & DOMINANCE and idom is not block.idom):
+                raise NirError(f"the cached control-flow analyses of '{function.name}' are stale")
+
+    def _check_source(self, instr: Instr, src: Src, position: int) -> None:
+        value = src.value
+        defined_at = self.order.get(value, -1)
+        if defined_at < 0 or src.user is not instr:
+            raise fault(instr, f"{describe(value)} is not defined in '{self.function.name}'")
+        if value.components == 0:
+            raise fault(instr, f"{describe(value)} has no value")
+        block = src.block
+        if src.pred is None and defined_at >= position:
+            raise fault(instr, f"{describe(value)} is used before it is defined")
+        is_dead_edge = src.pred is not None and not block.reachable
+        if value.block is not block and not is_dead_edge and not dominates(value.block, block):
+            raise fault(instr, f"{describe(value)} is not defined on every path to this use")
+
+    def _count_uses(self, value: Instr) -> int:
+        count = 0
+        previous: Src | None = None
+        use = value.first_use
+        while use is not None:
+            if use.value is not value or use.prev_use is not previous or use.user not in self.order:
+                raise fault(value, f"the use list of {describe(value)} is wrong")
+            count += 1
+            previous, use = use, use.next_use
+        return count
+
+    def _check_phi(self, phi: Phi) -> None:
+        preds = phi.block.preds
+        if len(phi.srcs) != len(preds) or {src.pred for src in phi.srcs} != set(preds):
+            wanted = f"one source from each of its block's {len(preds)} predecessors"
+            raise fault(phi, f"a phi needs exactly {wanted}")
+        for src in phi.srcs:
+            if isinstance(src.value, Deref) and src.value.bit_size != 64:
+                raise fault(phi, "a deref cannot enter a phi")
+            expect_shape(phi, src.value, phi.bit_size, phi.components, "each source of this phi")

@@ -1,0 +1,225 @@
+"""Recognise matrix-times-vector products in plain arithmetic.
+
+Everything is done lane by lane. A lane is a row of a product if it is a sum of two to four
+products, and rows belong together if they multiply by the same vector. So column arithmetic, fused
+or not, dot products, and the scalar code of Mesa's late dumps all look alike. A matrix-times-matrix
+product appears as one product for each column.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from nirkit.ir.builder import Builder, whole
+from nirkit.ir.flags import Flags
+from nirkit.ir.graph import Block, Instr, Lanes
+from nirkit.ir.instructions import Alu
+from nirkit.ir.opcodes.table import OPCODES
+from nirkit.ir.shader import Function
+from nirkit.passes.analysis.lanes import Scalar, gather, origin, same_scalar
+
+_FADD: Final = OPCODES["fadd"]
+_FMUL: Final = OPCODES["fmul"]
+_FUSED: Final = (OPCODES["ffma"], OPCODES["ffma_weak"])
+_DOTS: Final = (OPCODES["fdot2"], OPCODES["fdot3"], OPCODES["fdot4"])
+_MOST: Final = 4
+
+
+class Product:
+    """`results[i]` is the sum over `j` of `columns[j][i] * vector[j]`.
+
+    The columns are in the order of summation, which need not be the matrix's own. `parts` is the
+    arithmetic; the results are read from outside it, and the rest is not.
+    """
+
+    def __init__(self, vector: list[Scalar], flags: Flags) -> None:
+        self.vector = vector
+        self.columns: list[list[Scalar]] = [[] for _ in vector]
+        self.results: list[Scalar] = []
+        self.parts: list[Alu] = []
+        self.flags = flags  # of all the parts, merged
+        self.fused = False  # some multiply is fused with its add
+        self.dotted = False  # it was written with dot products
+
+    def rows(self) -> list[list[Scalar]]:
+        return [[column[i] for column in self.columns] for i in range(len(self.results))]
+
+    def roots(self) -> list[Instr]:
+        """The instructions that hold the results, in program order. They share a block."""
+        return list({value: None for value, _ in self.results})
+
+
+def find_products(function: Function) -> list[Product]:
+    """The products with at least two rows, in the program order of their first result."""
+    found: list[Product] = []
+    for block in function.blocks():
+        sums = _sums_of_products(block)
+        if len(sums) > 1:
+            found += _group(sums)
+    return found
+
+
+def multiply_columns(builder: Builder, columns: list[list[Scalar]], vector: list[Scalar]) -> Instr:
+    """Build a product as column arithmetic."""
+    total: Instr | None = None
+    for column, (value, lane) in zip(columns, vector, strict=True):
+        term = builder.apply(_FMUL, [gather(builder, column), Lanes(value, (lane,))])
+        total = term if total is None else builder.apply(_FADD, [whole(total), whole(term)])
+    assert total is not None
+    return total
+
+
+def builder_for(product: Product) -> Builder | None:
+    """A builder at a place that has all the operands and precedes all uses of the results."""
+    roots = product.roots()
+    block, last = roots[0].block, roots[-1]
+    if len(roots) > 1:
+        _, early_reader = _scan(roots[0], last, roots)
+        if early_reader is not None:
+            operands = [value for column in product.columns for value, _ in column]
+            if _scan(early_reader, last, operands + [value for value, _ in product.vector])[0]:
+                return None
+            last = early_reader
+    builder = Builder(block, last)
+    builder.flags, builder.line = product.flags, last.line
+    return builder
+
+
+def replace_results(product: Product, builder: Builder, value: Instr) -> None:
+    """Make the users of the product read `value`. The old arithmetic is left for `dce`."""
+    for root in product.roots():
+        lanes = [row for row, (holder, _) in enumerate(product.results) if holder is root]
+        root.replace_uses(builder.mov(Lanes(value, tuple(lanes))))
+
+
+def _scan(first: Instr, last: Instr, values: list[Instr]) -> tuple[bool, Instr | None]:
+    """From `first` to `last`: is one of the values defined there, and who first reads one?"""
+    defines, reader = False, None
+    instr: Instr | None = first
+    while instr is not None:
+        defines = defines or instr in values
+        if reader is None and any(src.value in values for src in instr.srcs):
+            reader = instr
+        instr = None if instr is last else instr.next
+    return defines, reader
+
+
+class _Sum:
+    """One lane, as a sum of products."""
+
+    def __init__(self, root: Alu, lane: int) -> None:
+        self.root = root
+        self.lane = lane
+        self.terms: list[tuple[Scalar, Scalar]] = []
+        self.parts: list[Alu] = []
+        self.grouped = False
+
+    def absorb(self, alu: Alu, lane: int) -> bool:
+        """Add the terms of a lane of `alu`. Recursion is bounded by the number of parts."""
+        self.parts.append(alu)
+        if len(self.parts) >= 2 * _MOST:
+            return False
+        op, srcs = alu.op, alu.srcs
+        if op is _FADD:
+            return self._absorb_source(srcs[0], lane) and self._absorb_source(srcs[1], lane)
+        if op in _DOTS:
+            for position in range(len(srcs[0].swizzle)):
+                self._add_term(alu, position)
+        elif op is _FMUL or (op in _FUSED and self._absorb_source(srcs[2], lane)):
+            self._add_term(alu, lane)
+        else:
+            return False
+        return len(self.terms) <= _MOST
+
+    def _absorb_source(self, src: Lanes, lane: int) -> bool:
+        value = src.value
+        if not isinstance(value, Alu) or not value.has_one_use():
+            return False
+        if value.block is not self.root.block or value.components != self.root.components:
+            return False
+        return self.absorb(value, src.swizzle[lane])
+
+    def _add_term(self, alu: Alu, position: int) -> None:
+        a, b = alu.srcs[0], alu.srcs[1]
+        self.terms.append(
+            (origin(a.value, a.swizzle[position]), origin(b.value, b.swizzle[position]))
+        )
+
+
+def _sums_of_products(block: Block) -> list[_Sum]:
+    """The largest sums, found backwards so that a partial sum is not taken for a whole one."""
+    sums: list[_Sum] = []
+    taken: set[Instr] = set()
+    instr = block.last
+    while instr is not None:
+        if isinstance(instr, Alu) and instr.components <= _MOST and instr.first_use is not None:
+            op = instr.op
+            if (op is _FADD or op in _DOTS or op in _FUSED) and instr not in taken:
+                lanes: list[_Sum] = []
+                for lane in range(instr.components):
+                    candidate = _Sum(instr, lane)
+                    if not candidate.absorb(instr, lane):
+                        break
+                    lanes.append(candidate)
+                if lanes and (len(lanes) == 1 or _product_of(lanes) is not None):
+                    sums += reversed(lanes)
+                    taken.update(lanes[0].parts)
+        instr = instr.prev
+    sums.reverse()
+    return sums
+
+
+def _group(sums: list[_Sum]) -> list[Product]:
+    products: list[Product] = []
+    for position, first in enumerate(sums):
+        if first.grouped:
+            continue
+        if first.root.components > 1:
+            rows = sums[position : position + first.root.components]
+        else:
+            rows = [first]
+            # The rows of one product are near each other, even when two products interleave.
+            for other in sums[position + 1 : position + _MOST * _MOST]:
+                free = not other.grouped and other.root.components == 1 and len(rows) < _MOST
+                if free and _product_of([*rows, other]) is not None:
+                    rows.append(other)
+        product = _product_of(rows) if len(rows) > 1 else None
+        if product is not None:
+            products.append(product)
+            for row in rows:
+                row.grouped = True
+    return products
+
+
+def _product_of(rows: list[_Sum]) -> Product | None:
+    first = rows[0]
+    if any(len(row.terms) != len(first.terms) for row in rows):
+        return None
+    vector: list[Scalar] = []
+    for position, (a, b) in enumerate(first.terms):
+        if _all_multiply_by(rows, position, b):
+            vector.append(b)
+        elif _all_multiply_by(rows, position, a):
+            vector.append(a)
+        else:
+            return None
+    product = Product(vector, first.root.flags)
+    for row in rows:
+        product.results.append((row.root, row.lane))
+        for position, (a, b) in enumerate(row.terms):
+            product.columns[position].append(a if same_scalar(b, vector[position]) else b)
+        if row.lane == 0:
+            product.parts += row.parts
+    for part in product.parts:
+        product.flags = product.flags.merged(part.flags)
+        product.fused = product.fused or part.op in _FUSED
+        product.dotted = product.dotted or part.op in _DOTS
+    return product
+
+
+def _all_multiply_by(rows: list[_Sum], position: int, factor: Scalar) -> bool:
+    for row in rows:
+        a, b = row.terms[position]
+        if not same_scalar(a, factor) and not same_scalar(b, factor):
+            return False
+    return True

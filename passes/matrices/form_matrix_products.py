@@ -1,0 +1,66 @@
+"""Turn inexact column arithmetic back into whole matrix products, for compact SPIR-V.
+
+A product is taken by columns or by rows, whichever needs no gathering of lanes; so a matrix that a
+front end transposed lane by lane is used as it lies. A weighted sum of texels has the same shape as
+a product, but is left alone: forming it would keep all its terms alive at once.
+"""
+
+from __future__ import annotations
+
+from nirkit.ir.flags import STRICT
+from nirkit.ir.graph import Instr
+from nirkit.ir.instructions import Intrinsic
+from nirkit.ir.opcodes.table import OPCODES
+from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.passes.analysis.lanes import Scalar, from_one_value, gather
+from nirkit.passes.analysis.matrix_products import (
+    Product,
+    builder_for,
+    find_products,
+    replace_results,
+)
+from nirkit.passes.context import Context
+from nirkit.passes.registry import function_pass
+from nirkit.passes.values.dce import dce
+
+
+@function_pass(
+    "form-matrix-products", "Turn column arithmetic into whole matrix products.", CONTROL_FLOW
+)
+def form_matrix_products(function: Function, context: Context) -> bool:
+    if context.exact:
+        return False
+    progress = False
+    # Last first: replacing a product's results then mends the operands of those already formed.
+    for product in reversed(find_products(function)):
+        if product.flags.bits & STRICT or product.fused or not _is_matrix(product):
+            continue
+        builder = builder_for(product)
+        if builder is None:
+            continue
+        columns, rows = product.columns, product.rows()
+        vector = gather(builder, product.vector)
+        by_rows, by_columns = _gathers(rows), _gathers(columns)
+        formed: Instr
+        if by_rows < by_columns or (by_rows == by_columns and product.dotted):
+            op = OPCODES[f"fvec_mat{len(rows)}x{len(columns)}"]
+            formed = builder.apply(op, [vector] + [gather(builder, row) for row in rows])
+        else:
+            op = OPCODES[f"fmat{len(columns)}x{len(rows)}_vec"]
+            formed = builder.apply(op, [gather(builder, column) for column in columns] + [vector])
+        replace_results(product, builder, formed)
+        progress = True
+    if progress:
+        dce(function, context)
+    return progress
+
+
+def _gathers(vectors: list[list[Scalar]]) -> int:
+    return sum(1 for scalars in vectors if not from_one_value(scalars))
+
+
+def _is_matrix(product: Product) -> bool:
+    entries = [value for column in product.columns for value, _ in column]
+    if all(isinstance(value, Intrinsic) and value.info.name == "load_deref" for value in entries):
+        return True
+    return len(product.vector) > 2 and from_one_value(product.vector[:3])

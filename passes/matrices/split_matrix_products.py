@@ -1,0 +1,40 @@
+"""Expand whole matrix products that are not exact into column arithmetic or dot products.
+
+Import keeps a product whole when it may turn out to be exact, so run `propagate-invariant` first.
+"""
+
+from __future__ import annotations
+
+from nirkit.ir.builder import before, lane
+from nirkit.ir.graph import Lanes
+from nirkit.ir.instructions import Alu
+from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.passes.analysis.lanes import origins
+from nirkit.passes.analysis.matrix_products import multiply_columns
+from nirkit.passes.context import Context
+from nirkit.passes.registry import function_pass
+
+
+@function_pass(
+    "split-matrix-products", "Expand whole matrix products that are not exact.", CONTROL_FLOW
+)
+def split_matrix_products(function: Function, context: Context) -> bool:
+    if context.exact:
+        return False
+    progress = False
+    for instr in function.instructions():
+        if not isinstance(instr, Alu) or not instr.op.compound or instr.exact:
+            continue
+        sources: list[Lanes] = list(instr.srcs)
+        builder = before(instr)
+        if instr.op.name.startswith("fmat"):
+            columns = [origins(column) for column in sources[:-1]]
+            instr.replace_with(multiply_columns(builder, columns, origins(sources[-1])))
+        elif instr.op.name.startswith("fvec_mat"):
+            vector, dot = sources[0], f"fdot{len(sources[0].swizzle)}"
+            dots = [lane(builder.alu(dot, vector, column), 0) for column in sources[1:]]
+            instr.replace_with(builder.vec(dots))
+        else:
+            continue
+        progress = True
+    return progress

@@ -1,0 +1,87 @@
+"""Replace an instruction by an equal one that dominates it.
+
+Flags play no part in the comparison: the survivor takes on the demands of both, so merging exact
+with inexact gives exact. Loads count when their memory is read-only.
+"""
+
+from __future__ import annotations
+
+from nirkit.ir.dominance import dominates, require_dominance
+from nirkit.ir.effects import is_convergent, is_pure
+from nirkit.ir.graph import Body, Instr, Phi
+from nirkit.ir.instructions import Alu, Const, Deref, Intrinsic, LoadSymbol, Tex
+from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.passes.context import Context
+from nirkit.passes.registry import function_pass
+
+
+@function_pass("cse", "Reuse equal values and read-only loads.", CONTROL_FLOW)
+def cse(function: Function, context: Context) -> bool:
+    require_dominance(function)
+    # In program order, a twin that does not dominate this instruction dominates no later one.
+    latest: dict[object, Instr] = {}
+    progress = False
+    instructions = function.instructions()
+    for number, instr in enumerate(instructions):
+        instr.mark = number
+    for instr in instructions:
+        if not isinstance(instr, Phi) and not is_pure(instr):
+            continue
+        key = _key(instr)
+        twin = latest.get(key)
+        if twin is None or not _can_stand_for(twin, instr):
+            latest[key] = instr
+            continue
+        twin.flags = twin.flags.merged(instr.flags)
+        instr.replace_with(twin)
+        progress = True
+    return progress
+
+
+def _can_stand_for(twin: Instr, instr: Instr) -> bool:
+    if twin.block is instr.block:
+        return True
+    if not dominates(twin.block, instr.block):
+        return False
+    if not is_convergent(instr):
+        return True
+    # A derivative taken inside a loop, where some invocations may have left, is no use after it.
+    body: Body = instr.block.parent
+    while body is not twin.block.parent and body.owner is not None:
+        body = body.owner.before.parent
+    return body is twin.block.parent
+
+
+def _key(instr: Instr) -> object:
+    if isinstance(instr, Const):
+        return (instr.bit_size, instr.values)
+    key: list[object]
+    if isinstance(instr, Alu):
+        key = [instr.op]
+        for src in instr.srcs:
+            key.append(src.value)
+            key.append(src.swizzle)
+        if instr.op.commutative:
+            a, b = instr.srcs[0], instr.srcs[1]
+            if a.value.mark > b.value.mark or (a.value is b.value and a.swizzle > b.swizzle):
+                key[1:5] = [b.value, b.swizzle, a.value, a.swizzle]
+        return tuple(key)
+    if isinstance(instr, Phi):
+        edges = sorted([(src.block.index, src.value.mark) for src in instr.srcs])
+        return (instr.block, instr.bit_size, instr.components, tuple(edges))
+    if isinstance(instr, Deref):
+        key = [instr.kind, instr.variable, instr.type, instr.mode, instr.index]
+        key += instr.indices.items()
+    elif isinstance(instr, Intrinsic):
+        key = [instr.info, instr.bit_size, instr.components, instr.access]
+        key += instr.indices.items()
+    elif isinstance(instr, Tex):
+        key = [instr.op, instr.dest_type, instr.components, instr.dim, *instr.roles]
+        key += instr.indices.items()
+    elif isinstance(instr, LoadSymbol):
+        key = [instr.symbol]
+    else:
+        key = ["undefined", instr.bit_size, instr.components]
+    for src in instr.srcs:
+        key.append(src.value)
+    return tuple(key)
