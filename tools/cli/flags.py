@@ -42,7 +42,7 @@ TargetEnv = Annotated[
         "-target-env",
         metavar="ENV",
         show_default=False,
-        help="Compile GLSL for vulkan1.0 to vulkan1.4, or opengl. By default, for the first of "
+        help="Compile GLSL for vulkan1.0 to vulkan1.3, or opengl. By default, for the first of "
         "them that takes the source.",
     ),
 ]

@@ -1,0 +1,62 @@
+"""What the optimisation flags mean, for every tool that takes them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from nirkit.tools.cli.command import UsageError, suggestion
+from nirkit.tools.cli.plugins import load_installed_plugins
+
+if TYPE_CHECKING:
+    from nirkit.ir.shader import Shader
+    from nirkit.passes.context import Context
+
+
+class Optimization(NamedTuple):
+    passes: Sequence[str] = ()
+    optimize: bool = False
+    rule_files: Sequence[str] = ()
+    exact: bool = False
+    reassociate: bool = True
+    prune_interface: bool = False
+    spec_constants: Sequence[str] = ()
+    strip: bool = False
+
+    def context(self) -> Context:
+        """A fresh context. Raises UsageError if a flag's value is wrong."""
+        from nirkit.passes.context import Context
+
+        check_pass_names(self.passes)
+        context = Context()
+        context.exact = self.exact
+        context.reassociate = self.reassociate
+        context.rule_files = list(self.rule_files)
+        for assignment in self.spec_constants:
+            parts = re.fullmatch(r"([0-9]{1,10})=(.+)", assignment)
+            if parts is None:
+                raise UsageError(f"-spec-const takes ID=VALUE, as in 0=16, not '{assignment}'")
+            context.spec_values[int(parts[1])] = parts[2]
+        return context
+
+    def run(self, shader: Shader, context: Context) -> None:
+        from nirkit.passes.manager import run_passes
+
+        run_passes(shader, ["specialize"] * bool(self.spec_constants) + list(self.passes), context)
+        if self.optimize:
+            from nirkit.passes.pipeline import optimize
+
+            optimize(shader, context)
+        run_passes(shader, ["prune-interface"] * self.prune_interface, context)
+        run_passes(shader, ["strip"] * self.strip, context)
+
+
+def check_pass_names(names: Iterable[str]) -> None:
+    from nirkit.passes.registry import find_pass, pass_names
+
+    for name in names:
+        if find_pass(name) is None:
+            load_installed_plugins()
+        if find_pass(name) is None:
+            raise UsageError(f"there is no pass named '{name}'{suggestion(name, pass_names())}")
