@@ -1,0 +1,1 @@
+"""From any input to a target: for one shader, a folder, or a cluster."""

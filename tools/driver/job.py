@@ -1,0 +1,84 @@
+"""One shader's way through import, passes, lowering and code generation.
+
+A job and its outcome are plain data, so that any process on any machine can do the work.
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from nirkit.ir.errors import NirWarning
+from nirkit.tools.cli import report
+from nirkit.tools.cli.optimization import Optimization
+from nirkit.tools.cli.plugins import load_plugins
+from nirkit.tools.driver.codegen import generate
+from nirkit.tools.driver.frontend import Import, Input, load_shader, without_glsl
+
+if TYPE_CHECKING:
+    from nirkit.ir.shader import Shader
+
+
+class Settings(NamedTuple):
+    """All the flags that can change what a job gives."""
+
+    reading: Import = Import()
+    optimization: Optimization = Optimization()
+    target: str = "spirv"
+    target_options: Sequence[str] = ()
+    registers: int = 24
+    verify: bool = False
+    plugins: Sequence[str] = ()
+
+    def files(self) -> list[str]:
+        """What every job reads beside its shader."""
+        return [*self.optimization.rule_files, *self.plugins]
+
+
+class Job(NamedTuple):
+    source: Input
+    output_path: str
+    settings: Settings
+
+
+class Outcome(NamedTuple):
+    """`output` is None after an error. `messages` are complete diagnostics."""
+
+    output: bytes | str | None
+    messages: Sequence[str] = ()
+    includes: Sequence[str] = ()
+    verified: bool = False
+
+
+def failure(error: Exception, path: str) -> Outcome:
+    return Outcome(None, [report.describe(error, "nirc", path)])
+
+
+def run_job(job: Job) -> Outcome:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", NirWarning)
+        try:
+            outcome = _compile(job.source, job.settings)
+        except Exception as error:
+            outcome = failure(error, job.source.path)
+    said = dict.fromkeys(f"{job.source.path}: warning: {each.message}" for each in caught)
+    return outcome._replace(messages=[*said, *outcome.messages])
+
+
+def _compile(source: Input, settings: Settings) -> Outcome:
+    from nirkit.backend.lowering import lower
+
+    load_plugins(settings.plugins)
+    source = without_glsl(source, settings.reading)
+    shader = load_shader(source, settings.reading)
+    context = settings.optimization.context()
+    settings.optimization.run(shader, context)
+    verified = settings.verify and _verify(source, settings, shader)
+    lower(shader, settings.target, list(settings.target_options), context)
+    output = generate(shader, settings.target, settings.registers)
+    return Outcome(output, (), source.includes, verified)
+
+
+def _verify(source: Input, settings: Settings, optimized: Shader) -> bool:
+    raise NotImplementedError

@@ -1,0 +1,55 @@
+"""nir-import: SPIR-V, GLSL or a driver's log to .nir."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from nirkit.tools.cli import flags, report
+from nirkit.tools.cli.command import tool
+from nirkit.tools.cli.files import display_name, read_bytes, write_output
+from nirkit.tools.cli.shaders import write_shader
+from nirkit.tools.driver.frontend import Import, Input, load_shaders
+
+Index = Annotated[
+    int | None,
+    typer.Option("-index", metavar="N", min=1, help="Take the Nth shader of a log, from 1."),
+]
+
+
+@tool(
+    "nir-import",
+    example="nir-import blur.frag -D TAPS=9 -o blur.nir\nnir-import driver.log -o dumps/",
+)
+def main(
+    source: flags.Source = "-",
+    output: flags.Output = "-",
+    stage: flags.Stage = "",
+    entry: flags.Entry = "",
+    defines: flags.Defines = None,
+    include_folders: flags.IncludeFolders = None,
+    target_env: flags.TargetEnv = "",
+    index: Index = None,
+) -> None:
+    """Convert SPIR-V, GLSL, a .shader_test or the NIR in a Mesa log to .nir.
+
+    With -o DIR/, each shader of a log gets a file of its own.
+    """
+    options = Import(stage, entry, defines or (), include_folders or (), target_env)
+    options.check()
+    shaders = load_shaders(Input(display_name(source), read_bytes(source)), options, index or 0)
+    if output.endswith(os.sep) or os.path.isdir(output):
+        os.makedirs(output, exist_ok=True)
+        stem = "stdin" if source == "-" else os.path.basename(source)
+        for number, shader in enumerate(shaders, index or 1):
+            write_shader(os.path.join(output, f"{stem}.{number}.nir"), shader)
+        return
+
+    from nirkit.ir.text.printer import print_shader
+
+    write_output(output, "\n".join(print_shader(shader) for shader in shaders))
+    if len(shaders) > 1:
+        report.show(
+            f"note: these are {len(shaders)} shaders, and the other tools take one: "
+            "choose with -stage or -index N, or write a file for each with -o DIR/"
+        )

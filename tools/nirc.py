@@ -1,0 +1,120 @@
+"""nirc: import, optimise, lower and emit in one process."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from nirkit.tools.cli import flags
+from nirkit.tools.cli.command import UsageError, tool
+from nirkit.tools.cli.files import read_bytes
+from nirkit.tools.cli.optimization import Optimization
+from nirkit.tools.cli.plugins import load_plugins
+from nirkit.tools.driver.batch import Batch
+from nirkit.tools.driver.codegen import SUFFIXES, check_target
+from nirkit.tools.driver.executors import Executor, InProcess, ProcessPool
+from nirkit.tools.driver.folders import output_name, plan_folder
+from nirkit.tools.driver.frontend import Import
+from nirkit.tools.driver.job import Settings
+
+Verify = Annotated[
+    bool, typer.Option("-verify", help="Run each shader before and after; fail on a difference.")
+]
+Depfiles = Annotated[
+    bool, typer.Option("-MD", help="Beside each output OUT, write OUT.d for Make or Ninja.")
+]
+CacheFolder = Annotated[
+    str | None, typer.Option("-cache", metavar="DIR", help="Keep results here, and reuse them.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option("-scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
+]
+
+
+@tool("nirc", example="nirc -O blur.frag -o blur.spv\nnirc -O -j 8 shaders/ -o optimised/")
+def main(
+    source: flags.Source = "-",
+    output: flags.Output = "-",
+    optimize: flags.Optimize = False,
+    passes: flags.Passes = None,
+    rule_files: flags.RuleFiles = None,
+    exact: flags.Exact = False,
+    no_reassociate: flags.NoReassociate = False,
+    prune_interface: flags.PruneInterface = False,
+    spec_constants: flags.SpecConstants = None,
+    strip: flags.Strip = False,
+    plugins: flags.Plugins = None,
+    verify: Verify = False,
+    stage: flags.Stage = "",
+    entry: flags.Entry = "",
+    defines: flags.Defines = None,
+    include_folders: flags.IncludeFolders = None,
+    target_env: flags.TargetEnv = "",
+    target: flags.Target = "spirv",
+    target_options: flags.TargetOptions = None,
+    registers: flags.Registers = 24,
+    jobs: flags.Jobs = 1,
+    depfiles: Depfiles = False,
+    cache_folder: CacheFolder = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Compile SPIR-V, GLSL or .nir for a target: a file to a file, or a folder to a folder."""
+    settings = Settings(
+        Import(stage, entry, defines or (), include_folders or (), target_env),
+        Optimization(
+            passes=flags.split_commas(passes),
+            optimize=optimize,
+            rule_files=rule_files or (),
+            exact=exact,
+            reassociate=not no_reassociate,
+            prune_interface=prune_interface,
+            spec_constants=spec_constants or (),
+            strip=strip,
+        ),
+        target,
+        flags.split_commas(target_options),
+        registers,
+        verify,
+        plugins or (),
+    )
+    _check(settings)
+    if depfiles and "-" in (source, output):
+        raise UsageError("-MD needs a named input and -o FILE")
+    plan = _plan(source, output, settings)
+    cache = None
+    if cache_folder:
+        from nirkit.tools.driver.cache import Cache
+
+        cache = Cache(cache_folder, settings)
+    batch = Batch(plan, settings, cache, depfiles, is_folder=os.path.isdir(source))
+    if not batch.run(_executor(min(jobs, len(plan)), scheduler)):
+        raise typer.Exit(1)
+
+
+def _check(settings: Settings) -> None:
+    """Report a wrong flag once, and not for each shader."""
+    settings.reading.check()
+    check_target(settings.target)
+    for path in settings.files():
+        read_bytes(path)
+    load_plugins(settings.plugins)
+    settings.optimization.context()
+
+
+def _plan(source: str, output: str, settings: Settings) -> list[tuple[str, str]]:
+    suffix = SUFFIXES[settings.target]
+    if os.path.isdir(source):
+        if output == "-" or os.path.isfile(output):
+            raise UsageError("the input is a folder, so -o must name a folder")
+        return plan_folder(source, output, suffix, has_stage=bool(settings.reading.stage))
+    if source != "-" and os.path.isdir(output):
+        output = os.path.join(output, output_name(os.path.basename(source), suffix))
+    return [(source, output)]
+
+
+def _executor(processes: int, scheduler: str | None) -> Executor:
+    if scheduler:
+        from nirkit.tools.driver.cluster import Cluster
+
+        return Cluster(scheduler)
+    return ProcessPool(processes) if processes > 1 else InProcess()

@@ -1,0 +1,1 @@
+"""Static counts of shaders, and the comparison of two sets of them."""
