@@ -26,8 +26,7 @@ UNCOMPILED = [
     "ir/glsl/*",
     "ir/interp/*",  # numpy does the work
     "ir/opcodes/*",  # one meaning runs on scalars, arrays and solver terms
-    "ir/spirv/khronos/generate.py",
-    "ir/spirv/khronos/tables.py",
+    "ir/spirv/khronos/*",  # data; mypyc inlines its constants all the same
     "passes/prove/*",
 ]
 
@@ -80,7 +79,7 @@ def compiled_modules():
     ]
     # The build environment lacks numpy and the rest, which only uncompiled modules use.
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
-    return mypycify(
+    extensions = mypycify(
         [*flags, f"--cache-dir={BUILD / 'mypy'}", *paths],
         opt_level="1",
         debug_level="0",
@@ -88,6 +87,9 @@ def compiled_modules():
         group_name="nirkit",
         target_dir=str(BUILD / "c"),
     )
+    for extension in extensions:  # a newer compiler's warning must not stop an install
+        extension.extra_compile_args = [f for f in extension.extra_compile_args if f != "-Werror"]
+    return extensions
 
 
 class ParallelBuild(build_ext):
