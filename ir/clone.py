@@ -1,4 +1,4 @@
-"""Copy code, functions and shaders. Types, constants and symbols are shared, as they never change."""
+"""Copy code, functions and shaders. Types, constants and symbols never change, so are shared."""
 
 from __future__ import annotations
 

@@ -21,7 +21,7 @@ def is_move(alu: Alu) -> bool:
 
 
 def is_per_lane(alu: Alu) -> bool:
-    """Whether it is arithmetic in which each lane of the result needs only that lane of each source."""
+    """Whether it is arithmetic in which a lane of the result needs only that lane of a source."""
     op = alu.op
     return op.result_size == 0 and op is not MOV and op.known
 

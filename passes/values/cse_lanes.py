@@ -1,0 +1,81 @@
+"""Value numbering by lane: do not compute a lane that is already in some other vector.
+
+It also finds the lanes that repeat within one instruction, as in arithmetic on splats. Exact code
+is left to `cse`, so that its shape does not depend on what surrounds it.
+"""
+
+from __future__ import annotations
+
+from nirkit.ir.builder import before
+from nirkit.ir.dominance import dominates, require_dominance
+from nirkit.ir.graph import Instr, Lanes
+from nirkit.ir.instructions import Alu, Const
+from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.passes.analysis.lanes import Scalar, gather, is_per_lane, origin
+from nirkit.passes.context import Context
+from nirkit.passes.registry import function_pass
+
+
+@function_pass("cse-lanes", "Reuse single lanes that were computed before.", CONTROL_FLOW)
+def cse_lanes(function: Function, context: Context) -> bool:
+    require_dominance(function)
+    known: dict[object, Scalar] = {}
+    progress = False
+    numbering = _Numbering()
+    for instr in function.instructions():
+        numbering.number(instr)
+        if not isinstance(instr, Alu) or not is_per_lane(instr) or instr.exact:
+            continue
+        if instr.components > 4 or instr.first_use is None:
+            continue
+        keys = [_lane_key(instr, lane) for lane in range(instr.components)]
+        new: list[int] = []
+        for lane, key in enumerate(keys):
+            found = known.get(key)
+            if found is None or not dominates(found[0].block, instr.block):
+                known[key] = (instr, lane)
+                new.append(lane)
+        if len(new) < len(keys):
+            _compute_only(instr, new, keys, known, numbering)
+            progress = True
+    return progress
+
+
+class _Numbering:
+    """Gives each value 16 numbers, one for each lane, starting at its `mark`."""
+
+    def __init__(self) -> None:
+        self.next = 0
+
+    def number(self, value: Instr) -> None:
+        value.mark = self.next
+        self.next += 16
+
+
+def _lane_key(alu: Alu, lane: int) -> object:
+    numbers = [alu.op.number << 8 | alu.operand_bit_size()]
+    for src in alu.srcs:
+        value, source_lane = origin(src.value, src.swizzle[lane])
+        if isinstance(value, Const):
+            numbers.append(-1 - value.values[source_lane])
+        else:
+            numbers.append(value.mark + source_lane)
+    if alu.op.commutative and numbers[1] > numbers[2]:
+        numbers[1], numbers[2] = numbers[2], numbers[1]
+    return tuple(numbers)
+
+
+def _compute_only(
+    alu: Alu, new: list[int], keys: list[object], known: dict[object, Scalar], numbering: _Numbering
+) -> None:
+    builder = before(alu)
+    if new:
+        rest = builder.apply(alu.op, [Lanes(s.value, s.select(tuple(new))) for s in alu.srcs])
+        rest.flags = alu.flags
+        numbering.number(rest)
+        for position, lane in enumerate(new):
+            known[keys[lane]] = (rest, position)
+    scalars = [known[key] for key in keys]
+    for value, _ in scalars:
+        value.flags = value.flags.merged(alu.flags)
+    alu.replace_with(builder.mov(gather(builder, scalars)))

@@ -1,0 +1,123 @@
+"""Remove the lanes of vector arithmetic and phis that nothing needs.
+
+Need flows backwards from the effects, lane by lane, so a lane that only feeds itself round a loop
+goes too. What is left with no lane at all is for `dce`.
+"""
+
+from __future__ import annotations
+
+from nirkit.ir.builder import after, at_end
+from nirkit.ir.effects import can_remove
+from nirkit.ir.graph import IDENTITY, LANE_COUNTS, If, Instr, Lanes, Phi
+from nirkit.ir.instructions import Alu, Intrinsic
+from nirkit.ir.intrinsics import HAS_WRITE_MASK, STORE_DEREF
+from nirkit.ir.opcodes.table import vec_opcode
+from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.passes.analysis.lanes import MOV, is_move, is_per_lane
+from nirkit.passes.context import Context
+from nirkit.passes.registry import function_pass
+
+
+@function_pass("shrink-vectors", "Remove lanes that nothing needs.", CONTROL_FLOW)
+def shrink_vectors(function: Function, context: Context) -> bool:
+    instructions = function.instructions()
+    _mark_needed_lanes(function, instructions)
+    progress = False
+    for instr in instructions:
+        needed = instr.mark
+        if needed == 0 or instr.components < 2 or needed == (1 << instr.components) - 1:
+            continue
+        kept = tuple([lane for lane in range(instr.components) if needed >> lane & 1])
+        if isinstance(instr, Alu) and is_move(instr) and not _only_alu_reads(instr):
+            progress = _release_unneeded(instr, kept) or progress
+        elif len(kept) in LANE_COUNTS and _keep_lanes(instr, kept):
+            _renumber_uses(instr, kept)
+            progress = True
+    return progress
+
+
+def _mark_needed_lanes(function: Function, instructions: list[Instr]) -> None:
+    pending: list[Instr] = []
+    for instr in instructions:
+        instr.mark = 0
+        if not can_remove(instr):
+            pending.append(instr)
+    for block in function.blocks():
+        if isinstance(block.next, If):
+            pending.append(block.next.branch)
+    while pending:
+        instr = pending.pop()
+        for position, src in enumerate(instr.srcs):
+            through = _positions_needed(instr, position)
+            value, needed = src.value, 0
+            for index, lane in enumerate(src.swizzle):
+                needed |= (through >> index & 1) << lane
+            if needed & ~value.mark:
+                value.mark |= needed
+                pending.append(value)
+
+
+def _positions_needed(instr: Instr, source: int) -> int:
+    """A mask over the entries of a source's swizzle."""
+    if isinstance(instr, Alu):
+        if instr.op is MOV or is_per_lane(instr):
+            return instr.mark if instr.op.source_sizes[source] == 0 else -1
+        return instr.mark >> source & 1 if is_move(instr) else -1
+    if isinstance(instr, Phi):
+        return instr.mark
+    if isinstance(instr, Intrinsic) and instr.info.traits & HAS_WRITE_MASK:
+        return instr.write_mask if source == int(instr.info is STORE_DEREF) else -1
+    return -1
+
+
+def _only_alu_reads(value: Instr) -> bool:
+    return all(isinstance(use.user, Alu) for use in value.uses())
+
+
+def _release_unneeded(move: Alu, kept: tuple[int, ...]) -> bool:
+    """A vector that must keep its width can still stop reading values for lanes that are unused."""
+    if move.op is MOV:
+        return False
+    wanted = move.srcs[kept[0]]
+    progress = False
+    for lane, src in enumerate(move.srcs):
+        if lane not in kept and src.value.mark >> src.swizzle[0] & 1 == 0:
+            src.set(wanted.value, wanted.swizzle)
+            progress = True
+    return progress
+
+
+def _keep_lanes(instr: Instr, kept: tuple[int, ...]) -> bool:
+    if isinstance(instr, Phi):
+        for src in instr.srcs:
+            narrow = at_end(src.block).apply(MOV, [Lanes(src.value, kept)])
+            src.set(narrow, IDENTITY[len(kept)])
+    elif not isinstance(instr, Alu):
+        return False
+    elif instr.op is MOV or is_per_lane(instr):
+        for src, size in zip(instr.srcs, instr.op.source_sizes, strict=True):
+            if size == 0:
+                src.swizzle = src.select(kept)
+    elif is_move(instr):
+        for lane, src in enumerate(list(instr.srcs)):
+            if lane not in kept:
+                instr.remove_src(src)
+        instr.op = vec_opcode(len(kept))
+    else:
+        return False
+    return True
+
+
+def _renumber_uses(value: Instr, kept: tuple[int, ...]) -> None:
+    moved = tuple([kept.index(lane) if lane in kept else 0 for lane in range(value.components)])
+    value.components = len(kept)
+    value.mark = (1 << len(kept)) - 1
+    widened: Instr | None = None
+    for use in value.uses():
+        if isinstance(use.user, Alu):
+            use.swizzle = tuple([moved[lane] for lane in use.swizzle])
+        else:
+            if widened is None:
+                widened = after(value).apply(MOV, [Lanes(value, moved)])
+                widened.mark = -1
+            use.set(widened)
