@@ -1,0 +1,78 @@
+"""Turn long chains of one associative operation into balanced trees, for shorter dependencies.
+
+The operands keep their order. Floats are only associative up to rounding, so a float instruction
+that is exact or preserves something is never part of a chain. Chains stay within a block, so that
+no work moves into a loop.
+"""
+
+from __future__ import annotations
+
+from nirkit.ir.builder import before, whole
+from nirkit.ir.flags import NO_WRAP, RELAXED, STRICT
+from nirkit.ir.float_controls import FloatControls
+from nirkit.ir.graph import Lanes
+from nirkit.ir.instructions import Alu
+from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.passes.context import Context
+from nirkit.passes.registry import function_pass
+
+
+@function_pass("rebalance-tree", "Balance chains of one associative operation.", CONTROL_FLOW)
+def rebalance_tree(function: Function, context: Context) -> bool:
+    controls = FloatControls(function.shader)
+    floats_may_move = context.reassociate and not context.exact
+    progress = False
+    for instr in function.instructions():
+        if not (isinstance(instr, Alu) and instr.op.associative) or _is_link(instr):
+            continue
+        if instr.op.result_type == "float" and not (
+            floats_may_move and controls.allows_inexact(instr.bit_size) and _is_free(instr)
+        ):
+            continue
+        if _rebalance(instr):
+            progress = True
+    return progress
+
+
+def _is_free(instr: Alu) -> bool:
+    return instr.op.result_type != "float" or not instr.flags.bits & STRICT
+
+
+def _is_link(instr: Alu) -> bool:
+    """Whether it belongs to the chain of its one user."""
+    use = instr.first_use
+    if use is None or use.next_use is not None or not use.is_whole():
+        return False
+    user = use.user
+    if not (isinstance(user, Alu) and user.op is instr.op and user.block is instr.block):
+        return False
+    return _is_free(instr) and _is_free(user) and not (instr.flags.bits ^ user.flags.bits) & RELAXED
+
+
+def _rebalance(root: Alu) -> bool:
+    links = [root]
+    leaves: list[Lanes] = []
+    height = 0
+    pending: list[tuple[Lanes, int]] = [(root.srcs[1], 1), (root.srcs[0], 1)]
+    while pending:
+        operand, depth = pending.pop()
+        inner = operand.value
+        if isinstance(inner, Alu) and _is_link(inner):
+            links.append(inner)
+            pending += [(inner.srcs[1], depth + 1), (inner.srcs[0], depth + 1)]
+        else:
+            leaves.append(operand)
+            height = max(height, depth)
+    if height <= (len(leaves) - 1).bit_length():
+        return False
+    builder = before(root)
+    for link in links:
+        builder.flags = builder.flags.merged(link.flags).without_bits(NO_WRAP)
+    while len(leaves) > 1:
+        pairs = [leaves[start : start + 2] for start in range(0, len(leaves), 2)]
+        leaves = [whole(builder.apply(root.op, p)) if len(p) == 2 else p[0] for p in pairs]
+    leaves[0].value.name = root.name
+    root.replace_uses(leaves[0].value)
+    for link in links:
+        link.remove()
+    return True

@@ -1,0 +1,79 @@
+"""What an ALU operand really reads, behind any `mov` and `vecN`."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from nirkit.ir.graph import LANE_COUNTS, Instr, Lanes
+from nirkit.ir.instructions import Alu, Const
+from nirkit.ir.opcodes.table import vec_opcode
+
+_MOVEMENTS: Final = frozenset([vec_opcode(lanes) for lanes in LANE_COUNTS])
+# Longer chains are `copy-prop`'s to shorten; following them from every use would be quadratic.
+_MAX_HOPS: Final = 8
+
+
+def is_movement(instr: Alu) -> bool:
+    return instr.op.result_type == "any" and instr.op in _MOVEMENTS
+
+
+def resolve(operand: Lanes) -> Lanes:
+    """The same lanes in the value that they were moved from, as far as there is only one."""
+    for _ in range(_MAX_HOPS):
+        instr = operand.value
+        if not (isinstance(instr, Alu) and is_movement(instr)):
+            break
+        srcs = instr.srcs
+        if len(srcs) == 1:
+            operand = Lanes(srcs[0].value, srcs[0].select(operand.swizzle))
+            continue
+        origin = srcs[operand.swizzle[0]].value
+        for lane in operand.swizzle:
+            if srcs[lane].value is not origin:
+                return operand
+        operand = Lanes(origin, tuple([srcs[lane].swizzle[0] for lane in operand.swizzle]))
+    return operand
+
+
+def constant_lanes(operand: Lanes) -> tuple[int, ...] | None:
+    """The bits of each lane, if all of them are constant."""
+    instr = operand.value
+    if isinstance(instr, Const):
+        values = instr.values
+        return tuple([values[lane] for lane in operand.swizzle])
+    if not (isinstance(instr, Alu) and is_movement(instr)):
+        return None
+    found: list[int] = []
+    for lane in operand.swizzle:
+        source = resolve(Lanes(instr, (lane,)))
+        origin = source.value
+        if not isinstance(origin, Const):
+            return None
+        found.append(origin.values[source.swizzle[0]])
+    return tuple(found)
+
+
+def same_lanes(a: Lanes, b: Lanes) -> bool:
+    a, b = resolve(a), resolve(b)
+    if a.value is b.value and a.swizzle == b.swizzle:
+        return True
+    values = constant_lanes(a)
+    return values is not None and values == constant_lanes(b)
+
+
+def is_repeated(lanes: tuple[int, ...]) -> bool:
+    """Whether a swizzle, or a constant, is the same in every lane."""
+    return lanes.count(lanes[0]) == len(lanes)
+
+
+def sole_user(instr: Instr) -> Instr | None:
+    """The one instruction that uses this value, however many times it does."""
+    use = instr.first_use
+    if use is None:
+        return None
+    user = use.user
+    while use is not None:
+        if use.user is not user:
+            return None
+        use = use.next_use
+    return user

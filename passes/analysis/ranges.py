@@ -1,0 +1,219 @@
+"""What is known of a float value in all its lanes: an interval, and whether it may be NaN.
+
+The interval says nothing about NaN, so "at least 0" is never mistaken for "a number". A lower bound
+of 0 promises a clear sign bit: where -0.0 is possible the bound is the negative number nearest to
+it. Operations that hardware only approximates get bounds that leave it room.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Final
+
+from nirkit.ir.graph import Instr, Lanes, Phi
+from nirkit.ir.instructions import Alu
+from nirkit.ir.numbers import bits_to_float, float_to_bits
+from nirkit.passes.analysis.operands import constant_lanes, is_movement, resolve, same_lanes
+
+_MINUS_ZERO: Final = -5e-324
+_ABOUT_ONE: Final = 1.01
+_INF: Final = math.inf
+
+
+class Range:
+    def __init__(self, low: float, high: float, may_be_nan: bool, integral: bool) -> None:
+        self.low = low
+        self.high = high
+        self.may_be_nan = may_be_nan
+        self.integral = integral  # infinities count as whole numbers
+
+    def is_bounded(self) -> bool:
+        return self.low > -_INF and self.high < _INF
+
+    def may_be_zero(self) -> bool:
+        return self.low <= 0.0 <= self.high
+
+
+UNKNOWN: Final = Range(-_INF, _INF, True, False)
+_NONNEGATIVE: Final = Range(0.0, _INF, True, False)
+_ZERO: Final = Range(0.0, 0.0, False, True)
+_ONE: Final = Range(1.0, 1.0, False, True)
+_ZERO_OR_ONE: Final = Range(0.0, 1.0, False, True)
+
+# Results that are known whatever the operands are.
+_FIXED: Final[dict[str, Range]] = {
+    **dict.fromkeys(("b2f16", "b2f32", "b2f64", "fstep", "slt", "sge", "seq", "sne"), _ZERO_OR_ONE),
+    **dict.fromkeys(("fexp2", "fexp", "flength2", "flength3", "flength4"), _NONNEGATIVE),
+    **dict.fromkeys(("fdistance2", "fdistance3", "fdistance4"), _NONNEGATIVE),
+    **dict.fromkeys(("fsin", "fcos"), Range(-_ABOUT_ONE, _ABOUT_ONE, True, False)),
+    **dict.fromkeys(("i2f32", "i2f64"), Range(-(2.0**63), 2.0**63, False, True)),
+    **dict.fromkeys(("u2f32", "u2f64"), Range(0.0, 2.0**64, False, True)),
+    "fsign": Range(-1.0, 1.0, False, True),
+    "ffract": Range(0.0, 1.0, True, False),
+    "fsmoothstep": Range(0.0, _ABOUT_ONE, True, False),
+}
+_ROUNDINGS: Final = frozenset(("ffloor", "fceil", "ftrunc", "fround_even", "fround"))
+_DERIVED: Final = _ROUNDINGS | frozenset(
+    (
+        *("fneg", "fabs", "fsat", "fmin", "fmax", "fclamp", "fadd", "fsub", "fmul", "bcsel"),
+        *("fdiv", "frcp", "fsqrt", "frsq", "fpow"),
+    )
+)
+
+
+def constant_range(values: tuple[int, ...], bit_size: int) -> Range:
+    low, high, may_be_nan, integral = _INF, -_INF, False, True
+    for bits in values:
+        value = bits_to_float(bits, bit_size)
+        if math.isnan(value):
+            return UNKNOWN
+        low = min(low, _MINUS_ZERO if value == 0.0 and bits != 0 else value)
+        high = max(high, value)
+        integral = integral and (math.isinf(value) or value.is_integer())
+    return Range(low, high, may_be_nan, integral)
+
+
+class Ranges:
+    """Answers on demand, and remembers. A rewrite that keeps values keeps it true."""
+
+    def __init__(self) -> None:
+        self._known: dict[Instr, Range] = {}
+
+    def of(self, operand: Lanes) -> Range:
+        """The range of some lanes of a 16, 32 or 64-bit value."""
+        pending = [resolve(operand).value]
+        while pending:
+            instr = pending[-1]
+            waiting = len(pending)
+            if instr not in self._known:
+                self._known[instr] = UNKNOWN
+                for src in _inputs(instr):
+                    value = resolve(src).value
+                    if value not in self._known:
+                        pending.append(value)
+            if len(pending) == waiting:
+                self._known[instr] = self._compute(instr)
+                pending.pop()
+        return self._lookup(operand)
+
+    def _lookup(self, operand: Lanes) -> Range:
+        source = resolve(operand)
+        values = constant_lanes(source)
+        if values is not None:
+            return constant_range(values, source.value.bit_size)
+        return self._known[source.value]
+
+    def _compute(self, instr: Instr) -> Range:
+        ranges = [self._lookup(src) for src in _inputs(instr)]
+        if isinstance(instr, Alu) and not is_movement(instr) and instr.op.name != "bcsel":
+            if ranges:
+                return _derive(instr, ranges)
+            if instr.op.name.startswith("fdot") and same_lanes(instr.srcs[0], instr.srcs[1]):
+                return _NONNEGATIVE
+            return _FIXED.get(instr.op.name, UNKNOWN)
+        joined = ranges[0] if ranges else UNKNOWN
+        for other in ranges:
+            joined = _join(joined, other)
+        return joined
+
+
+def _inputs(instr: Instr) -> list[Lanes]:
+    """The sources that the range follows from. A loop's phis have none, which breaks every cycle."""
+    if isinstance(instr, Alu):
+        if instr.op.name == "bcsel":
+            return [instr.srcs[1], instr.srcs[2]]
+        if instr.op.name in _DERIVED or is_movement(instr):
+            return list(instr.srcs)
+    elif isinstance(instr, Phi) and instr.block.prev is not None:
+        return list(instr.srcs)
+    return []
+
+
+def _derive(instr: Alu, ranges: list[Range]) -> Range:
+    name = instr.op.name
+    a, b = ranges[0], ranges[-1]
+    if name == "fmul":
+        if same_lanes(instr.srcs[0], instr.srcs[1]):
+            a = _abs(a)
+            return _rounded(a.low * a.low, a.high * a.high, a.may_be_nan, a.integral, instr)
+        return _product(a, b, instr)
+    if name == "fadd":
+        return _sum(a, b, instr)
+    if name == "fsub":
+        return _sum(a, _negated(b), instr)
+    if name == "fneg":
+        return _negated(a)
+    if name == "fabs":
+        return _abs(a)
+    if name == "fmin":
+        return _smaller(a, b)
+    if name == "fmax":
+        return _larger(a, b)
+    if name == "fsat":
+        return _smaller(_larger(a, _ZERO), _ONE)
+    if name == "fclamp":
+        return _smaller(_larger(a, ranges[1]), b)
+    if name in _ROUNDINGS:
+        low = float(math.floor(a.low)) if math.isfinite(a.low) else a.low
+        high = float(math.ceil(a.high)) if math.isfinite(a.high) else a.high
+        return Range(low, high, a.may_be_nan, True)
+    # What is left is approximate, so only its sign is certain.
+    return _NONNEGATIVE if a.low >= 0.0 and (name != "fdiv" or b.low >= 0.0) else UNKNOWN
+
+
+def _join(a: Range, b: Range) -> Range:
+    may_be_nan = a.may_be_nan or b.may_be_nan
+    return Range(min(a.low, b.low), max(a.high, b.high), may_be_nan, a.integral and b.integral)
+
+
+def _negated(a: Range) -> Range:
+    return Range(-a.high or _MINUS_ZERO, -a.low, a.may_be_nan, a.integral)
+
+
+def _abs(a: Range) -> Range:
+    return Range(max(0.0, a.low, -a.high), max(a.high, -a.low), a.may_be_nan, a.integral)
+
+
+def _smaller(a: Range, b: Range) -> Range:
+    """Where one is NaN the result is the other, so only a number bounds it."""
+    high = max(a.high, b.high)
+    if not a.may_be_nan:
+        high = min(high, a.high)
+    if not b.may_be_nan:
+        high = min(high, b.high)
+    return Range(min(a.low, b.low), high, a.may_be_nan and b.may_be_nan, a.integral and b.integral)
+
+
+def _larger(a: Range, b: Range) -> Range:
+    low = min(a.low, b.low)
+    if not a.may_be_nan:
+        low = max(low, a.low)
+    if not b.may_be_nan:
+        low = max(low, b.low)
+    return Range(low, max(a.high, b.high), a.may_be_nan and b.may_be_nan, a.integral and b.integral)
+
+
+def _sum(a: Range, b: Range, instr: Alu) -> Range:
+    cancels = (a.high == _INF and b.low == -_INF) or (a.low == -_INF and b.high == _INF)
+    may_be_nan = a.may_be_nan or b.may_be_nan or cancels
+    return _rounded(a.low + b.low, a.high + b.high, may_be_nan, a.integral and b.integral, instr)
+
+
+def _product(a: Range, b: Range, instr: Alu) -> Range:
+    corners = [x * y if x and y else 0.0 for x in (a.low, a.high) for y in (b.low, b.high)]
+    low = min(corners)
+    if (a.low < 0.0 and b.high >= 0.0) or (b.low < 0.0 and a.high >= 0.0):
+        low = min(low, _MINUS_ZERO)
+    invalid = (a.may_be_zero() and not b.is_bounded()) or (b.may_be_zero() and not a.is_bounded())
+    may_be_nan = a.may_be_nan or b.may_be_nan or invalid
+    return _rounded(low, max(corners), may_be_nan, a.integral and b.integral, instr)
+
+
+def _rounded(low: float, high: float, may_be_nan: bool, integral: bool, instr: Alu) -> Range:
+    """Rounding keeps order, so the rounded bounds bound the rounded result."""
+    if math.isnan(low) or math.isnan(high):
+        return UNKNOWN
+    size = instr.bit_size
+    nearest = bits_to_float(float_to_bits(low, size), size)
+    low = min(nearest, _MINUS_ZERO) if low < 0.0 else nearest
+    return Range(low, bits_to_float(float_to_bits(high, size), size), may_be_nan, integral)

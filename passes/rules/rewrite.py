@@ -1,0 +1,121 @@
+"""Apply rules to a function until none matches.
+
+One sweep in program order sees every operand before its users. Only what a rewrite makes, and what
+it leaves with a single use, is looked at again, so the time is linear.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import Final
+
+from nirkit.ir.errors import NirError
+from nirkit.ir.float_controls import FloatControls
+from nirkit.ir.graph import Instr
+from nirkit.ir.instructions import Alu, Const
+from nirkit.ir.shader import Function
+from nirkit.passes.analysis.operands import sole_user
+from nirkit.passes.context import Context
+from nirkit.passes.rules.index import Index
+from nirkit.passes.rules.library import LOWERING, SIMPLIFYING, RuleSet, builtin_rules, user_rules
+from nirkit.passes.rules.matcher import Matcher
+from nirkit.passes.rules.replacement import replace
+
+# A chain of rewrites may be this much longer than the function before it counts as endless.
+_SPARE_GENERATIONS: Final = 64
+
+
+def apply_rules(
+    function: Function, context: Context, stages: tuple[str, ...], only_asked: bool = False
+) -> bool:
+    """Run the rules of some stages; with `only_asked`, just those that an option turns on."""
+    instructions = function.instructions()
+    sets = [user_rules(path) for path in context.rule_files] + [builtin_rules(SIMPLIFYING)]
+    if context.options:
+        sets.append(builtin_rules(LOWERING))
+    options = context.options if context.reassociate else context.options | {"no_reassociate"}
+    index = _index(tuple(sets), stages, frozenset(options), only_asked)
+    rewriter = _Rewriter(function, context, index, len(instructions) + _SPARE_GENERATIONS)
+    for instr in instructions:
+        if isinstance(instr, Alu) and rewriter.rewrite(instr, None, False):
+            rewriter.drain()
+    return rewriter.progress
+
+
+@functools.lru_cache(maxsize=32)
+def _index(
+    sets: tuple[RuleSet, ...], stages: tuple[str, ...], options: frozenset[str], only_asked: bool
+) -> Index:
+    return Index(list(sets), stages, options, only_asked)
+
+
+class _Cause:
+    """The chain of rewrites that led to an instruction being looked at."""
+
+    def __init__(self, rule: str, earlier: _Cause | None) -> None:
+        self.length: int = 1 if earlier is None else earlier.length + 1
+        self.recent: tuple[str, ...] = (rule,) if earlier is None else (*earlier.recent[-31:], rule)
+
+
+class _Rewriter:
+    def __init__(self, function: Function, context: Context, index: Index, limit: int) -> None:
+        self.progress = False
+        self._function = function
+        self._context = context
+        self._index = index
+        self._limit = limit
+        self._controls = FloatControls(function.shader)
+        self._matcher = Matcher(self._controls, context.exact)
+        self._pending: list[tuple[Alu, _Cause, bool]] = []
+
+    def drain(self) -> None:
+        while self._pending:
+            instr, cause, is_behind = self._pending.pop()
+            self.rewrite(instr, cause, is_behind)
+
+    def rewrite(self, instr: Alu, cause: _Cause | None, is_behind: bool) -> bool:
+        """`is_behind` says that the sweep may have passed the instruction's users."""
+        if instr.removed:
+            return False
+        tree = self._index.tree(instr)
+        if not tree.tests and not tree.forms:
+            return False
+        match = self._matcher.match(instr, tree)
+        if match is None or not self._context.take_step():
+            return False
+        name = match.plan.rule.name
+        cause = _Cause(name, cause)
+        if cause.length > self._limit:
+            names = ", ".join(dict.fromkeys(cause.recent))
+            raise NirError(f"these rules never stop rewriting: {names}", line=instr.line)
+        if is_behind:
+            for use in instr.uses():
+                self._revisit(use.user, cause)
+        made = replace(instr, match, self._controls, self._context.exact)
+        self._remove_dead(instr, cause)
+        for new in reversed(made):
+            self._pending.append((new, cause, False))
+        self.progress = True
+        self._context.rule_applied(self._function.shader, name)
+        return True
+
+    def _remove_dead(self, root: Alu, cause: _Cause) -> None:
+        """At once, so that `once` sees true use counts."""
+        dead: list[Instr] = [root]
+        while dead:
+            instr = dead.pop()
+            if instr.removed:
+                continue
+            operands = [src.value for src in instr.srcs]
+            instr.remove()
+            for operand in operands:
+                if operand.first_use is None:
+                    if isinstance(operand, (Alu, Const)):
+                        dead.append(operand)
+                elif isinstance(operand, Alu):
+                    self._revisit(sole_user(operand), cause)
+
+    def _revisit(self, user: Instr | None, cause: _Cause) -> None:
+        """Exact code is only visited in program order, which other code cannot affect."""
+        if isinstance(user, Alu) and not user.exact:
+            self._pending.append((user, cause, True))
