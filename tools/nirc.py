@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from nirkit.ir.errors import NirError
 from nirkit.tools.cli import flags
 from nirkit.tools.cli.command import UsageError, tool
 from nirkit.tools.cli.files import read_bytes
@@ -98,7 +99,16 @@ def _check(settings: Settings) -> None:
     for path in settings.files():
         read_bytes(path)
     load_plugins(settings.plugins)
-    settings.optimization.context()
+    context = settings.optimization.context()
+    if settings.target_options:
+        from nirkit.backend.lowering import lower
+        from nirkit.ir.shader import Shader
+
+        context.rule_files = []
+        try:
+            lower(Shader(), settings.target, list(settings.target_options), context)
+        except NirError as error:
+            raise UsageError(error.message) from None
 
 
 def _plan(source: str, output: str, settings: Settings) -> list[tuple[str, str]]:

@@ -1,0 +1,191 @@
+"""nirc as a user calls it, but in this process."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from nirkit.tools.nirc import main
+from support.lavapipe import run_compute
+from support.toolchain import compile_glsl, disassemble, validate
+
+SHADER = """#version 450
+layout(constant_id = 1) const float SCALE = 2.0;
+layout(binding = 0) buffer Data { float data[]; };
+layout(binding = 1) buffer Unused { float unused[]; };
+void main() { data[0] = (data[0] - data[1]) * SCALE + OFFSET; }
+"""
+MODULE = SHADER.replace("OFFSET", "1.0")
+WRONG_RULE = "drop-a-factor: fmul(a, b) => a\n"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("in/deep").mkdir(parents=True)
+    Path("in/deep/a.spv").write_bytes(compile_glsl(MODULE))
+
+
+def nirc(line):
+    return main(line.split())
+
+
+def result_of(path):
+    module = Path(path).read_bytes()
+    validate(module)
+    return run_compute(module, {0: np.float32([7, 2]), 1: np.float32([0])})[0][0]
+
+
+def listing(folder):
+    return sorted(str(path.relative_to(folder)) for path in Path(folder).rglob("*.*"))
+
+
+def test_glsl_to_a_module_that_runs():
+    Path("a.comp").write_text(SHADER)
+    assert nirc("-O -DOFFSET=0.5 a.comp -o a.spv") == 0
+    assert result_of("a.spv") == 10.5
+
+
+def test_the_interface_stays_unless_asked():
+    assert nirc("-O in/deep/a.spv -o kept.spv") == 0
+    assert nirc("-O -spec-const 1=3.0 -strip -prune-interface in/deep/a.spv -o cut.spv") == 0
+    kept, cut = (disassemble(Path(name).read_bytes()) for name in ("kept.spv", "cut.spv"))
+    for mark in ("SpecId 1", "OpName", "Binding 1"):
+        assert mark in kept and mark not in cut
+    assert (result_of("kept.spv"), result_of("cut.spv")) == (11, 16)
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_in_a_folder_one_bad_shader_stops_no_other(jobs, capsys):
+    Path("in/b.comp").write_text(MODULE)
+    Path("in/cut.spv").write_bytes(compile_glsl(MODULE)[:203])
+    Path("in/empty.nir").touch()
+    Path("in/notes.txt").write_text("not a shader")
+    assert nirc(f"in -o in/out -j {jobs}") == nirc(f"in -o in/out -j {jobs}") == 1
+    assert listing("in/out") == ["b.comp.spv", "deep/a.spv"]
+    assert result_of("in/out/deep/a.spv") == 11
+    said = capsys.readouterr().err
+    assert "in/cut.spv: error:" in said
+    assert said.endswith("2 of 4 shaders compiled, 2 failed:\n  in/cut.spv\n  in/empty.nir\n")
+
+
+def test_a_binary_beside_its_source_wins_unless_it_is_the_output():
+    Path("in/b.comp").write_text(MODULE.replace("+ 1.0", "+ 5.0"))
+    Path("in/b.comp.spv").write_bytes(compile_glsl(MODULE))
+    assert nirc("in -o out") == nirc("in -o in") == 0
+    assert (result_of("out/b.comp.spv"), result_of("in/b.comp.spv")) == (11, 15)
+
+
+def test_a_failure_leaves_the_old_output():
+    Path("a.comp").write_text(SHADER)
+    Path("a.spv").write_text("old")
+    assert nirc("a.comp -o a.spv") == 1
+    assert Path("a.spv").read_text() == "old"
+
+
+def test_the_depfile_escapes_names():
+    Path("my $lib.h").write_text("#define OFFSET 1.0\n")
+    Path("a.comp").write_text(SHADER.replace("void", '#include "my $lib.h"\nvoid'))
+    assert nirc("-MD a.comp -o a.spv") == 0
+    assert Path("a.spv.d").read_text() == "a.spv: a.comp my\\ $$lib.h\nmy\\ $$lib.h:\n"
+
+
+def test_the_cache_notices_every_change(capsys):
+    def hits(flags=""):
+        assert nirc(f"in -o out -cache cache {flags}") == 0
+        return int(capsys.readouterr().err.split(", ")[1].split()[0])
+
+    Path("in/k.h").write_text("#define OFFSET 1.0\n")
+    Path("in/b.comp").write_text(SHADER.replace("void", '#include "k.h"\nvoid'))
+    assert (hits(), hits()) == (0, 2)
+    Path("in/k.h").write_text("#define OFFSET 2.0\n")
+    assert (hits(), result_of("out/b.comp.spv")) == (1, 12)
+    Path("in/deep/a.spv").write_bytes(compile_glsl(MODULE.replace("+ 1.0", "+ 5.0")))
+    assert (hits(), result_of("out/deep/a.spv")) == (1, 15)
+    for entry in Path("cache").iterdir():
+        entry.write_bytes(entry.read_bytes()[:-4])
+    assert (hits(), hits("-strip")) == (0, 0)
+    Path("my.rules").write_text("one: ineg(ineg(a)) => a\n")
+    assert (hits("-rules my.rules"), hits("-rules my.rules")) == (0, 2)
+    Path("my.rules").write_text("two: inot(inot(a)) => a\n")
+    assert hits("-rules my.rules") == 0
+
+
+def test_verify_passes_sound_work_and_catches_a_wrong_rule(capsys):
+    assert nirc("-O -verify -spec-const 1=3.0 -strip -prune-interface in -o out") == 0
+    assert "1 verified" in capsys.readouterr().err
+    Path("wrong.rules").write_text(WRONG_RULE)
+    assert nirc("-O -verify -rules wrong.rules in/deep/a.spv -o a.spv") == 1
+    assert "computes something else" in capsys.readouterr().err
+    assert not Path("a.spv").exists()
+
+
+def test_verify_says_what_it_could_not_run(capsys):
+    Path("in/odd.comp").write_text(
+        "#version 450\n#extension GL_ARB_shader_clock : require\n"
+        "layout(binding = 0) buffer B { uvec2 now; };\nvoid main() { now = clock2x32ARB(); }"
+    )
+    assert nirc("-O -verify in -o out") == 0
+    said = capsys.readouterr().err
+    assert "in/odd.comp: warning: not verified:" in said
+    assert "2 of 2 shaders compiled, 1 verified" in said
+
+
+def test_a_plugin_adds_a_pass(capsys):
+    Path("rename.py").write_text(
+        "from nirkit.passes.registry import shader_pass\n"
+        "@shader_pass('rename-entry', 'Give the entry point another name.')\n"
+        "def rename(shader, context):\n"
+        "    shader.entry_points[0].name = 'start'\n"
+        "    return True\n"
+    )
+    assert nirc("-load rename.py -pass rename-entry in/deep/a.spv -o a.spv") == 0
+    assert '"start"' in disassemble(Path("a.spv").read_bytes())
+    Path("broken.py").write_text("\n1 / 0\n")
+    assert nirc("-load broken.py in -o out") == 1
+    assert capsys.readouterr().err.startswith("broken.py:2:1: error: ZeroDivisionError")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("in", "-o must name a folder"),
+        ("in -o out -pass dcee", "did you mean 'dce'?"),
+        ("in -o out -target spriv", "did you mean 'spirv'?"),
+        ("in -o out -option lower_fdvi", "did you mean 'lower_fdiv'?"),
+        ("in -o out -stage fragg", "did you mean 'frag'?"),
+        ("in -o out -spec-const 16", "ID=VALUE"),
+        ("in -o out -D =1", "NAME=VALUE"),
+        ("in/deep/a.spv -MD", "-MD needs"),
+    ],
+)
+def test_a_wrong_flag_is_reported_before_any_work(line, message, capsys):
+    assert nirc(line) == 2
+    assert message in capsys.readouterr().err
+    assert not Path("out").exists()
+
+
+def test_ctrl_c_stops_the_workers_too():
+    Path("in/b.spv").write_bytes(compile_glsl(MODULE))
+    Path("stall.py").write_text(
+        "import os, time\nfrom nirkit.passes.registry import shader_pass\n"
+        "shader_pass('stall', '')(lambda *_: os.write(1, b'.') and time.sleep(60))\n"
+    )
+    tool = subprocess.Popen(
+        [
+            Path(sys.executable).with_name("nirc"),
+            *"-load stall.py -pass stall -j2 in -o out".split(),
+        ],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    assert tool.stdout.read(2) == b".."
+    os.killpg(tool.pid, signal.SIGINT)
+    assert tool.communicate(timeout=30)[1] == b"nirc: interrupted\n"
+    assert tool.returncode == 130
