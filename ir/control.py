@@ -14,12 +14,50 @@ from nirkit.ir.graph import (
     Construct,
     If,
     Instr,
+    Loop,
     Phi,
     Src,
     blocks_between,
     successors,
 )
 from nirkit.ir.instructions import Deref, Undef
+from nirkit.ir.limits import MAX_NESTING
+
+
+def constructs(body: Body) -> list[Construct]:
+    """Those directly in `body`. A snapshot, so the caller may edit it."""
+    found: list[Construct] = []
+    construct = body.first.next
+    while construct is not None:
+        found.append(construct)
+        construct = construct.after.next
+    return found
+
+
+def loops_within(body: Body) -> list[Loop]:
+    """At any depth, each after those inside it."""
+    if body.first is body.last:
+        return []
+    return [block.prev for block in body.blocks() if isinstance(block.prev, Loop)]
+
+
+def nesting_depth(body: Body, at_most: int = MAX_NESTING) -> int:
+    """How many constructs are around `body`."""
+    depth = 0
+    owner = body.owner
+    while owner is not None and depth < at_most:
+        depth += 1
+        owner = owner.before.parent.owner
+    return depth
+
+
+def nesting_height(body: Body) -> int:
+    """How deep the constructs within `body` go."""
+    height = 0
+    for construct in constructs(body):
+        for inner in construct.bodies:
+            height = max(height, 1 + nesting_height(inner))
+    return height
 
 
 def insert_construct(construct: Construct, block: Block, cursor: Instr | None) -> None:
@@ -34,8 +72,16 @@ def splice(body: Body, block: Block, cursor: Instr | None) -> Block:
 
     If they end in a jump, what followed is deleted.
     """
+    if body.first is body.last and body.first.jump is None:
+        _move(body.first.first, None, block, cursor)
+        return block
     head, tail = _split(block, cursor)
     return _place(head, body, tail)
+
+
+def move_body(source: Body, block: Block, cursor: Instr | None) -> Block:
+    """`splice` the contents of a body that stays in its function, empty."""
+    return splice(extract(source.first, source.last), block, cursor)
 
 
 def remove_construct(construct: Construct, keep: Body | None = None) -> Block:
@@ -45,8 +91,8 @@ def remove_construct(construct: Construct, keep: Body | None = None) -> Block:
     its jumps to that loop. Returns the block that now holds what came after the construct.
     """
     kept = keep if keep is not None else Body()
-    _resolve_phis(kept.first, construct.before)
-    _resolve_phis(construct.after, kept.last)
+    resolve_phis(kept.first, construct.before)
+    resolve_phis(construct.after, kept.last)
     if isinstance(construct, If):
         construct.branch.clear_srcs()
     _delete([block for body in construct.bodies if body is not keep for block in body.blocks()])
@@ -92,6 +138,18 @@ def add_edge(block: Block) -> None:
                 undef = Undef(phi.bit_size, phi.components)
                 block.insert(undef, block.jump)
                 phi.add_incoming(block, undef)
+
+
+def resolve_phis(block: Block, pred: Block) -> None:
+    """Replace the phis of `block` by what they take from `pred`."""
+    for phi in block.phis():
+        src = phi.incoming(pred)
+        if src is not None and src.value is not phi:
+            phi.replace_with(src.value)
+        else:
+            undef = Undef(phi.bit_size, phi.components)
+            block.insert(undef, block.after_phis())
+            phi.replace_with(undef)
 
 
 def insert_before_use(instr: Instr, use: Src) -> None:
@@ -193,17 +251,6 @@ def _place(head: Block, body: Body, tail: Block) -> Block:
     _link(inner_prev, closing, following, parent)
     _rename_pred(closing, known_as)
     return closing
-
-
-def _resolve_phis(block: Block, pred: Block) -> None:
-    for phi in block.phis():
-        src = phi.incoming(pred)
-        if src is not None and src.value is not phi:
-            phi.replace_with(src.value)
-        else:
-            undef = Undef(phi.bit_size, phi.components)
-            block.insert(undef, block.after_phis())
-            phi.replace_with(undef)
 
 
 def _delete(blocks: list[Block]) -> None:

@@ -1,0 +1,226 @@
+"""Replace calls by the bodies of the functions that they call, and remove unused functions.
+
+Callees first lose their returns. Sizes are then summed bottom-up, so that an exponential blow-up is
+refused before it starts; the copying goes top-down, so that its time is linear in its output.
+
+A `DontInline` function stays, unless the target sets the option `inline_all`.
+"""
+
+from __future__ import annotations
+
+from nirkit.ir.builder import at_start
+from nirkit.ir.clone import Cloner
+from nirkit.ir.control import constructs, splice
+from nirkit.ir.errors import NirError
+from nirkit.ir.flags import NON_UNIFORM, STRICT
+from nirkit.ir.graph import Body, Instr, Jump, Loop
+from nirkit.ir.instructions import DEREF_CAST, Alu, Call, Deref, Intrinsic
+from nirkit.ir.intrinsics import ENDS, LOAD_PARAM
+from nirkit.ir.limits import MAX_INSTRUCTIONS, MAX_NESTING
+from nirkit.ir.shader import Function, Shader, Variable
+from nirkit.passes.context import Context
+from nirkit.passes.control._reshape import Reshaping, remove_returns, straighten, too_deep
+from nirkit.passes.registry import shader_pass
+
+
+@shader_pass("inline", "Inline calls, and remove the functions that nothing calls.")
+def inline(shader: Shader, context: Context) -> bool:
+    if len(shader.functions) < 2:
+        return False
+    entries = [entry.function for entry in shader.entry_points] or shader.functions
+    used = _callees_first(entries)
+    inline_all = "inline_all" in context.options
+    called = {call.callee for calls in used.values() for call in calls}
+    inlined = {f for f in called if f.defined and (inline_all or "DontInline" not in f.hints)}
+    outlines: dict[Function, _Outline] = {}
+    for function in used:
+        if function in inlined:
+            remove_returns(function)
+        outlines[function] = _outline(function, outlines, inlined)
+    staying = (set(used) - inlined) | set(entries)
+    kept = [function for function in shader.functions if function in staying]
+    if not inlined and len(kept) == len(shader.functions):
+        return False
+    if sum([outlines[function].size for function in kept]) > MAX_INSTRUCTIONS:
+        raise NirError(
+            f"inlining would make more than the limit of {MAX_INSTRUCTIONS:,} instructions"
+        )
+    for function in kept:
+        if outlines[function].height > MAX_NESTING:
+            raise too_deep(function, "inlining")
+    for function in reversed(list(used)):  # callers first, while their callees are as outlined
+        if function in staying:
+            _Inliner(function, outlines, context).run()
+    shader.functions = kept
+    return True
+
+
+class _Outline:
+    """What a function will be like once its calls are inlined."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self.height = 0
+        self.may_end = False  # it may end the invocation
+        self.calls: list[Call] = []  # those to inline
+        self.looped: set[Call] = set()  # those of them that are in a loop
+        self.parameters: list[Intrinsic] = []
+        self.blocked: list[Loop] = []  # whose continue bodies would end the invocation
+
+
+def _calls(function: Function) -> list[Call]:
+    return [instr for instr in function.instructions() if isinstance(instr, Call)]
+
+
+def _callees_first(roots: list[Function]) -> dict[Function, list[Call]]:
+    """The functions that the roots reach, with their calls."""
+    seen: dict[Function, list[Call]] = {}
+    ordered: dict[Function, list[Call]] = {}
+    pending = [(root, False) for root in roots]
+    while pending:
+        function, callees_done = pending.pop()
+        if callees_done:
+            ordered[function] = seen[function]
+        elif function not in seen:
+            seen[function] = _calls(function)
+            pending.append((function, True))
+            pending += [(call.callee, False) for call in seen[function]]
+    return ordered
+
+
+def _outline(
+    function: Function, outlines: dict[Function, _Outline], inlined: set[Function]
+) -> _Outline:
+    """SPIR-V lets a continue body call a function that ends the invocation, but not do so itself.
+
+    Such a body is merged into its loop first.
+    """
+    outline = _Outline()
+    outline.may_end = _survey(function.body, 0, False, outline, outlines, inlined)
+    if not outline.blocked:
+        return outline
+    edits = Reshaping(function)
+    for loop in outline.blocked:
+        if not straighten(loop, edits):
+            raise too_deep(function, "inlining")
+    edits.finish()
+    return _outline(function, outlines, inlined)
+
+
+def _survey(
+    body: Body,
+    depth: int,
+    looped: bool,
+    outline: _Outline,
+    outlines: dict[Function, _Outline],
+    inlined: set[Function],
+) -> bool:
+    """Add a body to the outline, and say whether it may end the invocation."""
+    may_end = False
+    outline.height = max(outline.height, depth)
+    nested = constructs(body)
+    for block in [body.first] + [construct.after for construct in nested]:
+        for instr in block.instructions():
+            outline.size += 1
+            if isinstance(instr, Call) and instr.callee in inlined:
+                callee = outlines[instr.callee]
+                outline.size = min(outline.size + callee.size, MAX_INSTRUCTIONS + 1)
+                outline.height = max(outline.height, depth + callee.height)
+                outline.calls.append(instr)
+                if looped:
+                    outline.looped.add(instr)
+                may_end = may_end or callee.may_end
+            elif isinstance(instr, Intrinsic):
+                if instr.info is LOAD_PARAM:
+                    outline.parameters.append(instr)
+                may_end = may_end or instr.info.traits & ENDS != 0
+            elif isinstance(instr, Jump):
+                may_end = may_end or instr.kind in ("halt", "unreachable")
+    for construct in nested:
+        outline.size += 1
+        for inner in construct.bodies:
+            calls_before = len(outline.calls)
+            in_loop = looped or isinstance(construct, Loop)
+            if _survey(inner, depth + 1, in_loop, outline, outlines, inlined):
+                may_end = True
+                has_calls = len(outline.calls) > calls_before
+                if has_calls and isinstance(construct, Loop) and inner is not construct.body:
+                    outline.blocked.append(construct)
+    return may_end
+
+
+class _Inliner:
+    def __init__(
+        self, caller: Function, outlines: dict[Function, _Outline], context: Context
+    ) -> None:
+        self.caller = caller
+        self.outlines = outlines
+        self.context = context
+        self.pristine: dict[Variable, Variable] = {}
+        outline = outlines[caller]
+        self.pending = [(call, call in outline.looped) for call in reversed(outline.calls)]
+
+    def run(self) -> None:
+        while self.pending:
+            call, looped = self.pending.pop()
+            if not call.removed:  # as it is after a callee that never returns
+                self._inline(call, looped)
+                self.context.count("calls inlined")
+        self.caller.invalidate()
+
+    def _inline(self, call: Call, looped: bool) -> None:
+        callee = call.callee
+        outline = self.outlines[callee]
+        cloner = Cloner()
+        self.caller.locals += cloner.clone_variables(callee.locals)
+        body = cloner.clone_body(callee.body)
+        for load in outline.parameters:
+            _pass_argument(cloner.values[load], call.srcs[load.number("param_idx")].value)
+        if looped:
+            for local in callee.locals:
+                if local.initializer is not None:
+                    self._reinitialise(local, cloner.variables[local], body)
+        if call.flags.bits & STRICT:
+            for instr in body.instructions():
+                if isinstance(instr, (Alu, Call)):
+                    instr.flags = instr.flags.with_bits(call.flags.bits & STRICT)
+        for inner in reversed(outline.calls):
+            copied = cloner.values[inner]
+            assert isinstance(copied, Call)
+            self.pending.append((copied, looped or inner in outline.looped))
+        splice(body, call.block, call)
+        if not call.removed:
+            call.remove()
+
+    def _reinitialise(self, local: Variable, twin: Variable, body: Body) -> None:
+        """An initialiser applies once, so a repeated call copies from a variable with it."""
+        pristine = self.pristine.get(local)
+        if pristine is None:
+            pristine = self.pristine[local] = local.copy()
+            self.caller.locals.append(pristine)
+        twin.initializer = None
+        builder = at_start(body.first)
+        builder.copy(builder.deref_var(twin), builder.deref_var(pristine))
+
+
+def _pass_argument(load: Instr, argument: Instr) -> None:
+    """Where the callee casts a pointer to the type that it has, the cast goes too."""
+    if isinstance(argument, Deref):
+        for use in load.uses():
+            cast = use.user
+            if isinstance(cast, Deref) and cast.kind == DEREF_CAST and cast.type is argument.type:
+                if cast.mode != argument.mode:
+                    _set_mode(cast, argument.mode)
+                argument.flags = argument.flags.with_bits(cast.flags.bits & NON_UNIFORM)
+                cast.replace_with(argument)
+    load.replace_with(argument)
+
+
+def _set_mode(root: Deref, mode: int) -> None:
+    pending = [root]
+    while pending:
+        deref = pending.pop()
+        deref.mode = mode
+        for use in deref.uses():
+            if isinstance(use.user, Deref) and use.user.kind != DEREF_CAST:
+                pending.append(use.user)

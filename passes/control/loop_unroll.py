@@ -1,0 +1,154 @@
+"""Unroll loops whose trip count is known, completely.
+
+A loop marked `Unroll` has a large budget and one marked `DontUnroll` none. Others are unrolled where
+that lets a local array become SSA values, or where the result is tiny. Drivers unroll too, knowing
+their own costs, so copies of loads and samples are not made unless the target sets `prefer_unroll`.
+
+The copies go into the loop's own body, which then never repeats: any further `break` still has its
+target, until the loop is dissolved.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from nirkit.ir import modes
+from nirkit.ir.builder import after, at_end, at_start
+from nirkit.ir.clone import Cloner
+from nirkit.ir.control import (
+    delete_body,
+    extract,
+    loops_within,
+    remove_construct,
+    splice,
+)
+from nirkit.ir.graph import Instr, Loop, enclosing_loop
+from nirkit.ir.instructions import Alu, Call, Const, Deref, Intrinsic, Opaque, Tex
+from nirkit.ir.intrinsics import LOAD_PARAM
+from nirkit.ir.limits import MAX_INSTRUCTIONS
+from nirkit.ir.shader import Function
+from nirkit.ir.types import bits_type
+from nirkit.passes.analysis.loops import Trips, count_trips, induction_variables
+from nirkit.passes.context import Context
+from nirkit.passes.control._reshape import Reshaping, can_dissolve, dissolve, straighten
+from nirkit.passes.registry import function_pass
+
+# The most operations that the copies of one loop may hold.
+_HINTED_BUDGET: Final = 32768
+_ARRAY_BUDGET: Final = 1024
+_SMALL_BUDGET: Final = 48
+_MAX_HINTED_TRIPS: Final = 1024
+_MAX_TRIPS: Final = 32
+
+
+@function_pass("loop-unroll", "Unroll loops with a known trip count, within a budget.")
+def loop_unroll(function: Function, context: Context) -> bool:
+    loops = loops_within(function.body)
+    if not loops:
+        return False
+    edits = Reshaping(function)
+    room = MAX_INSTRUCTIONS // 2 - len(function.instructions())
+    generous = "prefer_unroll" in context.options
+    chosen: list[tuple[Loop, Trips]] = []
+    postponed: set[Loop] = set()  # until what was unrolled within them has been folded
+    for loop in loops:
+        if loop in postponed or "DontUnroll" in loop.hints:
+            continue
+        instructions = [instr for body in loop.bodies for instr in body.instructions()]
+        limit = min(_trip_limit(loop, instructions, generous), room // max(len(instructions), 1))
+        trips = count_trips(loop, limit)
+        if trips is not None and can_dissolve(loop, edits):
+            chosen.append((loop, trips))
+            room -= trips.count * len(instructions)
+            outer = enclosing_loop(loop.before)
+            while outer is not None and outer not in postponed:
+                postponed.add(outer)
+                outer = enclosing_loop(outer.before)
+    for loop, trips in chosen:
+        if straighten(loop, edits):
+            _unroll(loop, trips, edits)
+            context.count("loops unrolled")
+    return edits.finish()
+
+
+def _trip_limit(loop: Loop, instructions: list[Instr], generous: bool) -> int:
+    size = 1
+    touches_memory = False
+    for instr in instructions:
+        if isinstance(instr, (Alu, Intrinsic, Tex, Call, Opaque)):
+            size += 1
+            touches_memory = touches_memory or _touches_memory(instr)
+    if "Unroll" in loop.hints:
+        return min(_MAX_HINTED_TRIPS, _HINTED_BUDGET // size)
+    if touches_memory and not generous:
+        return 1
+    budget = _ARRAY_BUDGET if generous or _indexes_local_array(loop) else _SMALL_BUDGET
+    return max(1, min(_MAX_TRIPS, budget // size))
+
+
+def _touches_memory(instr: Instr) -> bool:
+    if isinstance(instr, Intrinsic):
+        derefs = instr.info.derefs
+        return derefs == 0 or any([instr.deref(i).mode & ~modes.TEMPORARY for i in range(derefs)])
+    return not isinstance(instr, Alu)
+
+
+def _indexes_local_array(loop: Loop) -> bool:
+    """Whether the index of a temporary follows from the induction variables alone."""
+    pending: list[Instr] = list(induction_variables(loop))
+    known = set(pending)
+    while pending:
+        for use in pending.pop().uses():
+            user = use.user
+            if isinstance(user, Deref) and user.mode & modes.TEMPORARY:
+                return True
+            if isinstance(user, Alu) and user not in known:
+                if all([src.value in known or isinstance(src.value, Const) for src in user.srcs]):
+                    known.add(user)
+                    pending.append(user)
+    return False
+
+
+def _unroll(loop: Loop, trips: Trips, edits: Reshaping) -> None:
+    _pass_results_through_variables(loop, edits)
+    pattern = extract(loop.body.first, loop.body.last)
+    for outcomes in trips.outcomes:
+        cloner = Cloner()
+        copy = cloner.clone_body(pattern)
+        twins = [(cloner.blocks.get(test.before), arm) for test, arm in outcomes]
+        decided = [(block.next, arm) for block, arm in twins if block is not None]
+        for twin, arm in reversed(decided):  # an arm that jumps takes the later ones with it
+            assert twin is not None
+            remove_construct(twin, twin.bodies[arm])
+        splice(copy, loop.body.last, None)
+        if loop.body.last.jump is not None:
+            break
+    delete_body(pattern)
+    if loop.body.last.jump is None:
+        at_end(loop.body.last).jump("break")
+    dissolve(loop, edits)
+
+
+def _pass_results_through_variables(loop: Loop, edits: Reshaping) -> None:
+    """What follows the loop must see the value that the last copy to run has made."""
+    inside = set(loop.body.blocks())
+    for instr in reversed(loop.body.instructions()):
+        outside = [use for use in instr.uses() if use.block not in inside]
+        if not outside:
+            continue
+        builder = at_start(loop.after)
+        is_parameter = isinstance(instr, Intrinsic) and instr.info is LOAD_PARAM
+        if is_parameter or isinstance(instr, (Deref, Const)):
+            result = instr.blank_copy()
+            for src in instr.srcs:
+                result.add_src(src.value)
+            builder.flags = instr.flags
+            builder.insert(result)
+        else:
+            type = bits_type(instr.bit_size, instr.components)
+            variable = edits.add_variable(edits.function.add_local(instr.name, type))
+            result = builder.load(builder.deref_var(variable))
+            builder = after(instr)
+            builder.store(builder.deref_var(variable), instr)
+        for use in outside:
+            use.set(result)

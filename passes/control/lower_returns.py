@@ -1,0 +1,13 @@
+"""Make each function end only by reaching the end of its body."""
+
+from __future__ import annotations
+
+from nirkit.ir.shader import Function
+from nirkit.passes.context import Context
+from nirkit.passes.control._reshape import remove_returns
+from nirkit.passes.registry import function_pass
+
+
+@function_pass("lower-returns", "Replace returns by ifs, breaks and a flag.")
+def lower_returns(function: Function, context: Context) -> bool:
+    return remove_returns(function)

@@ -1,0 +1,99 @@
+"""Replace a small if by its two arms and a select for each phi.
+
+Only instructions that cannot fault and do not depend on other invocations are speculated. A select
+is arithmetic where a phi was none, and a driver flattens ifs with its own costs anyway. So unless
+the if is marked `Flatten`, or the target sets `prefer_select`, this takes only an if that yields one
+boolean, as `&&` and `||` do. `DontFlatten` is obeyed.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from nirkit.ir.builder import Builder, at_end
+from nirkit.ir.control import constructs, move_body, remove_construct
+from nirkit.ir.effects import can_speculate
+from nirkit.ir.graph import Body, If, Instr, Phi
+from nirkit.ir.instructions import Alu, Const, Intrinsic
+from nirkit.ir.limits import MAX_INSTRUCTIONS
+from nirkit.ir.shader import Function
+from nirkit.passes.context import Context
+from nirkit.passes.registry import function_pass
+
+# The most operations and loads that an arm may hold.
+_FRUGAL_LIMIT: Final = 4
+_GENEROUS_LIMIT: Final = 12
+
+
+@function_pass("peephole-select", "Turn small ifs into selects.")
+def peephole_select(function: Function, context: Context) -> bool:
+    return _flatten_within(function.body, "prefer_select" in context.options)
+
+
+def _flatten_within(body: Body, generous: bool) -> bool:
+    progress = False
+    for construct in constructs(body):
+        for inner in construct.bodies:
+            if _flatten_within(inner, generous):
+                progress = True
+        if isinstance(construct, If) and _should_flatten(construct, generous):
+            _flatten(construct)
+            progress = True
+    return progress
+
+
+def _should_flatten(construct: If, generous: bool) -> bool:
+    if "DontFlatten" in construct.hints or construct.condition.value.bit_size not in (1, 32):
+        return False
+    if "Flatten" in construct.hints:
+        limit = MAX_INSTRUCTIONS
+    elif generous:
+        limit = _GENEROUS_LIMIT
+    else:
+        phi = construct.after.first
+        if not isinstance(phi, Phi) or isinstance(phi.next, Phi):
+            return False
+        if phi.bit_size != 1 or phi.components != 1:
+            return False
+        limit = _FRUGAL_LIMIT
+    return _is_cheap(construct.then_body, limit) and _is_cheap(construct.else_body, limit)
+
+
+def _is_cheap(arm: Body, limit: int) -> bool:
+    if arm.first is not arm.last:
+        return False
+    instr = arm.first.first
+    while instr is not None:
+        if isinstance(instr, (Alu, Intrinsic)):
+            limit -= 1
+        if limit < 0 or not can_speculate(instr):
+            return False
+        instr = instr.next
+    return True
+
+
+def _flatten(construct: If) -> None:
+    selections: list[tuple[Phi, Instr, Instr]] = []
+    for phi in construct.after.phis():
+        if_true = phi.incoming(construct.then_body.last)
+        if_false = phi.incoming(construct.else_body.last)
+        assert if_true is not None and if_false is not None
+        selections.append((phi, if_true.value, if_false.value))
+    else_body = construct.else_body
+    move_body(construct.then_body, else_body.first, else_body.first.first)
+    builder = at_end(else_body.last)
+    for phi, then_value, else_value in selections:
+        builder.flags = phi.flags
+        phi.replace_with(_select(builder, construct.condition.value, then_value, else_value))
+    remove_construct(construct, else_body)
+
+
+def _select(builder: Builder, condition: Instr, if_true: Instr, if_false: Instr) -> Instr:
+    if condition.bit_size == 32:
+        return builder.alu("b32csel", condition, if_true, if_false)
+    if if_true.bit_size == 1 and if_true.components == 1:
+        if if_false is condition or (isinstance(if_false, Const) and not if_false.values[0]):
+            return builder.alu("iand", condition, if_true)
+        if if_true is condition or (isinstance(if_true, Const) and if_true.values[0]):
+            return builder.alu("ior", condition, if_false)
+    return builder.alu("bcsel", condition, if_true, if_false)
