@@ -1,0 +1,100 @@
+"""Remove what a target lacks, while the result can still be optimised.
+
+The order is the point: derefs become offsets only after the passes on variables have seen them, and
+booleans widen only after the main rules have seen b2f. The late rules undo the main rules' forms,
+so the header records that they ran, and the main rules then never run again.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from nirkit.backend.options import resolve_options
+from nirkit.backend.targets import find_target
+from nirkit.ir.shader import Shader
+from nirkit.passes.context import Context
+from nirkit.passes.manager import run_pass, run_passes
+
+LATE_RULES_DONE: Final = "late_rules_done"
+
+# Each option's pass, in the order in which they run.
+_PASSES: Final = (
+    ("lower_explicit_io", "lower-explicit-io"),
+    ("lower_scratch", "lower-scratch"),
+    ("lower_io", "lower-io"),
+    ("lower_vector_index", "lower-vector-index"),
+    ("lower_fwidth", "lower-fwidth"),
+    ("lower_idiv", "lower-idiv"),
+)
+_LATE_OPTIONS: Final = frozenset(("fuse_ffma", "lower_bool_to_int32"))
+_TIDY: Final = ["constant-folding", "copy-prop", "cse", "dce"]
+_MAX_ROUNDS: Final = 16
+
+
+def lower(shader: Shader, target: str | None, options: list[str], context: Context) -> None:
+    """Lower for a target, with further options; or with no target, for those options alone."""
+    asked = options_for(target, options)
+    if not asked and not context.rule_files:
+        return
+    outer = context.options
+    context.options = outer | asked
+    try:
+        _lower(shader, context, target is not None and find_target(target).optimize)
+    finally:
+        context.options = outer
+
+
+def options_for(target: str | None, options: list[str]) -> set[str]:
+    return resolve_options([*(find_target(target).options if target else ()), *options])
+
+
+def _lower(shader: Shader, context: Context, optimizes: bool) -> None:
+    options = context.options
+    run_pass(shader, "propagate-invariant", context, required=True)
+    if optimizes or "inline_all" in options:
+        _optimize(shader, context)
+    changed = run_pass(shader, "constant-folding", context)
+    if "flip_matrices" in options:
+        changed |= run_pass(shader, "flip-matrices", context)
+    changed |= run_pass(shader, "lower-alu", context, required=True)
+    for option, name in _PASSES:
+        if option in options:
+            changed |= run_pass(shader, name, context, required=True)
+    changed |= _settle_operations(shader, context)
+    if optimizes or context.rule_files or options & _LATE_OPTIONS:
+        _repeat(shader, context, ["algebraic", *_TIDY])
+        _finish(shader, context)
+    elif changed:
+        _repeat(shader, context, _TIDY)
+
+
+def _optimize(shader: Shader, context: Context) -> None:
+    from nirkit.passes.pipeline import optimize
+
+    optimize(shader, context)
+
+
+def _settle_operations(shader: Shader, context: Context) -> bool:
+    """Lower whatever the passes and rules before this have brought in."""
+    changed = run_pass(shader, "lower-alu", context, required=True)
+    if "lower_to_scalar" in context.options:
+        changed |= run_pass(shader, "alu-to-scalar", context, required=True)
+    return changed
+
+
+def _finish(shader: Shader, context: Context) -> None:
+    if "fuse_ffma" in context.options:
+        run_pass(shader, "fuse-ffma", context)
+    shader.info[LATE_RULES_DONE] = "true"
+    _repeat(shader, context, ["algebraic-late", *_TIDY])
+    _settle_operations(shader, context)
+    if "lower_bool_to_int32" in context.options:
+        run_pass(shader, "lower-bool-to-int32", context, required=True)
+        run_pass(shader, "algebraic-late", context, required=True)
+    _repeat(shader, context, _TIDY)
+
+
+def _repeat(shader: Shader, context: Context, names: list[str]) -> None:
+    for _ in range(_MAX_ROUNDS):
+        if not run_passes(shader, names, context):
+            return

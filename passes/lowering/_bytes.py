@@ -1,0 +1,181 @@
+"""Turn accesses to memory that is addressed in bytes into intrinsics that take an offset."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from nirkit.ir.builder import Builder, before, lane
+from nirkit.ir.graph import Instr, Lanes
+from nirkit.ir.instructions import DEREF_ARRAY, DEREF_STRUCT, DEREF_VAR, Deref, Intrinsic
+from nirkit.ir.intrinsics import HAS_ACCESS, LOAD_DEREF, STORE_DEREF
+from nirkit.ir.shader import Function, Shader, Variable
+from nirkit.ir.types import Array, Matrix, Struct, Type
+from nirkit.passes.lowering._access import (
+    Offset,
+    is_plain,
+    loaded_form,
+    remove_access,
+    stored_bits,
+    stored_form,
+)
+
+_ACCESSES: Final = frozenset(("load_deref", "store_deref", "deref_atomic", "deref_atomic_swap"))
+
+
+class Place:
+    """Where a deref points. `lane_stride` is the distance between the lanes of a vector."""
+
+    def __init__(self, space: str, buffer: list[Instr], offset: Offset, lane_stride: int) -> None:
+        self.space = space
+        self.buffer = buffer  # the source that names the buffer, if the space has several
+        self.offset = offset
+        self.lane_stride = lane_stride
+
+
+class Packing:
+    """The layout of memory that the host never sees: scalars side by side, each aligned."""
+
+    def __init__(self) -> None:
+        self._structs: dict[Type, list[int]] = {}
+
+    def size(self, type: Type) -> int:
+        if isinstance(type, Struct):
+            return self.offsets(type)[-1]
+        if isinstance(type, (Array, Matrix)):
+            return type.length * self.size(type.child(0))
+        return scalar_bytes(type) * type.components
+
+    def offsets(self, type: Struct) -> list[int]:
+        """Of each member, and then of the end."""
+        if type not in self._structs:
+            offsets, end = [], 0
+            for member in type.members:
+                offsets.append(aligned(end, member.type))
+                end = offsets[-1] + self.size(member.type)
+            self._structs[type] = [*offsets, aligned(end, type)]
+        return self._structs[type]
+
+    def place(self, builder: Builder, space: str, base: int, deref: Deref) -> Place:
+        offset = Offset(base)
+        path = deref.path()
+        for parent, step in zip(path, path[1:], strict=False):
+            if isinstance(parent.type, Struct):
+                offset = offset.plus(self.offsets(parent.type)[step.index])
+            else:
+                offset = offset.indexed(builder, step, self.size(step.type))
+        return Place(space, [], offset, scalar_bytes(deref.type))
+
+
+def scalar_bytes(type: Type) -> int:
+    return stored_bits(type.bit_size) // 8
+
+
+def aligned(offset: int, type: Type) -> int:
+    alignment = _alignment(type)
+    return -(-offset // alignment) * alignment
+
+
+def _alignment(type: Type) -> int:
+    if isinstance(type, Struct):
+        return max([1, *[_alignment(member.type) for member in type.members]])
+    return _alignment(type.child(0)) if isinstance(type, (Array, Matrix)) else scalar_bytes(type)
+
+
+def is_direct(access: Intrinsic) -> bool:
+    """Whether it is a load, a store or an atomic, by members and indices from a variable."""
+    return access.info.name in _ACCESSES and has_direct_path(access.deref())
+
+
+def has_direct_path(deref: Deref) -> bool:
+    return all([step.kind in (DEREF_VAR, DEREF_STRUCT, DEREF_ARRAY) for step in deref.path()])
+
+
+def private_accesses(shader: Shader, wanted_modes: int) -> dict[Variable, list[Intrinsic]]:
+    """The variables that can give way to bytes, because all their uses are direct accesses."""
+    found: dict[Variable, list[Intrinsic]] = {}
+    kept: set[Variable] = set()
+    for function in shader.functions:
+        _scan(function, wanted_modes, found, kept)
+    return {
+        variable: accesses
+        for variable, accesses in found.items()
+        if variable not in kept and is_plain(variable.type)
+    }
+
+
+def _scan(
+    function: Function, modes: int, found: dict[Variable, list[Intrinsic]], kept: set[Variable]
+) -> None:
+    for instr in function.instructions():
+        if not (isinstance(instr, Deref) and instr.mode & modes):
+            continue
+        variable = instr.root().variable
+        if variable is None:
+            continue
+        uses = instr.uses()
+        if not uses:
+            _remove_unused(instr)
+        for use in uses:
+            user = use.user
+            if isinstance(user, Intrinsic) and use is user.srcs[0] and is_direct(user):
+                found.setdefault(variable, []).append(user)
+            elif not (isinstance(user, Deref) and user.kind in (DEREF_STRUCT, DEREF_ARRAY)):
+                kept.add(variable)
+
+
+def _remove_unused(deref: Deref | None) -> None:
+    while deref is not None and deref.first_use is None:
+        parent = deref.parent
+        deref.remove()
+        deref = parent
+
+
+def forget_variables(shader: Shader, gone: set[Variable]) -> None:
+    shader.variables = [each for each in shader.variables if each not in gone]
+    for function in shader.functions:
+        function.locals = [each for each in function.locals if each not in gone]
+    for entry in shader.entry_points:
+        entry.interface = [each for each in entry.interface if each not in gone]
+
+
+def rewrite_access(access: Intrinsic, place: Place, flags: int) -> None:
+    """`flags` are the access qualifiers of the declarations along its path."""
+    builder, type = before(access), access.deref().type
+    flags |= access.access
+    is_strided = type.components > 1 and place.lane_stride != scalar_bytes(type)
+    offsets = [place.offset.plus(place.lane_stride * index) for index in range(type.components)]
+    if access.info is LOAD_DEREF:
+        bits = stored_bits(type.bit_size)
+        if is_strided:
+            value = builder.vec([lane(load(builder, place, at, bits, 1, flags), 0) for at in offsets])
+        else:
+            value = load(builder, place, place.offset, bits, type.components, flags)
+        access.replace_uses(loaded_form(builder, value, type.bit_size))
+    elif access.info is STORE_DEREF:
+        value = stored_form(builder, access.srcs[1].value)
+        if not is_strided:
+            store(builder, place, place.offset, value, access.write_mask, flags)
+        for index in range(type.components if is_strided else 0):
+            if access.write_mask >> index & 1:
+                store(builder, place, offsets[index], builder.mov(Lanes(value, (index,))), 1, flags)
+    else:
+        sources = [*place.buffer, place.offset.value(builder)]
+        sources += [src.value for src in access.srcs[1:]]
+        name = place.space + access.info.name.removeprefix("deref")
+        atomic = builder.intrinsic(name, sources, access.bit_size, 1, access.indices)
+        atomic.access = flags
+        access.replace_uses(atomic)
+    remove_access(access)
+
+
+def load(builder: Builder, place: Place, at: Offset, bits: int, lanes: int, flags: int) -> Instr:
+    sources = [*place.buffer, at.value(builder)]
+    instr = builder.intrinsic(f"load_{place.space}", sources, bits, lanes)
+    instr.access = flags if instr.info.traits & HAS_ACCESS else 0
+    return instr
+
+
+def store(builder: Builder, place: Place, at: Offset, value: Instr, mask: int, flags: int) -> None:
+    instr = builder.intrinsic(f"store_{place.space}", [value, *place.buffer, at.value(builder)])
+    instr.access = flags if instr.info.traits & HAS_ACCESS else 0
+    instr.write_mask = mask

@@ -1,0 +1,176 @@
+"""Turn derefs of uniform, storage and push-constant blocks, and of shared memory, into byte offsets.
+
+Blocks stay declared, since they are the interface. Shared variables give way to `shared_size` bytes.
+A column of a read-only row-major matrix is gathered from whole rows, so that code that really wants
+the rows, as `flip-matrices` leaves it, ends with one load for each.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from nirkit.ir import modes
+from nirkit.ir.builder import Builder, before, lane
+from nirkit.ir.graph import Instr
+from nirkit.ir.instructions import Deref, Intrinsic
+from nirkit.ir.shader import CONTROL_FLOW, Shader, Variable
+from nirkit.ir.types import Array, Declaration, Matrix, Numeric, Struct, without_arrays
+from nirkit.passes.context import Context
+from nirkit.passes.lowering._access import Offset, accesses, expand_copies, remove_access
+from nirkit.passes.lowering._bytes import (
+    Packing,
+    Place,
+    aligned,
+    forget_variables,
+    has_direct_path,
+    is_direct,
+    load,
+    private_accesses,
+    rewrite_access,
+    scalar_bytes,
+)
+from nirkit.passes.registry import shader_pass
+
+_SPACES: Final = {modes.UBO: "ubo", modes.SSBO: "ssbo", modes.PUSH_CONST: "push_constant"}
+_BLOCKS: Final = modes.UBO | modes.SSBO | modes.PUSH_CONST
+
+
+@shader_pass("lower-explicit-io", "Turn buffer and shared derefs into byte offsets.", CONTROL_FLOW)
+def lower_explicit_io(shader: Shader, context: Context) -> bool:
+    progress = False
+    for function in shader.functions:
+        progress |= expand_copies(function, _BLOCKS | modes.SHARED)
+        for access in accesses(function, _BLOCKS):
+            is_length = access.info.name == "deref_buffer_array_length"
+            if (is_length or is_direct(access)) and _has_layout(access.deref()):
+                _lower_block_access(access, is_length)
+                progress = True
+    return _lower_shared(shader) or progress
+
+
+def _has_layout(deref: Deref) -> bool:
+    """Mesa's dumps lose the offsets."""
+    path = deref.path()
+    variable = path[0].variable
+    if variable is None or not has_direct_path(deref):
+        return False
+    if not isinstance(without_arrays(variable.type), Struct):
+        return False
+    if variable.mode != modes.PUSH_CONST and variable.binding < 0:
+        return False
+    for step in path[_block_depth(variable) + 1 :]:
+        member = step.member
+        if member is not None and member.offset < 0:
+            return False
+        if member is not None and isinstance(without_arrays(member.type), Matrix):
+            if not member.matrix_stride:
+                return False
+        if isinstance(step.type, Array) and not step.type.stride:
+            return False
+    return True
+
+
+def _block_depth(variable: Variable) -> int:
+    """How many indices choose among an array of buffers."""
+    depth, type = 0, variable.type
+    while isinstance(type, Array):
+        depth, type = depth + 1, type.element
+    return depth
+
+
+def _lower_block_access(access: Intrinsic, is_length: bool) -> None:
+    builder, path = before(access), access.deref().path()
+    variable = path[0].variable
+    assert variable is not None
+    depth = _block_depth(variable)
+    place = Place(_SPACES[variable.mode], _buffer(builder, variable, path[1 : depth + 1]), Offset(), 0)
+    holder: Declaration = variable
+    flags = variable.access
+    for parent, step in zip(path[depth:], path[depth + 1 :], strict=False):
+        member, type = step.member, parent.type
+        if member is not None:
+            holder, flags = member, flags | member.access
+            place.offset = place.offset.plus(member.offset)
+        elif isinstance(type, Matrix) and holder.row_major:
+            place.lane_stride = holder.matrix_stride
+            place.offset = place.offset.indexed(builder, step, scalar_bytes(step.type))
+        elif isinstance(type, Numeric):
+            stride = place.lane_stride or scalar_bytes(type)
+            place.offset = place.offset.indexed(builder, step, stride)
+        else:
+            stride = type.stride if isinstance(type, Array) else holder.matrix_stride
+            place.offset = place.offset.indexed(builder, step, stride)
+    last = path[-1]
+    if is_length:
+        access.replace_uses(_array_length(builder, place, last))
+        remove_access(access)
+    elif place.lane_stride and last.type.components > 1 and _is_fixed_column(last):
+        access.replace_uses(_column_from_rows(builder, place, last, flags | access.access))
+        remove_access(access)
+    else:
+        place.lane_stride = place.lane_stride or scalar_bytes(last.type)
+        rewrite_access(access, place, flags)
+
+
+def _buffer(builder: Builder, variable: Variable, steps: list[Deref]) -> list[Instr]:
+    if variable.mode == modes.PUSH_CONST:
+        return []
+    element, flags = Offset(), builder.flags
+    for step in steps:
+        stride, inner = 1, step.type
+        while isinstance(inner, Array):
+            stride, inner = stride * inner.length, inner.element
+        element = element.indexed(builder, step, stride)
+        builder.flags = builder.flags.merged(step.flags)
+    indices = {
+        "desc_set": str(max(variable.descriptor_set, 0)),
+        "binding": str(variable.binding),
+        "desc_type": _SPACES[variable.mode].upper(),
+    }
+    buffer = builder.intrinsic("vulkan_resource_index", [element.value(builder)], 32, 1, indices)
+    builder.flags = flags
+    return [buffer]
+
+
+def _is_fixed_column(column: Deref) -> bool:
+    matrix = column.parent
+    in_range = matrix is not None and 0 <= column.constant_index() < matrix.type.length
+    return in_range and column.mode != modes.SSBO
+
+
+def _column_from_rows(builder: Builder, place: Place, column: Deref, flags: int) -> Instr:
+    matrix, index, type = column.parent, column.constant_index(), column.type
+    assert matrix is not None
+    lanes = []
+    for row in range(type.components):
+        start = place.offset.plus(row * place.lane_stride - index * scalar_bytes(type))
+        loaded = load(builder, place, start, type.bit_size, matrix.type.length, flags)
+        lanes.append(lane(loaded, index))
+    return builder.vec(lanes)
+
+
+def _array_length(builder: Builder, place: Place, deref: Deref) -> Instr:
+    assert isinstance(deref.type, Array)
+    size, start = builder.intrinsic("get_ssbo_size", place.buffer, 32, 1), place.offset.value(builder)
+    rest = builder.alu("isub", builder.alu("umax", size, start), start)
+    return builder.alu("udiv", rest, builder.integer(deref.type.stride))
+
+
+def _lower_shared(shader: Shader) -> bool:
+    packing, gone = Packing(), set()
+    end = int(shader.info.get("shared_size", "0"))
+    for variable, uses in private_accesses(shader, modes.SHARED).items():
+        # Shared blocks overlay each other.
+        is_block = isinstance(variable.type, Struct) and bool(variable.type.decorations)
+        if variable.initializer is not None or is_block:
+            continue
+        base = aligned(end, variable.type)
+        end = base + packing.size(variable.type)
+        for access in uses:
+            place = packing.place(before(access), "shared", base, access.deref())
+            rewrite_access(access, place, variable.access)
+        gone.add(variable)
+    if gone:
+        shader.info["shared_size"] = str(end)
+        forget_variables(shader, gone)
+    return bool(gone)

@@ -1,0 +1,26 @@
+"""Turn `fwidth` into |ddx| + |ddy|, as fine or as coarse as it was."""
+
+from __future__ import annotations
+
+from nirkit.ir.builder import before
+from nirkit.ir.graph import Instr
+from nirkit.ir.instructions import Intrinsic
+from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.passes.context import Context
+from nirkit.passes.registry import function_pass
+
+
+@function_pass("lower-fwidth", "Turn fwidth into derivatives.", CONTROL_FLOW)
+def lower_fwidth(function: Function, context: Context) -> bool:
+    progress = False
+    for instr in function.instructions():
+        if isinstance(instr, Intrinsic) and instr.info.known and instr.info.name[:6] == "fwidth":
+            builder = before(instr)
+            sizes: list[Instr] = []
+            for axis in ("ddx", "ddy"):
+                name, value = axis + instr.info.name[6:], instr.srcs[0].value
+                slope = builder.intrinsic(name, [value], instr.bit_size, instr.components)
+                sizes.append(builder.alu("fabs", slope))
+            instr.replace_with(builder.alu("fadd", sizes[0], sizes[1]))
+            progress = True
+    return progress

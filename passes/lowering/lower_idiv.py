@@ -1,0 +1,112 @@
+"""Turn integer division and remainder of up to 32 bits into products.
+
+A constant divisor becomes a product with its reciprocal (Granlund and Montgomery, "Division by
+Invariant Integers using Multiplication"). Any other starts from a float estimate that is always too
+low, and corrects it in integers (Rodeheffer, "Software Integer Division").
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from nirkit.ir.builder import Builder, before, whole
+from nirkit.ir.flags import RELAXED
+from nirkit.ir.graph import Instr, Lanes
+from nirkit.ir.instructions import Alu
+from nirkit.ir.numbers import bits_to_signed
+from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.passes.analysis.operands import constant_lanes, is_repeated
+from nirkit.passes.context import Context
+from nirkit.passes.registry import function_pass
+
+_DIVISIONS: Final = frozenset(("udiv", "umod", "idiv", "irem", "imod"))
+_JUST_BELOW_2_TO_32: Final = 4294966784.0
+
+
+@function_pass("lower-idiv", "Turn integer division into products.", CONTROL_FLOW)
+def lower_idiv(function: Function, context: Context) -> bool:
+    progress = False
+    for instr in function.instructions():
+        if isinstance(instr, Alu) and instr.op.name in _DIVISIONS and instr.bit_size <= 32:
+            instr.replace_with(_lowered(instr))
+            progress = True
+    return progress
+
+
+def _lowered(instr: Alu) -> Instr:
+    builder = before(instr)
+    builder.flags = builder.flags.without_bits(RELAXED)
+    name, bits = instr.op.name, instr.bit_size
+    values = constant_lanes(instr.srcs[1])
+    constant = values[0] if values is not None and is_repeated(values) else 0
+    if name[0] == "i":
+        constant = abs(bits_to_signed(constant, bits))
+    convert = f"{name[0]}2{name[0]}"
+    a: Lanes = instr.srcs[0]
+    b: Lanes = instr.srcs[1]
+    if bits < 32:
+        a, b = whole(builder.alu(convert + "32", a)), whole(builder.alu(convert + "32", b))
+    if name[0] == "u":
+        result = _unsigned(builder, a, b, constant, name == "udiv")
+    else:
+        result = _signed(builder, a, b, constant, name)
+    return result if bits == 32 else builder.alu(f"{convert}{bits}", result)
+
+
+def _signed(builder: Builder, a: Lanes, b: Lanes, constant: int, name: str) -> Instr:
+    zero = builder.integer(0)
+    a_size, b_size = whole(builder.alu("iabs", a)), whole(builder.alu("iabs", b))
+    size = _unsigned(builder, a_size, b_size, constant, name == "idiv")
+    signs_differ = builder.alu("ilt", builder.alu("ixor", a, b), zero)
+    negative = signs_differ if name == "idiv" else builder.alu("ilt", a, zero)
+    result = builder.alu("bcsel", negative, builder.alu("ineg", size), size)
+    if name != "imod":
+        return result
+    wraps = builder.alu("iand", signs_differ, builder.alu("ine", size, zero))
+    return builder.alu("bcsel", wraps, builder.alu("iadd", result, b), result)
+
+
+def _unsigned(builder: Builder, a: Lanes, b: Lanes, constant: int, wants_quotient: bool) -> Instr:
+    """`constant` is the value of `b`, or 0 if that is not known."""
+    if constant:
+        quotient = _by_constant(builder, a, constant)
+        return quotient if wants_quotient else _rest(builder, a, b, quotient)
+    quotient = builder.alu("umul_high", a, _reciprocal(builder, b))
+    rest = _rest(builder, a, b, quotient)
+    for _ in range(2):
+        short = builder.alu("uge", rest, b)
+        next_up = builder.alu("iadd", quotient, builder.integer(1))
+        quotient = builder.alu("bcsel", short, next_up, quotient)
+        rest = builder.alu("bcsel", short, builder.alu("isub", rest, b), rest)
+    zero = builder.integer(0)
+    result = quotient if wants_quotient else rest
+    return builder.alu("bcsel", builder.alu("ieq", b, zero), zero, result)
+
+
+def _rest(builder: Builder, a: Lanes, b: Lanes, quotient: Instr) -> Instr:
+    return builder.alu("isub", a, builder.alu("imul", quotient, b))
+
+
+def _reciprocal(builder: Builder, b: Lanes) -> Instr:
+    """Nearly 2**32 / b. The float steps are exact, since the margin depends on their rounding."""
+    flags = builder.flags
+    builder.set_exact(True)
+    inverse = builder.alu("frcp", builder.alu("u2f32", b))
+    guess = builder.alu("f2u32", builder.alu("fmul", inverse, builder.real(_JUST_BELOW_2_TO_32)))
+    builder.flags = flags
+    error = builder.alu("imul", guess, builder.alu("ineg", b))
+    return builder.alu("iadd", guess, builder.alu("umul_high", guess, error))
+
+
+def _by_constant(builder: Builder, a: Lanes, divisor: int) -> Instr:
+    log = (divisor - 1).bit_length()
+    if divisor == 1 << log:
+        return builder.alu("ushr", a, builder.integer(log))
+    shift = builder.integer(log - 1)
+    factor = (1 << 31 + log) // divisor + 1
+    if factor * divisor - (1 << 31 + log) <= 1 << log - 1:
+        return builder.alu("ushr", builder.alu("umul_high", a, builder.integer(factor)), shift)
+    # The factor needs 33 bits. Its top one adds `a`, by halves so that the sum cannot overflow.
+    high = builder.alu("umul_high", a, builder.integer((1 << 32 + log) // divisor + 1))
+    half = builder.alu("ushr", builder.alu("isub", a, high), builder.integer(1))
+    return builder.alu("ushr", builder.alu("iadd", half, high), shift)
