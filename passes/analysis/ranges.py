@@ -118,7 +118,7 @@ class Ranges:
 
 
 def _inputs(instr: Instr) -> list[Lanes]:
-    """The sources that the range follows from. A loop's phis have none, which breaks every cycle."""
+    """The sources that the range follows from. A loop's phis have none, so there is no cycle."""
     if isinstance(instr, Alu):
         if instr.op.name == "bcsel":
             return [instr.srcs[1], instr.srcs[2]]

@@ -48,4 +48,3 @@ class WrittenRule:
     conditions: list[Condition] = field(default_factory=list)
     losses: int = 0
     options: list[str] = field(default_factory=list)  # `!name` for one that must be off
-    variant: str = ""  # which row of a `for` clause this is

@@ -130,7 +130,6 @@ class _Expander:
             self.defined[definition.name] = self._term(definition.value)
         name = self._filled(node.name, place)
         rule = WrittenRule(place, name, node.stage or MAIN, pattern, self._term(node.replacement))
-        rule.variant = "/".join(self.holes.values())
         for condition in _listed(node, "conditions"):
             rule.conditions.append(Condition(self._term(condition.test), condition.negated))
         for option in _listed(node, "options"):
