@@ -19,6 +19,7 @@ from nirkit.passes.analysis.matrix_products import (
     find_products,
     replace_results,
 )
+from nirkit.passes.analysis.precision import may_regroup_floats
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 from nirkit.passes.values.dce import dce
@@ -28,7 +29,7 @@ from nirkit.passes.values.dce import dce
     "form-matrix-products", "Turn column arithmetic into whole matrix products.", CONTROL_FLOW
 )
 def form_matrix_products(function: Function, context: Context) -> bool:
-    if context.exact:
+    if not may_regroup_floats(function, context):
         return False
     progress = False
     # Last first: replacing a product's results then mends the operands of those already formed.

@@ -19,6 +19,7 @@ from nirkit.passes.analysis.matrix_products import (
     multiply_columns,
     replace_results,
 )
+from nirkit.passes.analysis.precision import may_regroup_floats
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 
@@ -29,7 +30,7 @@ Columns = list[list[Scalar]]
     "reassociate-matrices", "Apply a chain of matrices to the vector one by one.", CONTROL_FLOW
 )
 def reassociate_matrices(function: Function, context: Context) -> bool:
-    if context.exact or not context.reassociate:
+    if not context.reassociate or not may_regroup_floats(function, context):
         return False
     products = [each for each in find_products(function) if not each.flags.bits & STRICT]
     if len(products) < 3:

@@ -11,6 +11,7 @@ from nirkit.ir.instructions import Alu
 from nirkit.ir.shader import CONTROL_FLOW, Function
 from nirkit.passes.analysis.lanes import origins
 from nirkit.passes.analysis.matrix_products import multiply_columns
+from nirkit.passes.analysis.precision import may_regroup_floats
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 
@@ -19,7 +20,7 @@ from nirkit.passes.registry import function_pass
     "split-matrix-products", "Expand whole matrix products that are not exact.", CONTROL_FLOW
 )
 def split_matrix_products(function: Function, context: Context) -> bool:
-    if context.exact:
+    if not may_regroup_floats(function, context):
         return False
     progress = False
     for instr in function.instructions():

@@ -16,6 +16,7 @@ from nirkit.ir.instructions import Alu, Const
 from nirkit.ir.opcodes.opcode import Opcode
 from nirkit.ir.opcodes.table import OPCODES
 from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.passes.analysis.precision import may_regroup_floats
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 
@@ -50,12 +51,13 @@ _FAMILIES: Final[dict[Opcode, _Family]] = {
 def reassociate(function: Function, context: Context) -> bool:
     if not context.reassociate:
         return False
+    floats_too = may_regroup_floats(function, context)
     progress = False
     for instr in reversed(function.instructions()):
         if not isinstance(instr, Alu) or instr.first_use is None:
             continue
         family = _FAMILIES.get(instr.op)
-        if family is None or (family.is_float and context.exact) or not _is_free(instr, family):
+        if family is None or (family.is_float and not floats_too) or not _is_free(instr, family):
             continue
         if _joins(instr.srcs[0], instr, family) or _joins(instr.srcs[1], instr, family):
             progress = _Tree(instr, family).improve() or progress

@@ -1,0 +1,81 @@
+"""`-O`: the whole pipeline as one table, and the orders that it must keep as another."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from nirkit.ir.shader import Shader
+from nirkit.passes.context import Context
+from nirkit.passes.manager import run_pass
+
+_MOST_ROUNDS: Final = 24  # a guard against passes that undo each other
+
+
+class Stage:
+    """With `repeat`, the passes run in turn until none of them has anything left to do.
+
+    An `early` stage makes forms that a target may lack, so a lowered shader skips it.
+    """
+
+    def __init__(self, name: str, passes: str, repeat: bool = False, early: bool = False) -> None:
+        self.name = name
+        self.passes = passes.split()
+        self.repeat = repeat
+        self.early = early
+
+
+PIPELINE: Final = [
+    Stage("mark what is exact", "propagate-invariant"),
+    Stage(
+        "into SSA",
+        """inline deref lower-global-vars-to-local lower-variable-initializers lower-vars-to-ssa
+           copy-prop-vars copy-prop dce""",
+    ),
+    Stage(
+        "matrices",
+        "split-matrix-products reassociate-matrices form-matrix-products split-matrix-products",
+        early=True,
+    ),
+    Stage(
+        "simplify",
+        """copy-prop constant-folding remove-phis dce if dead-cf cse
+           lower-variable-initializers lower-vars-to-ssa copy-prop-vars dead-write-vars
+           remove-dead-variables undef peephole-select shrink-vectors split-lanes algebraic
+           reassociate cse-lanes loop-unroll""",
+        repeat=True,
+    ),
+    Stage("place", "licm algebraic-late"),
+    Stage("compact", "vectorize copy-prop constant-folding cse dce", repeat=True, early=True),
+]
+
+# Each first run of the one pass comes before each run of the other, for this reason.
+ORDER: Final = [
+    ("propagate-invariant", "split-matrix-products", "an invariant product must stay whole"),
+    ("propagate-invariant", "algebraic", "inexact rules must see the exact bit"),
+    ("propagate-invariant", "reassociate", "it is inexact"),
+    ("inline", "lower-global-vars-to-local", "only an entry point can own a global"),
+    ("deref", "lower-vars-to-ssa", "a cast of a parameter makes its variable escape"),
+    ("lower-vars-to-ssa", "reassociate-matrices", "a chain may pass through a local"),
+    ("reassociate-matrices", "cse", "a shared P * V would look too useful to remove"),
+    ("reassociate-matrices", "algebraic", "a multiplication by w = 1 is part of the pattern"),
+    ("split-lanes", "algebraic", "the rules remove the lanes that it splits off"),
+    ("constant-folding", "loop-unroll", "trip counts need constant bounds"),
+    ("algebraic", "algebraic-late", "the main rules would undo the late ones"),
+    ("cse-lanes", "vectorize", "a lane inside a vector is harder to remove"),
+]
+
+
+def optimize(shader: Shader, context: Context) -> None:
+    lowered = shader.info.get("late_rules_done") == "true"
+    for stage in PIPELINE:
+        if not (lowered and stage.early):
+            _run_stage(shader, stage, context)
+
+
+def _run_stage(shader: Shader, stage: Stage, context: Context) -> None:
+    passes = stage.passes
+    idle = 0
+    for turn in range(len(passes) * (_MOST_ROUNDS if stage.repeat else 1)):
+        idle = 0 if run_pass(shader, passes[turn % len(passes)], context) else idle + 1
+        if idle == len(passes):
+            return
