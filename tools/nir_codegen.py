@@ -3,6 +3,7 @@
 from nirkit.tools.cli import flags
 from nirkit.tools.cli.command import tool
 from nirkit.tools.cli.files import write_output
+from nirkit.tools.cli.plugins import load_plugins
 from nirkit.tools.cli.shaders import read_shader
 from nirkit.tools.driver.codegen import check_target, generate
 
@@ -17,7 +18,9 @@ def main(
     output: flags.Output = "-",
     target: flags.Target = "spirv",
     registers: flags.Registers = 24,
+    plugins: flags.Plugins = None,
 ) -> None:
     """Write a SPIR-V binary or vec4 assembly for a shader that nir-lower has prepared."""
+    load_plugins(plugins)
     check_target(target)
     write_output(output, generate(read_shader(source), target, registers))

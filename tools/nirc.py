@@ -5,14 +5,12 @@ from typing import Annotated
 
 import typer
 
-from nirkit.ir.errors import NirError
 from nirkit.tools.cli import flags
 from nirkit.tools.cli.command import UsageError, tool
 from nirkit.tools.cli.files import read_bytes
 from nirkit.tools.cli.optimization import Optimization
-from nirkit.tools.cli.plugins import load_plugins
 from nirkit.tools.driver.batch import Batch
-from nirkit.tools.driver.codegen import SUFFIXES, check_target
+from nirkit.tools.driver.codegen import output_suffix
 from nirkit.tools.driver.executors import Executor, InProcess, ProcessPool
 from nirkit.tools.driver.folders import output_name, plan_folder
 from nirkit.tools.driver.frontend import Import
@@ -95,24 +93,13 @@ def main(
 def _check(settings: Settings) -> None:
     """Report a wrong flag once, and not for each shader."""
     settings.reading.check()
-    check_target(settings.target)
-    for path in settings.files():
+    for path in settings.optimization.rule_files:
         read_bytes(path)
-    load_plugins(settings.plugins)
-    context = settings.optimization.context()
-    if settings.target_options:
-        from nirkit.backend.lowering import lower
-        from nirkit.ir.shader import Shader
-
-        context.rule_files = []
-        try:
-            lower(Shader(), settings.target, list(settings.target_options), context)
-        except NirError as error:
-            raise UsageError(error.message) from None
+    settings.new_context()
 
 
 def _plan(source: str, output: str, settings: Settings) -> list[tuple[str, str]]:
-    suffix = SUFFIXES[settings.target]
+    suffix = output_suffix(settings.target)
     if os.path.isdir(source):
         if output == "-" or os.path.isfile(output):
             raise UsageError("the input is a folder, so -o must name a folder")

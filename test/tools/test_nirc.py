@@ -135,6 +135,15 @@ def test_verify_says_what_it_could_not_run(capsys):
     assert "2 of 2 shaders compiled, 1 verified" in said
 
 
+def test_a_plugin_adds_a_target():
+    Path("stages.py").write_text(
+        "from nirkit.backend.targets import register_target\n"
+        "register_target('stage', [], lambda shader: shader.stage)\n"
+    )
+    assert nirc("-load stages.py -target stage in -o out") == 0
+    assert Path("out/deep/a.stage").read_text() == "compute"
+
+
 def test_a_plugin_adds_a_pass(capsys):
     Path("rename.py").write_text(
         "from nirkit.passes.registry import shader_pass\n"

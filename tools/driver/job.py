@@ -9,15 +9,16 @@ import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from nirkit.ir.errors import NirWarning
+from nirkit.ir.errors import InternalError, NirWarning, warn
 from nirkit.tools.cli import report
 from nirkit.tools.cli.optimization import Optimization
 from nirkit.tools.cli.plugins import load_plugins
-from nirkit.tools.driver.codegen import generate
+from nirkit.tools.driver.codegen import check_target, generate
 from nirkit.tools.driver.frontend import Import, Input, load_shader, without_glsl
 
 if TYPE_CHECKING:
     from nirkit.ir.shader import Shader
+    from nirkit.passes.context import Context
 
 
 class Settings(NamedTuple):
@@ -34,6 +35,12 @@ class Settings(NamedTuple):
     def files(self) -> list[str]:
         """What every job reads beside its shader."""
         return [*self.optimization.rule_files, *self.plugins]
+
+    def new_context(self) -> Context:
+        """Also loads the plug-ins that the flags need, which a worker may not have done yet."""
+        load_plugins(self.plugins)
+        check_target(self.target, self.target_options)
+        return self.optimization.context()
 
 
 class Job(NamedTuple):
@@ -69,10 +76,9 @@ def run_job(job: Job) -> Outcome:
 def _compile(source: Input, settings: Settings) -> Outcome:
     from nirkit.backend.lowering import lower
 
-    load_plugins(settings.plugins)
+    context = settings.new_context()
     source = without_glsl(source, settings.reading)
     shader = load_shader(source, settings.reading)
-    context = settings.optimization.context()
     settings.optimization.run(shader, context)
     verified = settings.verify and _verify(source, settings, shader)
     lower(shader, settings.target, list(settings.target_options), context)
@@ -81,4 +87,21 @@ def _compile(source: Input, settings: Settings) -> Outcome:
 
 
 def _verify(source: Input, settings: Settings, optimized: Shader) -> bool:
-    raise NotImplementedError
+    """Whether the shader could be run. A difference is an error."""
+    from nirkit.ir.interp.compare import compare
+    from nirkit.ir.interp.errors import Fault, Unsupported
+
+    original = load_shader(source, settings.reading)
+    only_specialize = Optimization(spec_constants=settings.optimization.spec_constants)
+    only_specialize.run(original, only_specialize.context())
+    try:
+        difference = compare(original, optimized)
+    except (Unsupported, Fault) as error:
+        warn(f"not verified: {error.message}")
+        return False
+    if difference is not None:
+        raise InternalError(
+            f"{source.path} computes something else after the passes\n{difference}\n"
+            "note: nir-opt -check-each names the pass"
+        )
+    return True
