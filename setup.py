@@ -28,6 +28,9 @@ UNCOMPILED = [
     "ir/opcodes/*",  # one meaning runs on scalars, arrays and solver terms
     "ir/spirv/khronos/*",  # data; mypyc inlines its constants all the same
     "passes/prove/*",
+    "passes/rules/checker.py",  # these three run only when a rule file is read
+    "passes/rules/syntax.py",
+    "passes/rules/widths.py",
 ]
 
 
@@ -49,6 +52,14 @@ def link(source, place):
         place.symlink_to(Path("../..", source))
     except OSError:  # Windows allows links only to some users; a copy does for a wheel
         (shutil.copytree if os.path.isdir(source) else shutil.copy)(source, place)
+
+
+def check_rules():
+    """Parse the built-in rules now, so that no tool has to: the result ships beside them."""
+    sys.path.insert(0, str(PACKAGE.parent.absolute()))
+    from nirkit.passes.rules.library import write_caches
+
+    write_caches()
 
 
 def has_c_compiler():
@@ -112,6 +123,7 @@ link_package()
 extensions = []
 if "bdist_wheel" in sys.argv:
     shutil.rmtree(BUILD, ignore_errors=True)  # or an earlier build's modules would be packed
+    check_rules()
     if os.environ.get("NIRKIT_PURE") != "1" and has_c_compiler():
         extensions = compiled_modules()
 
