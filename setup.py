@@ -28,6 +28,7 @@ UNCOMPILED = [
     "ir/opcodes/*",  # one meaning runs on scalars, arrays and solver terms
     "ir/spirv/khronos/*",  # data; mypyc inlines its constants all the same
     "passes/prove/*",
+    "passes/reduce/*",  # the user's command takes the time
     "passes/rules/checker.py",  # these three run only when a rule file is read
     "passes/rules/syntax.py",
     "passes/rules/widths.py",

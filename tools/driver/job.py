@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from nirkit.ir.errors import InternalError, NirWarning, warn
+from nirkit.ir.errors import NirError, NirWarning, warn
 from nirkit.tools.cli import report
 from nirkit.tools.cli.optimization import Optimization
 from nirkit.tools.cli.plugins import load_plugins
@@ -88,20 +88,16 @@ def _compile(source: Input, settings: Settings) -> Outcome:
 
 def _verify(source: Input, settings: Settings, optimized: Shader) -> bool:
     """Whether the shader could be run. A difference is an error."""
-    from nirkit.ir.interp.compare import compare
-    from nirkit.ir.interp.errors import Fault, Unsupported
+    from nirkit.ir.interp.compare import Reference
 
     original = load_shader(source, settings.reading)
     only_specialize = Optimization(spec_constants=settings.optimization.spec_constants)
     only_specialize.run(original, only_specialize.context())
-    try:
-        difference = compare(original, optimized)
-    except (Unsupported, Fault) as error:
-        warn(f"not verified: {error.message}")
-        return False
-    if difference is not None:
-        raise InternalError(
-            f"{source.path} computes something else after the passes\n{difference}\n"
-            "note: nir-opt -check-each names the pass"
-        )
-    return True
+    found = Reference(original, exact=settings.optimization.exact).check(optimized)
+    if found.verdict == "different":
+        error = NirError(f"the shader computes something else after the passes: {found.message}")
+        error.notes.append("note: nir-opt -check-each names the pass")
+        raise error
+    if found.verdict == "could-not-run":
+        warn(f"not verified: {found.message}")
+    return found.verdict == "same"
