@@ -1,0 +1,1 @@
+"""The `.nir` text format. docs/format.md describes it."""

@@ -1,0 +1,77 @@
+"""Read `.nir` text: our own print, Mesa's, or what someone wrote by hand."""
+
+from __future__ import annotations
+
+import re
+from typing import Final
+
+from nirkit.ir.errors import NirError, warn
+from nirkit.ir.limits import MAX_INSTRUCTIONS
+from nirkit.ir.shader import Shader
+from nirkit.ir.text.read.module import ModuleReader
+from nirkit.ir.text.read.scanner import TokenError, locate, suggestion
+from nirkit.ir.text.textx_grammar import parse_items
+from nirkit.ir.validate import validate_shader
+
+_OLD_SYNTAX: Final = re.compile(
+    r"^[ \t]*(?:vec[0-9]+ +[0-9]+ (?:con |div )?ssa_|block block_)", re.M
+)
+_INSTRUCTION: Final = re.compile(r"\n[ \t]*+[0-9%@]")
+_KEYWORDS: Final = (
+    "impl decl_var decl_function decl_struct decl_symbol decl_type decl_entry".split()
+)
+_MOST_NAMED: Final = 12
+
+
+def parse_shader(text: str, path: str = "") -> Shader:
+    """The shader, validated. Raises NirError; what is unknown but kept draws one NirWarning."""
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    reader = ModuleReader(text)
+    try:
+        _refuse_early(text)
+        shader = reader.read(parse_items(text))
+        validate_shader(shader)
+    except TokenError as found:
+        error = locate(NirError(found.message, line=found.line), found.token, text, path)
+        line, token = found.related
+        if line:
+            column = locate(NirError("", line=line), token, text, path).column
+            error.notes.append(f"{path}:{line}:{column}: note: {token} is defined here".lstrip(":"))
+        raise error from None
+    except NirError as error:
+        locate(error, "", text, path)
+        error.message = error.message or _syntax_message(error.excerpt[error.column - 1 :])
+        raise
+    unknown = list(reader.scope.unknown)
+    if unknown:
+        more = f" and {len(unknown) - _MOST_NAMED} more" if len(unknown) > _MOST_NAMED else ""
+        warn(f"unknown, and kept as written: {', '.join(unknown[:_MOST_NAMED])}{more}")
+    return shader
+
+
+def _refuse_early(text: str) -> None:
+    old = _OLD_SYNTAX.search(text) if "ssa_" in text or "block_" in text else None
+    if old is not None:
+        message = "this is Mesa's older 'ssa_2' syntax; dump it with a Mesa that prints '%2'"
+        raise TokenError(message, "", text.count("\n", 0, old.start()) + 1)
+    if text.count("\n") > MAX_INSTRUCTIONS and len(_INSTRUCTION.findall(text)) > MAX_INSTRUCTIONS:
+        raise TokenError(f"there are more instructions than the limit of {MAX_INSTRUCTIONS:,}")
+
+
+def _syntax_message(rest: str) -> str:
+    """What is wrong where the grammar gave up, judging by what stands there."""
+    words = rest.split()
+    if not words:
+        return "expected '}' before the end of the file"
+    word = words[0][:40]
+    if word == "}":
+        return "this '}' closes nothing"
+    if word in ("if", "loop", "impl", "decl_struct") and "{" not in rest:
+        return f"expected '{{' on the line of this '{word}'"
+    if word in ("impl", "decl_function"):
+        return f"expected '}}' before '{word}'"
+    if word[0] in "0123456789%@" or word in ("if", "loop", "block"):
+        return "this must be inside a function: 'impl main { ... }'"
+    if word == "#version":
+        return "this is GLSL, and .nir text was expected; nir-import converts it"
+    return f"expected a declaration or 'key: value', found '{word}'{suggestion(word, _KEYWORDS)}"

@@ -1,0 +1,149 @@
+"""The named constants of an intrinsic, and the flags that may end any instruction."""
+
+from __future__ import annotations
+
+import re
+from typing import Final
+
+from nirkit.ir import modes
+from nirkit.ir.flags import EXACT, Flags, Location
+from nirkit.ir.instructions import NO_INDICES
+from nirkit.ir.intrinsics import HAS_ACCESS, IntrinsicInfo
+from nirkit.ir.text.read.scanner import Scanner, TokenError, suggestion
+from nirkit.ir.text.read.scope import Scope
+from nirkit.ir.text.vocabulary import FLAG_WORDS, INDEX_KEYS, PRESERVE_WORDS
+
+_ITEM: Final = re.compile(r"(?:[^,(){}]|\([^()]*+\)|\{[^{}]*+\})++")
+_KEY: Final = re.compile(r"[\w-]*")
+_NUMERIC_KEYS: Final = """base binding component desc_set param_idx range range_base stream_id
+    align_mul align_offset offset_shift ptr_stride""".split()
+_NUMBER: Final = re.compile(r"-?(?:0|[1-9][0-9]{0,19})|0x[0-9a-fA-F]{1,16}")
+_PRESERVED: Final = re.compile(r"[a-z,]+")
+# A whole comment in the form that Mesa gives to float controls. Each piece of exact counts as all.
+_MESA_CONTROLS: Final = re.compile(
+    r"((?:(?:exact|no-contract|no-reassoc|no-transform)[, ]*)*)"
+    r"(?:preserve:((?:sz|inf|nan|,)+))?"
+)
+_DEMANDS: Final = modes.COHERENT | modes.VOLATILE
+
+
+class Indices:
+    def __init__(self) -> None:
+        self.named = NO_INDICES
+        self.access = 0
+        self.write_mask = -1  # not given
+
+
+def lane_numbers(letters: str) -> tuple[int, ...]:
+    alphabet = "xyzw" if letters[0] in "xyzw" else "abcdefghijklmnop"
+    lanes = tuple([alphabet.find(letter) for letter in letters])
+    if -1 in lanes or len(lanes) > 16:
+        raise TokenError(f"'{letters}' is not a list of up to 16 lanes: xyzw, or a to p", letters)
+    return lanes
+
+
+def split_items(text: str) -> list[str]:
+    """Split at the commas that are outside brackets."""
+    scanner = Scanner(text)
+    items: list[str] = []
+    while not scanner.at_end():
+        items.append(scanner.need(_ITEM, "an item of a list").rstrip())
+        if not scanner.at_end():
+            scanner.expect(",")
+    return items
+
+
+def read_named(text: str) -> dict[str, str]:
+    named: dict[str, str] = {}
+    for item in split_items(text):
+        key, _, value = item.partition("=")
+        if "(" in key or "{" in key:
+            key, value = item, ""
+        key, value = key.rstrip(), value.lstrip()
+        if not key:
+            raise TokenError("expected the name of an index", item)
+        if key in _NUMERIC_KEYS and not _NUMBER.fullmatch(value):
+            raise TokenError(f"{key} takes a number", item)
+        named[key] = value
+    return named
+
+
+def read_indices(scope: Scope, text: str, info: IntrinsicInfo) -> Indices:
+    indices = Indices()
+    named = read_named(text)
+    if "wrmask" in named:
+        letters = named.pop("wrmask")
+        indices.write_mask = 0
+        for lane in lane_numbers(letters) if letters else ():
+            indices.write_mask |= 1 << lane
+    if info.traits & HAS_ACCESS or named.get("access", "none") != "none":
+        unknown: list[str] = []
+        indices.access = _access(named.pop("access", "none"), unknown)
+        if "dst_access" in named or "src_access" in named:
+            target = _access(named.pop("dst_access", "none"), unknown)
+            source = _access(named.pop("src_access", "none"), unknown)
+            indices.access |= (target | source) & _DEMANDS | target & source
+        for word in unknown:
+            scope.note_unknown("access", word)
+        if unknown:
+            named["access"] = "|".join(unknown)
+    for key in named:
+        stem = Scanner(key).peek(_KEY)
+        if info.known and stem not in INDEX_KEYS:
+            scope.note_unknown("index", stem)
+    if named:
+        indices.named = named
+    return indices
+
+
+def _access(text: str, unknown: list[str]) -> int:
+    access = 0
+    for word in text.replace("|", " ").split():
+        if word in modes.ACCESSES:
+            access |= modes.ACCESSES[word]
+        elif word != "none" and word not in unknown:
+            unknown.append(word)
+    return access
+
+
+def flag_bit(word: str) -> int:
+    if word not in FLAG_WORDS:
+        hint = suggestion(word, [*FLAG_WORDS, "preserve", "at"])
+        raise TokenError(f"unknown flag '{word}'{hint}", word)
+    return FLAG_WORDS[word]
+
+
+def read_flags(text: str) -> Flags:
+    """`!relaxed !preserve:inf,nan !at:"blur.frag":3:1`"""
+    scanner = Scanner(text)
+    bits = 0
+    location: Location | None = None
+    while scanner.accept("!"):
+        if scanner.accept("preserve:"):
+            bits |= _preserved(scanner.need(_PRESERVED, "sz, inf or nan"))
+        elif scanner.accept("at:"):
+            file = scanner.string()
+            scanner.expect(":")
+            line = scanner.number()
+            location = Location(file, line, scanner.number() if scanner.accept(":") else 0)
+        else:
+            bits |= flag_bit(scanner.word("a flag"))
+    scanner.finish()
+    return Flags(bits, location)
+
+
+def comment_bits(comment: str) -> int:
+    """The flags that Mesa gives in a comment, as in `// exact, preserve:inf,nan`."""
+    match = _MESA_CONTROLS.fullmatch(comment.strip())
+    if match is None:
+        return 0
+    return (EXACT if match[1] else 0) | (_preserved(match[2]) if match[2] else 0)
+
+
+def _preserved(words: str) -> int:
+    bits = 0
+    for word in words.replace(",", " ").split():
+        if word not in PRESERVE_WORDS:
+            raise TokenError(f"expected sz, inf or nan, found '{word}'", words)
+        bits |= PRESERVE_WORDS[word]
+    return bits
