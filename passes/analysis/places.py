@@ -1,0 +1,226 @@
+"""One `Place` for all the derefs that are sure to mean the same memory.
+
+Places form a tree under each variable or pointer. Whether two different places may overlap is the
+business of `aliasing`.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from nirkit.ir import modes
+from nirkit.ir.graph import Instr
+from nirkit.ir.instructions import (
+    DEREF_CAST,
+    DEREF_PTR_AS_ARRAY,
+    DEREF_WILDCARD,
+    Const,
+    Deref,
+    Intrinsic,
+)
+from nirkit.ir.intrinsics import LOAD_PARAM
+from nirkit.ir.shader import Shader, Variable
+from nirkit.ir.types import Array, Numeric, Struct, Type, without_arrays
+
+WILDCARD: Final = -1
+DYNAMIC: Final = -2
+
+# These change while the invocation runs, although nothing stores to them.
+_CHANGING_BUILTINS: Final = ("HelperInvocation", "RayTmaxKHR", "RayTmaxNV")
+
+
+class Place:
+    """`index` is a member, an element or a lane, or `WILDCARD`, or `DYNAMIC` with a `selector`.
+
+    A root has no parent. It is a `variable`, or else whatever `selector` points at.
+    """
+
+    def __init__(self, parent: Place | None, type: Type, mode: int, access: int) -> None:
+        self.parent = parent
+        self.root: Place = self if parent is None else parent.root
+        self.type = type
+        self.mode = mode
+        self.access = access
+        self.variable: Variable | None = None
+        self.index = 0
+        self.selector: Instr | None = None
+        self.children: dict[object, Place] = {}
+        self.is_lane: bool = parent is not None and isinstance(parent.type, Numeric)
+
+    def child(self, index: int, selector: Instr | None = None) -> Place:
+        key: object = index if selector is None else selector
+        found = self.children.get(key)
+        if found is None:
+            type = self.type
+            access = self.access
+            if isinstance(type, Struct):
+                access |= type.members[index].access
+            found = self.children[key] = Place(self, type.child(index), self.mode, access)
+            found.index = index
+            found.selector = selector
+        return found
+
+    def step_like(self, step: Place) -> Place:
+        return self.child(step.index, step.selector)
+
+    def has_volatile(self) -> bool:
+        """Whether it, or any member within it, is volatile."""
+        return self.access & modes.VOLATILE != 0 or has_volatile_member(self.type)
+
+    def steps(self) -> list[Place]:
+        """The places from just below the root down to this one."""
+        found: list[Place] = []
+        place = self
+        while place.parent is not None:
+            found.append(place)
+            place = place.parent
+        found.reverse()
+        return found
+
+    def covering(self) -> list[Place]:
+        """The known places that are sure to contain this one, innermost first: itself, the
+        places that it is part of, and those that have wildcards where it has indices."""
+        found = [self.root]
+        start = 0
+        for step in self.steps():
+            end = len(found)
+            key: object = step.index if step.selector is None else step.selector
+            for position in range(start, end):
+                children = found[position].children
+                if step.index != WILDCARD and WILDCARD in children:
+                    found.append(children[WILDCARD])
+                if key in children:
+                    found.append(children[key])
+            start = end
+        found.reverse()
+        return found
+
+
+class Places:
+    """Nothing is cached by deref, so a pass may replace indices as it goes."""
+
+    def __init__(self, shader: Shader) -> None:
+        self.shader = shader
+        self._roots: dict[object, Place] = {}
+        self._bindings: dict[int, list[Variable]] | None = None
+
+    def of(self, deref: Deref) -> Place:
+        deref = without_trivial_casts(deref)
+        variable = deref.variable
+        if variable is not None:
+            return self.of_variable(variable)
+        parent = deref.parent
+        if parent is None or deref.kind == DEREF_CAST or deref.kind == DEREF_PTR_AS_ARRAY:
+            return self._of_pointer(deref)
+        outer = self.of(parent)
+        if len(deref.srcs) > 1:
+            return _element(outer, deref.srcs[1].value)
+        return outer.child(WILDCARD if deref.kind == DEREF_WILDCARD else deref.index)
+
+    def of_variable(self, variable: Variable) -> Place:
+        place = self._roots.get(variable)
+        if place is None:
+            access = variable.access
+            if variable.mode == modes.OTHER or variable.builtin in _CHANGING_BUILTINS:
+                access |= modes.VOLATILE
+            place = self._roots[variable] = Place(None, variable.type, variable.mode, access)
+            place.variable = variable
+        return place
+
+    def _of_pointer(self, deref: Deref) -> Place:
+        pointer = deref.srcs[0].value
+        identity: object = pointer if deref.kind == DEREF_CAST else deref
+        access = modes.VOLATILE if deref.mode == modes.OTHER else 0
+        resource = _resource_index(pointer)
+        if resource is not None:
+            index = resource.srcs[0].value
+            descriptor_set, binding = resource.number("desc_set"), resource.number("binding")
+            declared = self._declared_at(descriptor_set, binding, deref.mode)
+            if len(declared) == 1:
+                place = self.of_variable(declared[0])
+                if isinstance(place.type, Array):
+                    place = _element(place, index)
+                if place.type is deref.type:
+                    return place
+            for variable in declared:
+                access |= variable.access
+            element: object = index.values[0] if isinstance(index, Const) else index
+            identity = (descriptor_set, binding, element)
+        elif isinstance(pointer, Intrinsic) and pointer.info is LOAD_PARAM:
+            identity = pointer.number("param_idx")
+        elif isinstance(pointer, Deref):
+            access |= _inherited_access(pointer)
+        key = (identity, deref.type, deref.mode)
+        found = self._roots.get(key)
+        if found is None:
+            found = self._roots[key] = Place(None, deref.type, deref.mode, access)
+            found.selector = pointer
+        return found
+
+    def _declared_at(self, descriptor_set: int, binding: int, mode: int) -> list[Variable]:
+        """Mesa does not print a variable's set, so there may be several."""
+        if self._bindings is None:
+            self._bindings = {}
+            for variable in self.shader.variables:
+                self._bindings.setdefault(variable.binding, []).append(variable)
+        return [
+            variable
+            for variable in self._bindings.get(binding, [])
+            if variable.mode == mode and variable.descriptor_set in (-1, descriptor_set)
+        ]
+
+
+def has_volatile_member(type: Type) -> bool:
+    pending, seen = [type], {type}
+    while pending:
+        struct = without_arrays(pending.pop())
+        if isinstance(struct, Struct):
+            for member in struct.members:
+                if member.access & modes.VOLATILE:
+                    return True
+                if member.type not in seen:
+                    seen.add(member.type)
+                    pending.append(member.type)
+    return False
+
+
+def is_trivial_cast(deref: Deref) -> bool:
+    """Whether it casts a deref to the type and mode that it has already."""
+    if deref.kind != DEREF_CAST:
+        return False
+    parent = deref.parent
+    return parent is not None and parent.type is deref.type and parent.mode == deref.mode
+
+
+def without_trivial_casts(deref: Deref) -> Deref:
+    while is_trivial_cast(deref):
+        parent = deref.parent
+        assert parent is not None
+        deref = parent
+    return deref
+
+
+def _element(outer: Place, index: Instr) -> Place:
+    if isinstance(index, Const):
+        return outer.child(index.values[0])
+    return outer.child(DYNAMIC, index)
+
+
+def _resource_index(pointer: Instr) -> Intrinsic | None:
+    """What names the buffer behind `load_vulkan_descriptor`, as in Mesa's dumps."""
+    if isinstance(pointer, Intrinsic) and pointer.info.name == "load_vulkan_descriptor":
+        resource = pointer.srcs[0].value
+        if isinstance(resource, Intrinsic) and resource.info.name == "vulkan_resource_index":
+            return resource
+    return None
+
+
+def _inherited_access(deref: Deref) -> int:
+    access = 0
+    for step in deref.path():
+        member, variable = step.member, step.variable
+        if member is not None:
+            access |= member.access
+        elif variable is not None:
+            access |= variable.access
+    return access & (modes.VOLATILE | modes.COHERENT)

@@ -1,0 +1,54 @@
+"""Remove the inputs and resources that nothing uses.
+
+Outputs stay, since the next stage may declare them, and so do the members of a block, which give
+it its layout. Run it last: a use in dead code counts.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from nirkit.ir import modes
+from nirkit.ir.instructions import Intrinsic, Tex
+from nirkit.ir.shader import CONTROL_FLOW, Shader, Variable
+from nirkit.passes.analysis.variable_usage import drop_variables, shader_usage
+from nirkit.passes.context import Context
+from nirkit.passes.registry import shader_pass
+
+_PRUNED: Final = modes.READ_ONLY | modes.IMAGE | modes.SSBO
+
+
+@shader_pass("prune-interface", "Remove inputs and resources that nothing uses", CONTROL_FLOW)
+def prune_interface(shader: Shader, context: Context) -> bool:
+    pruned = _PRUNED & ~_lowered_modes(shader)
+    usages = shader_usage(shader, pruned)
+    unused: set[Variable] = set()
+    for variable in shader.variables:
+        if not variable.mode & pruned or _asks_for_sample_shading(variable):
+            continue
+        usage = usages.get(variable)
+        if usage is None:
+            unused.add(variable)
+        elif not usage.written and not usage.loads and not usage.copies_out:
+            usage.remove_unused_derefs()
+            unused.add(variable)
+    drop_variables(shader, unused)
+    return bool(unused)
+
+
+def _lowered_modes(shader: Shader) -> int:
+    """The modes whose variables may be reached by number, with no deref to show it."""
+    found = 0
+    for function in shader.functions:
+        for instr in function.instructions():
+            if isinstance(instr, Tex) and "texture_deref" not in instr.roles:
+                found |= modes.UNIFORM
+            elif isinstance(instr, Intrinsic) and not instr.info.derefs:
+                found |= instr.info.reads | instr.info.writes
+                if instr.info.name in ("vulkan_resource_index", "get_ssbo_size"):
+                    found |= modes.UBO | modes.SSBO | modes.UNIFORM
+    return found
+
+
+def _asks_for_sample_shading(variable: Variable) -> bool:
+    return variable.builtin in ("SampleId", "SamplePosition") or variable.has_decoration("Sample")

@@ -1,0 +1,95 @@
+"""Remove names, source locations and debug information.
+
+A name stays where the host finds something by it: an entry point, an imported function, a loose
+uniform with no location, and the matrices that the header lists as transposed.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from nirkit.ir.flags import Flags
+from nirkit.ir.graph import If, Instr
+from nirkit.ir.instructions import Opaque
+from nirkit.ir.modes import UNIFORM
+from nirkit.ir.shader import CONTROL_FLOW, Function, Shader, Variable
+from nirkit.ir.transposes import matrix_paths, recorded_paths
+from nirkit.ir.types import Operand, Struct, Text, without_arrays
+from nirkit.passes.context import Context
+from nirkit.passes.interface._rebuild import Rebuilder
+from nirkit.passes.registry import shader_pass
+
+_DEBUG_SETS: Final = ("NonSemantic.Shader.DebugInfo", "OpenCL.DebugInfo", "DebugInfo")
+
+
+@shader_pass("strip", "Remove names, source locations and debug information", CONTROL_FLOW)
+def strip(shader: Shader, context: Context) -> bool:
+    shader.info = {key: text for key, text in shader.info.items() if key not in ("name", "label")}
+    if shader.environment is not None:
+        shader.environment.debug = []
+    kept = _needed_names(shader)
+    for variable in shader.variables:
+        if variable not in kept:
+            variable.name = ""
+    entries = {entry.function: entry.name for entry in shader.entry_points}
+    referenced: set[Operand] = set()
+    for function in shader.functions:
+        if function.defined:
+            function.name = entries.get(function, "")
+            _strip_function(function, referenced)
+    symbols = [s for s in shader.symbols if not _is_debug(s.op, s.operands)]
+    referenced.update(operand for symbol in symbols for operand in symbol.operands)
+    shader.symbols = [s for s in symbols if s.op != "OpString" or s in referenced]
+    Rebuilder({}, kept).rebuild(shader)
+    return True
+
+
+def _strip_function(function: Function, referenced: set[Operand]) -> None:
+    for variable in function.locals:
+        variable.name = ""
+    for block in reversed(function.blocks()):
+        if isinstance(block.next, If):
+            _strip_instruction(block.next.branch)
+        for instr in reversed(block.instructions()):
+            _strip_instruction(instr)
+            if isinstance(instr, Opaque):
+                if _is_debug(instr.op, instr.operands) and instr.first_use is None:
+                    instr.remove()
+                else:
+                    referenced.update(instr.operands)
+
+
+def _strip_instruction(instr: Instr) -> None:
+    instr.name = ""
+    if instr.flags.location is not None:
+        instr.flags = Flags(instr.flags.bits)
+
+
+def _is_debug(op: str, operands: list[Operand]) -> bool:
+    first = operands[0] if operands else None
+    return (
+        op.startswith("OpExtInst")
+        and isinstance(first, Text)
+        and first.value.startswith(_DEBUG_SETS)
+    )
+
+
+def _needed_names(shader: Shader) -> set[Operand]:
+    kept: set[Operand] = set()
+    transposed = recorded_paths(shader)
+    for variable in shader.variables:
+        flipped = bool(transposed) and any(path in transposed for path, _ in matrix_paths(variable))
+        if flipped or _is_found_by_name(variable):
+            pending = [variable.type]
+            kept.add(variable)
+            while pending:
+                struct = without_arrays(pending.pop())
+                if isinstance(struct, Struct) and struct not in kept:
+                    kept.add(struct)
+                    kept.update(struct.members)
+                    pending += [member.type for member in struct.members]
+    return kept
+
+
+def _is_found_by_name(variable: Variable) -> bool:
+    return variable.mode == UNIFORM and variable.location < 0 and variable.binding < 0

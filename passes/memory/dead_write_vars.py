@@ -1,0 +1,113 @@
+"""Remove stores and copies that are overwritten, in the same block, before anything may read them.
+
+A backward walk notes when each lane of each place is next written, and when it may next be read.
+A write to memory that others can see is also read by whatever may publish it or end the invocation.
+"""
+
+from __future__ import annotations
+
+from nirkit.ir import modes
+from nirkit.ir.effects import may_end_invocation, read_modes
+from nirkit.ir.graph import Block, Instr
+from nirkit.ir.instructions import Call, Deref, Intrinsic, Opaque, Tex
+from nirkit.ir.intrinsics import BARRIER, COPY_DEREF, LOADS, STORE_DEREF
+from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.passes.analysis.aliasing import ALL_LANES, Timeline, implicitly_ordered_modes
+from nirkit.passes.analysis.places import Place, Places
+from nirkit.passes.context import Context
+from nirkit.passes.registry import function_pass
+
+
+@function_pass("dead-write-vars", "Remove writes that are overwritten", preserves=CONTROL_FLOW)
+def dead_write_vars(function: Function, context: Context) -> bool:
+    sweep = _Sweep(function)
+    for block in function.blocks():
+        if _has_two_writes(block):
+            sweep.visit_block(block)
+    return sweep.progress
+
+
+def _has_two_writes(block: Block) -> bool:
+    count = 0
+    instr = block.first
+    while instr is not None and count < 2:
+        if isinstance(instr, Intrinsic) and (instr.info is STORE_DEREF or instr.info is COPY_DEREF):
+            count += 1
+        instr = instr.next
+    return count == 2
+
+
+class _Sweep:
+    """Time runs backwards through the block."""
+
+    def __init__(self, function: Function) -> None:
+        self.shader = function.shader
+        self.places = Places(function.shader)
+        self.reads = Timeline(function)
+        self.overwritten: dict[Place, int] = {}
+        self.progress = False
+
+    def visit_block(self, block: Block) -> None:
+        self.overwritten = {}
+        instr = block.last
+        while instr is not None:
+            earlier = instr.prev
+            if isinstance(instr, Intrinsic) and instr.info in (STORE_DEREF, COPY_DEREF):
+                self._visit_write(instr)
+            elif self.overwritten and isinstance(instr, (Intrinsic, Call, Opaque, Tex)):
+                self._visit_reader(instr)
+            instr = earlier
+
+    def _visit_write(self, write: Intrinsic) -> None:
+        target = self.places.of(write.deref())
+        source = self.places.of(write.deref(1)) if write.info is COPY_DEREF else None
+        if write.access & modes.VOLATILE or target.has_volatile():
+            self.reads.touch(target)
+        else:
+            parts = _written_parts(write, target)
+            removable = source is None or not source.has_volatile()
+            if removable and all(self._is_overwritten(part) for part in parts):
+                write.remove()
+                self.progress = True
+                return
+            for part in parts:
+                self.overwritten[part] = self.reads.now
+        if source is not None:
+            self.reads.touch(source)
+
+    def _is_overwritten(self, place: Place) -> bool:
+        for outer in place.covering():
+            time = self.overwritten.get(outer)
+            if time is not None and self.reads.last_touch(place) <= time:
+                return True
+        # A dynamic lane is covered by all the lanes together.
+        vector = place.parent
+        if vector is None or not place.is_lane or place.index >= 0:
+            return False
+        lanes = range(vector.type.components)
+        return all(self._is_overwritten(vector.child(lane)) for lane in lanes)
+
+    def _visit_reader(self, instr: Instr) -> None:
+        for src in instr.srcs:
+            if isinstance(src.value, Deref) and src.value.mode & modes.WRITABLE:
+                self.reads.touch(self.places.of(src.value), ALL_LANES)
+        if isinstance(instr, Intrinsic) and instr.info.traits & LOADS:
+            return
+        read = read_modes(instr)
+        if may_end_invocation(instr):
+            read |= modes.WRITABLE & ~modes.TEMPORARY
+        elif isinstance(instr, Intrinsic) and instr.info is BARRIER:
+            read |= implicitly_ordered_modes(instr, self.shader)
+        elif isinstance(instr, Tex):
+            read |= modes.IMAGE  # a texel buffer may be a view of a storage buffer
+        if read:
+            self.reads.touch_modes(read)
+
+
+def _written_parts(write: Intrinsic, target: Place) -> list[Place]:
+    """A vector counts as its lanes, so that several writes together can cover another."""
+    lanes = target.type.components
+    if lanes < 2:
+        return [target]
+    mask = write.write_mask if write.info is STORE_DEREF else ALL_LANES
+    return [target.child(lane) for lane in range(lanes) if mask >> lane & 1]

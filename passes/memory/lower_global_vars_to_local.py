@@ -1,0 +1,54 @@
+"""Make a private global a local, where only entry points use it.
+
+Any other function may run twice, and must then find what it left. So inline first.
+"""
+
+from __future__ import annotations
+
+from nirkit.ir.instructions import Call, Deref
+from nirkit.ir.modes import FUNCTION_TEMP, SHADER_TEMP
+from nirkit.ir.shader import CONTROL_FLOW, Function, Shader, Variable
+from nirkit.passes.analysis.variable_usage import drop_variables, shader_usage
+from nirkit.passes.context import Context
+from nirkit.passes.registry import shader_pass
+
+
+@shader_pass("lower-global-vars-to-local", "Make globals of entry points local", CONTROL_FLOW)
+def lower_global_vars_to_local(shader: Shader, context: Context) -> bool:
+    usages = shader_usage(shader, SHADER_TEMP)
+    if not usages:
+        return False
+    run_once = {entry.function for entry in shader.entry_points}
+    for function in shader.functions if len(shader.functions) > 1 else []:
+        for instr in function.instructions():
+            if isinstance(instr, Call):
+                run_once.discard(instr.callee)
+    moved: set[Variable] = set()
+    for variable, usage in usages.items():
+        # A callee's parameter has a mode, so a global that is passed to one keeps its own.
+        if usage.plain and run_once.issuperset(usage.functions):
+            if usage.written or not usage.indirect or variable.initializer is None:
+                moved.add(variable)
+    if not moved:
+        return False
+    for function in shader.functions:
+        if function in run_once:
+            _localize(function, moved)
+    drop_variables(shader, moved)
+    return True
+
+
+def _localize(function: Function, moved: set[Variable]) -> None:
+    twins: dict[Variable, Variable] = {}
+    for deref in function.instructions():
+        if not isinstance(deref, Deref) or deref.mode != SHADER_TEMP:
+            continue
+        variable, parent = deref.variable, deref.parent
+        if variable is not None and variable in moved:
+            if variable not in twins:
+                twin = twins[variable] = variable.copy()
+                twin.mode, twin.storage_class = FUNCTION_TEMP, ""
+                function.locals.append(twin)
+            deref.variable, deref.mode = twins[variable], FUNCTION_TEMP
+        elif parent is not None and deref.root().mode == FUNCTION_TEMP:
+            deref.mode = FUNCTION_TEMP

@@ -1,0 +1,261 @@
+"""Mark as exact all the arithmetic that an `invariant` or `precise` variable depends on.
+
+It works back from the writes to such a variable: through values, memory, parameters and indices,
+and through the conditions that decide whether a write happens or which value a phi takes. It needs
+no earlier pass, and must come before any that removes variables or rounds differently.
+"""
+
+from __future__ import annotations
+
+from nirkit.ir import modes
+from nirkit.ir.effects import read_modes
+from nirkit.ir.flags import EXACT
+from nirkit.ir.graph import Block, Body, If, Instr, Loop, Phi
+from nirkit.ir.instructions import Alu, Call, Deref, Intrinsic, Opaque
+from nirkit.ir.intrinsics import COPY_DEREF, LOAD_PARAM, LOADS, STORES
+from nirkit.ir.shader import CONTROL_FLOW, Function, Shader, Variable
+from nirkit.ir.slots import builtin_name, location_name, slot_name
+from nirkit.ir.types import Array, Struct, Type, without_arrays
+from nirkit.passes.analysis.writers import ANY, Path, Writers
+from nirkit.passes.context import Context
+from nirkit.passes.registry import shader_pass
+
+
+@shader_pass("propagate-invariant", "Mark what feeds invariant variables as exact", CONTROL_FLOW)
+def propagate_invariant(shader: Shader, context: Context) -> bool:
+    variables = list(shader.variables)
+    for function in shader.functions:
+        variables += function.locals
+    members: dict[Type, list[Path]] = {}
+    marked: list[tuple[Variable, Path]] = []
+    for variable in variables:
+        if variable.mode & modes.WRITABLE:
+            whole = variable.invariant or variable.precise
+            for path in [()] if whole else _marked_members(variable.type, members):
+                marked.append((variable, path))
+    # Only a dump of Mesa's can have a lowered output that is invariant without a variable.
+    if not marked and (shader.environment is not None or not _has_invariant_store(shader)):
+        return False
+    marker = _Marker(shader)
+    for variable, path in marked:
+        marker.writers.ask_variable(variable, path)
+    outputs = [variable for variable, _ in marked if variable.mode == modes.SHADER_OUT]
+    if marker.lowered_outputs:
+        marker.mark_lowered_outputs({s for each in outputs for s in _slots_of(each, shader.stage)})
+    return marker.run()
+
+
+def _has_invariant_store(shader: Shader) -> bool:
+    return any(
+        isinstance(instr, Intrinsic) and _is_lowered_output(instr) and "invariant" in _words(instr)
+        for function in shader.functions
+        for instr in function.instructions()
+    )
+
+
+def _words(store: Intrinsic) -> list[str]:
+    """Such as "io", "location", "VARYING_SLOT_POS", "slots", "1", "invariant"."""
+    return " ".join([*store.indices, *store.indices.values()]).replace("=", " ").split()
+
+
+def _marked_members(type: Type, known: dict[Type, list[Path]]) -> list[Path]:
+    if type not in known:
+        paths: list[Path] = []
+        if isinstance(type, Array):
+            paths = [(ANY, *path) for path in _marked_members(type.element, known)]
+        elif isinstance(type, Struct):
+            for index, member in enumerate(type.members):
+                whole = member.invariant or member.precise
+                for path in [()] if whole else _marked_members(member.type, known):
+                    paths.append((index, *path))
+        known[type] = paths if len(paths) <= 256 else [()]
+    return known[type]
+
+
+def _slots_of(output: Variable, stage: str) -> list[str]:
+    """A lowered store names the first slot of its variable, or of its member of a block."""
+    slots = [slot_name(output, stage)]
+    block = without_arrays(output.type)
+    for member in block.members if isinstance(block, Struct) else []:
+        if output.invariant or output.precise or member.invariant or member.precise:
+            slots.append(builtin_name(member.builtin, output.mode, stage))
+            slots.append(location_name(member.location, output.mode, stage))
+    return slots
+
+
+class _Position:
+    """Where a block stands: `exits` is how many of its function's exits may come before it."""
+
+    def __init__(self, function: Function, exits: int) -> None:
+        self.function = function
+        self.exits = exits
+
+
+class _Marker:
+    def __init__(self, shader: Shader) -> None:
+        self.writers = Writers(shader)
+        self.positions: dict[Block, _Position] = {}
+        self.exits: dict[Function, list[Block]] = {}  # the blocks that return, in program order
+        self.exits_marked: dict[Function, int] = {}
+        self.loop_jumps: dict[Loop, list[Block]] = {}  # until the loop is marked
+        self.halts: list[Block] = []  # those that end a caller too, until anything is marked
+        self.calls: dict[Function, list[Call]] = {}
+        self.lowered_outputs: list[Intrinsic] = []
+        self.seen: set[object] = set()
+        self.values: list[Instr] = []
+        self.blocks: list[Block] = []
+        self.progress = False
+        entries = {entry.function for entry in shader.entry_points}
+        for function in shader.functions:
+            self.exits[function] = []
+            self._survey(function, function.body, None)
+            if function not in entries:
+                self.halts += [block for block in self.exits[function] if _halts(block)]
+
+    def _survey(self, function: Function, body: Body, loop: Loop | None) -> None:
+        block = body.first
+        while True:
+            self.positions[block] = _Position(function, len(self.exits[function]))
+            for instr in block.instructions():
+                if isinstance(instr, (Intrinsic, Call, Opaque)):
+                    self.writers.add(instr, function)
+                if isinstance(instr, Call):
+                    self.calls.setdefault(instr.callee, []).append(instr)
+                elif isinstance(instr, Intrinsic) and _is_lowered_output(instr):
+                    self.lowered_outputs.append(instr)
+            construct = block.next
+            if construct is None:
+                break
+            inner = loop
+            if isinstance(construct, Loop):
+                inner = construct
+                self.loop_jumps[construct] = []
+            exits = len(self.exits[function])
+            for nested in construct.bodies:
+                self._survey(function, nested, inner)
+            if isinstance(construct, Loop) and len(self.exits[function]) > exits:
+                # Marking the last of its returns marks all those before it.
+                self.loop_jumps[construct].append(self.exits[function][-1])
+            block = construct.after
+        jump = block.jump
+        if jump is not None and jump.kind in ("return", "halt"):
+            self.exits[function].append(block)
+        elif jump is not None and jump.kind != "unreachable" and loop is not None:
+            self.loop_jumps[loop].append(block)
+
+    def mark_lowered_outputs(self, slots: set[str]) -> None:
+        for store in self.lowered_outputs:
+            if any(word == "invariant" or word in slots for word in _words(store)):
+                self._mark_writer(store)
+
+    def run(self) -> bool:
+        while True:
+            for writer in self.writers.answers():
+                self._mark_writer(writer)
+            if not self.values and not self.blocks:
+                return self.progress
+            self.blocks += self.halts
+            self.halts = []
+            while self.values or self.blocks:
+                if self.values:
+                    self._follow_value(self.values.pop())
+                else:
+                    self._follow_block(self.blocks.pop())
+
+    def _mark_value(self, value: Instr) -> None:
+        if value not in self.seen:
+            self.seen.add(value)
+            self.values.append(value)
+
+    def _mark_writer(self, writer: Instr) -> None:
+        self._mark_value(writer)
+        if isinstance(writer, Deref):
+            return  # an argument that a callee reads
+        self.blocks.append(writer.block)
+        function = self.positions[writer.block].function
+        if _outlives_call(writer) and function not in self.seen:
+            self._mark_callers(function)
+
+    def _mark_callers(self, function: Function) -> None:
+        pending = [function]
+        while pending:
+            callee = pending.pop()
+            if callee not in self.seen:
+                self.seen.add(callee)
+                for call in self.calls.get(callee, []):
+                    self.blocks.append(call.block)
+                    pending.append(self.positions[call.block].function)
+
+    def _follow_value(self, instr: Instr) -> None:
+        position = self.positions[instr.block]
+        if isinstance(instr, Alu) and not instr.exact:
+            instr.flags = instr.flags.with_bits(EXACT)
+            self.progress = True
+        for src in instr.srcs:
+            if not isinstance(instr, Call) or isinstance(src.value, Deref):
+                self._mark_value(src.value)
+            if isinstance(instr, Phi):
+                self.blocks.append(src.block)
+        if isinstance(instr, Intrinsic) and instr.info.known:
+            self._follow_intrinsic(instr, position.function)
+        elif isinstance(instr, (Intrinsic, Opaque)):
+            for src in instr.srcs:
+                if isinstance(src.value, Deref):
+                    self.writers.ask_deref(src.value, position.function)
+
+    def _follow_intrinsic(self, instr: Intrinsic, function: Function) -> None:
+        info = instr.info
+        if info is LOAD_PARAM:
+            index = instr.number("param_idx")
+            if (function, index) not in self.seen:
+                self.seen.add((function, index))
+                for call in self.calls.get(function, []):
+                    if not isinstance(call.srcs[index].value, Deref):
+                        self._mark_value(call.srcs[index].value)
+        elif info.traits & LOADS:
+            if info is not COPY_DEREF:  # `writers` follows just the part that is wanted
+                self.writers.ask_deref(instr.deref(), function)
+        elif read_modes(instr) & modes.SHADER_OUT:
+            stores, self.lowered_outputs = self.lowered_outputs, []
+            for store in stores:
+                self._mark_writer(store)
+        elif read_modes(instr) & modes.WRITABLE:
+            self.writers.ask_mode(read_modes(instr))
+
+    def _follow_block(self, block: Block) -> None:
+        """Mark what decides whether it runs, and how often."""
+        if block in self.seen:
+            return
+        self.seen.add(block)
+        position = self.positions[block]
+        done = self.exits_marked.get(position.function, 0)
+        if position.exits > done:
+            self.blocks += self.exits[position.function][done : position.exits]
+            self.exits_marked[position.function] = position.exits
+        owner = block.parent.owner
+        if owner is not None:
+            self.blocks.append(owner.before)
+        if isinstance(owner, If):
+            self._mark_value(owner.condition.value)
+        elif isinstance(owner, Loop):
+            self.blocks += self.loop_jumps.pop(owner, [])
+
+
+def _halts(block: Block) -> bool:
+    jump = block.jump
+    return jump is not None and jump.kind == "halt"
+
+
+def _is_lowered_output(instr: Intrinsic) -> bool:
+    return instr.info.known and instr.info.writes == modes.SHADER_OUT and len(instr.srcs) > 0
+
+
+def _outlives_call(writer: Instr) -> bool:
+    """Whether it writes anything but locals and parameters, which `Writers` ties to their calls."""
+    if isinstance(writer, Call):
+        targets = [src.value for src in writer.srcs if isinstance(src.value, Deref)]
+    elif isinstance(writer, Intrinsic) and writer.info.traits & STORES:
+        targets = [writer.deref()]
+    else:
+        return True
+    return any(target.mode != modes.FUNCTION_TEMP for target in targets)
