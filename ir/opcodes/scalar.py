@@ -2,7 +2,7 @@
 
 Integers are unsigned ints; floats are Python floats that the narrower size holds exactly. A sum,
 product, quotient or root may be rounded to double first, since a double has more than twice the
-digits of a single. A fused multiply-add or a wide integer may not, so those go through exact ratios.
+digits of a single. A fused multiply-add or a wide integer may not, so those use exact ratios.
 """
 
 from __future__ import annotations

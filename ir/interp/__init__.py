@@ -1,0 +1,1 @@
+"""The interpreter: runs a shader with numpy, all invocations in step."""

@@ -1,0 +1,1 @@
+"""What the outside gives a shader: inputs, resources, constants and invocations."""

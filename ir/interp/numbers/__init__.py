@@ -1,0 +1,1 @@
+"""Arithmetic across invocations, with and without error bounds."""

@@ -1,0 +1,1 @@
+"""Where values live while a shader runs, and the pointers into it."""

@@ -1,0 +1,183 @@
+"""nir-run: execute `.nir` or vec4 assembly."""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from nirkit.ir.errors import NirError, warn
+from nirkit.tools.cli import flags
+from nirkit.tools.cli.command import UsageError, tool
+from nirkit.tools.cli.files import display_name, read_bytes, read_text, write_output
+
+if TYPE_CHECKING:
+    from nirkit.ir.interp.run import Result
+    from nirkit.ir.shader import Shader
+
+_PICTURE_SIZE = "256x256"
+
+
+def _option(name: str, metavar: str, help: str, **limits: Any) -> Any:
+    return Option(name, metavar=metavar, help=help, show_default=False, **limits)
+
+
+@tool(
+    "nir-run",
+    example="nir-run light.nir -set normal=0,0,1 -set ubo.color=1,0.5,0\n"
+    "nir-run sum.nir -set values=data.npy -groups 4 -json\n"
+    "nir-run plasma.nir -size 512x512 -o plasma.png",
+)
+def main(
+    source: flags.Source = "-",
+    output: Annotated[
+        str, _option("-o", "FILE", "The output; FILE.png is a picture, and FILE.json is JSON.")
+    ] = "-",
+    assignments: Annotated[
+        list[str] | None,
+        _option(
+            "-set", "NAME=VALUE", "Give an input: numbers, JSON, or a .npy, .png or .bin file."
+        ),
+    ] = None,
+    input_files: Annotated[
+        list[str] | None, _option("-input", "FILE.json", "Give inputs by name, from a JSON object.")
+    ] = None,
+    random: Annotated[
+        int | None, _option("-random", "SEED", "Make up the inputs that are not given.")
+    ] = None,
+    spread: Annotated[
+        int, _option("-spread", "0|1|2", "How bold made-up values are (0).", min=0, max=2)
+    ] = 0,
+    spec_constants: flags.SpecConstants = None,
+    entry: flags.Entry = "",
+    vertices: Annotated[int, _option("-vertices", "N", "How many vertices (4).", min=1)] = 4,
+    size: Annotated[
+        str, _option("-size", "WxH", f"How many pixels (2x2; {_PICTURE_SIZE} for a picture).")
+    ] = "",
+    groups: Annotated[str, _option("-groups", "X[,Y[,Z]]", "How many workgroups (1).")] = "1",
+    length: Annotated[
+        int, _option("-length", "N", "The length of runtime arrays not given (1024).", min=1)
+    ] = 1024,
+    steps: Annotated[
+        int, _option("-steps", "N", "Give up on a loop after N instructions (1000000).", min=1)
+    ] = 1_000_000,
+    robust: Annotated[
+        bool, Option("-robust", help="Out of range, read 0 and write nothing, with no error.")
+    ] = False,
+    as_json: Annotated[bool, Option("-json", help="Print the results as JSON.")] = False,
+    as_hex: Annotated[bool, Option("-hex", help="Print the bits of each number.")] = False,
+) -> None:
+    """Execute a shader, and print its outputs and what it wrote to buffers."""
+    is_picture = output.lower().endswith(".png")
+    width, height = _counts("-size", size or (_PICTURE_SIZE if is_picture else "2x2"), 2, 2)
+    x, y, z = _counts("-groups", groups, 1, 3)
+    values: dict[str, Any] = {}
+    for path in input_files or ():
+        values |= _json_object(path)
+    values |= _assigned("-set", assignments)
+    spec = _assigned("-spec-const", spec_constants)
+    shader = _read(source)
+
+    from nirkit.ir.interp import report
+    from nirkit.ir.interp.batch import Settings
+    from nirkit.ir.interp.interface.grid import Launch
+    from nirkit.ir.interp.interface.inputs import Inputs
+    from nirkit.ir.interp.interface.seeds import Seed
+    from nirkit.ir.interp.run import run
+
+    inputs = Inputs(values, None if random is None else Seed(random, spread), spec, length)
+    launch = Launch(vertices, (width, height), (x, y, z), entry)
+    try:
+        result = run(shader, inputs, launch, Settings(steps, robust))
+    finally:
+        if inputs.missing:
+            warn(f"using 0 for {', '.join(inputs.missing)}; give values with -set, or -random")
+    if is_picture:
+        write_output(output, _png(result))
+    elif as_json or output.lower().endswith(".json"):
+        write_output(output, json.dumps(report.as_data(result)) + "\n")
+    else:
+        write_output(output, report.as_text(result, as_hex))
+
+
+def _read(path: str) -> Shader:
+    from nirkit.ir.text.parser import parse_shader
+
+    text = read_text(path)
+    return parse_shader(text, display_name(path))
+
+
+def _counts(flag: str, text: str, least: int, most: int) -> list[int]:
+    parts = re.split("[x,]", text)
+    if not least <= len(parts) <= most or not all(
+        re.fullmatch("[1-9][0-9]{0,8}", p) for p in parts
+    ):
+        example = "512x512" if least == most else "4,4"
+        raise UsageError(f"{flag} takes positive numbers, such as {example}, not '{text}'")
+    return [*map(int, parts), 1, 1][:most]
+
+
+def _json_object(path: str) -> dict[str, Any]:
+    try:
+        data = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise NirError(error.msg, display_name(path), error.lineno, error.colno) from None
+    if not isinstance(data, dict):
+        raise NirError("expected a JSON object, with a value for each name", display_name(path))
+    return data
+
+
+def _assigned(flag: str, assignments: list[str] | None) -> dict[str, Any]:
+    found = {}
+    for assignment in assignments or ():
+        name, equals, text = assignment.partition("=")
+        if not equals:
+            raise UsageError(f"{flag} takes NAME=VALUE, not '{assignment}'")
+        found[name] = _value(flag, text)
+    return found
+
+
+def _value(flag: str, text: str) -> Any:
+    if text.lower().endswith((".npy", ".png", ".bin")):
+        return _file_value(text)
+    try:
+        if text.lstrip().startswith(("[", "{")):
+            return json.loads(text)
+        return [_number(word.strip()) for word in text.split(",")]
+    except ValueError:
+        message = f"{flag} takes numbers, JSON, or a .npy, .png or .bin file, not '{text}'"
+        raise UsageError(message) from None
+
+
+def _number(word: str) -> float:
+    if word in ("true", "false"):
+        return word == "true"
+    # An integer has no negative zero.
+    return int(word, 0) if re.fullmatch(r"[+-]?(0x[0-9a-fA-F]+|[1-9][0-9]*)", word) else float(word)
+
+
+def _file_value(path: str) -> Any:
+    import numpy as np
+
+    data, kind = read_bytes(path), path[-4:].lower()
+    try:
+        if kind == ".png":
+            from PIL import Image
+
+            return np.asarray(Image.open(io.BytesIO(data)).convert("RGBA"))
+        return np.load(io.BytesIO(data), allow_pickle=False) if kind == ".npy" else data
+    except (OSError, ValueError, EOFError):
+        raise NirError(f"this is not a readable {kind} file", path) from None
+
+
+def _png(result: Result) -> bytes:
+    from PIL import Image
+
+    from nirkit.ir.interp.report import as_picture
+
+    file = io.BytesIO()
+    Image.fromarray(as_picture(result)).save(file, "PNG", compress_level=3)
+    return file.getvalue()
