@@ -235,6 +235,8 @@ class _Judge:
             if len(found) != len(expected):
                 return self.different(f"the size of {memory.name} changed", None)
             wrong, errors = self._wrong_bytes(memory if label in old else None, expected, found)
+            written = sum(side[label][1].widths[wrong] > 0 for side in (old, new) if label in side)
+            wrong = wrong[np.asarray(written) > 0]
             shape = report.shape_of(result, number, memory)
             for path, start, part in report.values_in(memory, shape, wrong):
                 values = [report.show_at(d, start, part, memory.untyped) for d in (expected, found)]

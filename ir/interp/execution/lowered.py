@@ -11,7 +11,8 @@ from typing import Final
 import numpy as np
 
 from nirkit.ir import modes
-from nirkit.ir.instructions import Intrinsic
+from nirkit.ir.graph import Instr
+from nirkit.ir.instructions import Alu, Deref, Intrinsic
 from nirkit.ir.interp.errors import Unsupported
 from nirkit.ir.interp.execution.state import ORIGIN, State
 from nirkit.ir.interp.interface.resources import ELEMENTS, is_handle
@@ -71,12 +72,36 @@ def buffer_start(state: State, instr: Intrinsic, position: int) -> Pointer:
 
 
 def buffer(state: State, instr: Intrinsic, position: int) -> Pointer:
-    return _at_bytes(state, instr, buffer_start(state, instr, position))
+    return _settled(state, instr, _at_bytes(state, instr, buffer_start(state, instr, position)))
+
+
+def _settled(state: State, instr: Intrinsic, pointer: Pointer) -> Pointer:
+    for number, mask in state.batch.cases(pointer.offset // BUFFER_SPACING):
+        if instr.components and state.resources.heap.buffer(number).untyped:
+            starts = np.broadcast_to(pointer.offset % BUFFER_SPACING, mask.shape)[mask]
+            offsets = (starts[:, None] + np.arange(instr.components) * pointer.shape.stride).ravel()
+            state.resources.settle_types(number, offsets, _is_read_as_integer(instr))
+    return pointer
+
+
+def _is_read_as_integer(load: Instr) -> bool:
+    pending, seen = [load], {load}
+    while pending:
+        for use in pending.pop().uses():
+            user = use.user
+            kind = user.op.source_types[user.srcs.index(use)] if isinstance(user, Alu) else ""
+            if kind in ("int", "uint") or isinstance(user, Deref):
+                return True
+            if kind == "any" and user not in seen:
+                seen.add(user)
+                pending.append(user)
+    return False
 
 
 def push_constant(state: State, instr: Intrinsic, position: int) -> Pointer:
     address = ORIGIN + state.resources.descriptor(modes.PUSH_CONST, 0, 0) * BUFFER_SPACING
-    return _at_bytes(state, instr, _start(state.resources.heap, address, "the push constants"))
+    start = _start(state.resources.heap, address, "the push constants")
+    return _settled(state, instr, _at_bytes(state, instr, start))
 
 
 def _stated_size(state: State, key: str, otherwise: int) -> int:

@@ -40,6 +40,7 @@ class Inputs:
         self.spec = dict(spec or {})
         self.runtime_length = runtime_length
         self.buffers: dict[tuple[str, bool], Array] = {}  # by label, and whether transposed
+        self.settled: dict[str, Array] = {}  # the words of undeclared buffers that were read
         self.types: dict[tuple[Key, int], str] = {}  # the base type of each input, by bit size
         self.missing: dict[str, None] = {}  # the names that were read, and were neither
 

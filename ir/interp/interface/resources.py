@@ -166,6 +166,20 @@ class Resources:
         """Say what a cast takes a buffer to hold, in case nothing declares it."""
         self._pointees.setdefault(number, shape)
 
+    def settle_types(self, number: int, offsets: Array, as_integers: bool) -> None:
+        """A seeded buffer of unknown type holds floats, except where it is first read as integers."""
+        memory, (label, _, value) = self.heap.buffer(number), self.identity(number)
+        if not memory.untyped or self.inputs.seed is None or value is not None:
+            return
+        settled = self.inputs.settled.setdefault(label, np.zeros(memory.size // 4, bool))
+        words = offsets[offsets < memory.size] // 4
+        words = words[~settled[words] & (memory.widths[words * 4] == 0)]
+        settled[words] = True
+        if as_integers and len(words):
+            integers = self.inputs.seed.word(label, np.arange(len(settled)), "uint", 32)
+            for data in (self.inputs.buffers[label, False], memory.initial, memory.data):
+                _put(data, words * 4, integers.take(words))
+
     def binding(self, number: int) -> Binding:
         if 0 < number // ELEMENTS < len(self._bindings):
             return self._bindings[number // ELEMENTS]
