@@ -1,0 +1,37 @@
+"""Each memory pass keeps the results of random shaders full of overlapping accesses."""
+
+import pytest
+
+from nirkit.ir.clone import clone_shader
+from nirkit.ir.text.parser import parse_shader
+from nirkit.ir.validate import validate_shader
+from nirkit.passes.context import Context
+from nirkit.passes.manager import run_pass
+from support.execute import results
+from support.random_memory import random_memory_shader
+
+PIPELINES = [
+    "copy-prop-vars",
+    "dead-write-vars",
+    "lower-vars-to-ssa",
+    "lower-var-copies,dead-write-vars,copy-prop-vars",
+    "split-var-copies,split-struct-vars,split-array-vars,remove-dead-variables",
+    "deref,lower-variable-initializers,lower-global-vars-to-local,copy-prop-vars,dce,"
+    "dead-write-vars,lower-vars-to-ssa,remove-dead-variables",
+]
+BUFFER = {
+    "s": [{"v": [n, 7, 2], "k": 3 * n, "a": [[9, n, 4], [n + 1, 6, 1]]} for n in (20, 33)],
+    "sum": 1,
+}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_results_are_kept(seed):
+    shader = parse_shader(random_memory_shader(seed))
+    expected = results(shader, {"buffer": BUFFER})
+    for pipeline in PIPELINES:
+        changed = clone_shader(shader)
+        for name in pipeline.split(","):
+            run_pass(changed, name, Context())
+        validate_shader(changed)
+        assert results(changed, {"buffer": BUFFER}) == expected, pipeline
