@@ -1,20 +1,110 @@
 """nir-opt: run passes on a `.nir` file."""
 
+from typing import Annotated
+
+from typer import Option
+
+from nirkit.ir.errors import NirError
 from nirkit.tools.cli import flags
-from nirkit.tools.cli.command import tool
+from nirkit.tools.cli.command import UsageError, tool
+from nirkit.tools.cli.files import write_output
+from nirkit.tools.cli.optimization import Optimization
+from nirkit.tools.cli.plugins import load_installed_plugins, load_plugins
 from nirkit.tools.cli.shaders import read_shader, write_shader
+from nirkit.tools.watch import options as watch
+
+ListPasses = Annotated[bool, Option("-list-passes", help="List the passes, and exit.")]
+Dot = Annotated[
+    bool, Option("-dot", help="Write the control-flow graph for Graphviz, in place of the shader.")
+]
 
 
-@tool("nir-opt", example="nir-opt -pass copy-prop-vars,dce in.nir")
+@tool(
+    "nir-opt",
+    example="nir-opt -pass copy-prop-vars,dce in.nir\nnir-opt -O -check-each in.nir -o out.nir",
+)
 def main(
     source: flags.Source = "-",
     output: flags.Output = "-",
     passes: flags.Passes = None,
+    optimize: flags.Optimize = False,
+    rule_files: flags.RuleFiles = None,
+    exact: flags.Exact = False,
+    no_reassociate: flags.NoReassociate = False,
+    prune_interface: flags.PruneInterface = False,
+    spec_constants: flags.SpecConstants = None,
+    strip: flags.Strip = False,
+    target_options: flags.TargetOptions = None,
+    plugins: flags.Plugins = None,
+    list_passes: ListPasses = False,
+    print_after_all: watch.PrintAfterAll = False,
+    print_changed: watch.PrintChanged = False,
+    verify_each: watch.VerifyEach = False,
+    check_each: watch.CheckEach = False,
+    seed: watch.Seed = 0,
+    time_passes: watch.TimePasses = False,
+    stats: watch.Stats = False,
+    debug_only: watch.DebugOnly = None,
+    bisect_limit: watch.BisectLimit = None,
+    html: watch.Html = "",
+    dot: Dot = False,
 ) -> None:
-    """Run passes, in the order given. With none: parse, validate and print."""
-    from nirkit.passes.context import Context
-    from nirkit.passes.manager import run_passes
-
+    """Run passes in the order given, then -O. With none: parse, validate and print."""
+    load_plugins(plugins)
+    if list_passes:
+        write_output(output, _pass_list())
+        return
+    optimization = Optimization(
+        passes=flags.split_commas(passes),
+        optimize=optimize,
+        rule_files=rule_files or (),
+        exact=exact,
+        reassociate=not no_reassociate,
+        prune_interface=prune_interface,
+        spec_constants=spec_constants or (),
+        strip=strip,
+    )
+    context = optimization.context()
+    if target_options:
+        context.options = _known_options(flags.split_commas(target_options))
+    observers = watch.Watch(
+        print_after_all=print_after_all,
+        print_changed=print_changed,
+        verify_each=verify_each,
+        check_each=check_each,
+        seed=seed,
+        time_passes=time_passes,
+        stats=stats,
+        debug_only=flags.split_commas(debug_only),
+        bisect_limit=bisect_limit,
+        html=html,
+        plugins=plugins or (),
+        lowering=bool(target_options),
+    )
     shader = read_shader(source)
-    run_passes(shader, flags.split_commas(passes), Context())
-    write_shader(output, shader)
+    with observers.watching(shader, context, source):
+        optimization.run(shader, context)
+    if dot:
+        from nirkit.tools.watch.dot import render_dot
+
+        write_output(output, render_dot(shader))
+    else:
+        write_shader(output, shader)
+
+
+def _known_options(names: list[str]) -> set[str]:
+    from nirkit.backend.lowering import options_for
+
+    try:
+        return set(options_for(None, names))
+    except NirError as error:
+        raise UsageError(error.message) from None
+
+
+def _pass_list() -> str:
+    from nirkit.passes.registry import find_pass, pass_names
+
+    load_installed_plugins()
+    found = [each for each in map(find_pass, pass_names()) if each is not None]
+    width = max(len(each.name) for each in found) + 2
+    return "".join(f"{each.name:<{width}}{each.summary}\n" for each in found)

@@ -8,8 +8,9 @@ from typing import Final
 from nirkit.ir.errors import NirError, warn
 from nirkit.ir.limits import MAX_INSTRUCTIONS
 from nirkit.ir.shader import Shader
+from nirkit.ir.suggest import suggestion
 from nirkit.ir.text.read.module import ModuleReader
-from nirkit.ir.text.read.scanner import TokenError, locate, suggestion
+from nirkit.ir.text.read.scanner import TokenError, locate
 from nirkit.ir.text.textx_grammar import parse_items
 from nirkit.ir.validate import validate_shader
 

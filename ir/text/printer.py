@@ -29,6 +29,7 @@ _KEYS_OF_MODES: Final = {mode: key for key, mode in MODE_KEYS.items()}
 _PLAIN_INFO: Final = re.compile(r'(?!")(?!.*//)[!-~](?:[ -~]*[!-~])?')
 _DEEPEST_INDENT: Final = 32  # or the text would grow with the square of the nesting
 _WIDEST_NAME: Final = 12
+_STEADY_WIDTH: Final = 5  # so that a new value does not shift every line of a diff
 
 
 def print_shader(shader: Shader, names: dict[Function, ValueNames] | None = None) -> str:
@@ -55,7 +56,9 @@ def print_shader(shader: Shader, names: dict[Function, ValueNames] | None = None
         lines += [function_line(speller, function, function in entry_functions), ""]
         if function.defined:
             kept = None if names is None else names.setdefault(function, ValueNames())
-            _FunctionPrinter(function, Formatter(function, speller, kept), lines).print()
+            formatter = Formatter(function, speller, kept)
+            width = min(formatter.name_width, _WIDEST_NAME) if kept is None else _STEADY_WIDTH
+            _FunctionPrinter(function, formatter, lines, width).print()
     return "\n".join(header + _types_and_symbols(speller) + lines)
 
 
@@ -109,11 +112,13 @@ def _types_and_symbols(speller: Speller) -> list[str]:
 
 
 class _FunctionPrinter:
-    def __init__(self, function: Function, formatter: Formatter, lines: list[str]) -> None:
+    def __init__(
+        self, function: Function, formatter: Formatter, lines: list[str], name_width: int
+    ) -> None:
         self.function = function
         self.formatter = formatter
         self.lines = lines
-        self.name_width = min(formatter.name_width, _WIDEST_NAME)
+        self.name_width = name_width
         self.preds: dict[Block, list[str]] = {block: [] for block in formatter.blocks}
         for block in formatter.blocks:
             for successor in successors(block):

@@ -12,7 +12,7 @@ import gc
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol
 
 import typer
@@ -21,6 +21,7 @@ from typer.core import TyperCommand, TyperOption
 import nirkit
 from nirkit.ir.errors import NirWarning
 from nirkit.ir.limits import allow_deep_nesting
+from nirkit.ir.suggest import suggestion
 from nirkit.tools.cli import report
 from nirkit.tools.cli.files import display_name
 
@@ -35,14 +36,6 @@ class UsageError(Exception):
 
 class Main(Protocol):
     def __call__(self, arguments: Sequence[str] | None = None) -> int: ...
-
-
-def suggestion(word: str, known: Iterable[str]) -> str:
-    """The end of a message about the misspelt `word`; empty if nothing known is close."""
-    import difflib
-
-    close = difflib.get_close_matches(word, list(known), n=1)
-    return f"; did you mean '{close[0]}'?" if close else ""
 
 
 class _Command(TyperCommand):

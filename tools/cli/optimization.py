@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from nirkit.tools.cli.command import UsageError, suggestion
+from nirkit.ir.suggest import suggestion
+from nirkit.tools.cli.command import UsageError
 from nirkit.tools.cli.plugins import load_installed_plugins
 
 if TYPE_CHECKING:

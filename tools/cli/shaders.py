@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import sys
+from typing import TYPE_CHECKING, TextIO
 
 from nirkit.tools.cli.files import display_name, read_text, write_output
+from nirkit.tools.cli.report import wants_colour
 
 if TYPE_CHECKING:
     from nirkit.ir.shader import Shader
@@ -20,4 +22,14 @@ def read_shader(path: str) -> Shader:
 def write_shader(path: str, shader: Shader) -> None:
     from nirkit.ir.text.printer import print_shader
 
-    write_output(path, print_shader(shader))
+    text = print_shader(shader)
+    write_output(path, coloured(text, sys.stdout) if path == "-" else text)
+
+
+def coloured(text: str, stream: TextIO) -> str:
+    """`.nir` text as it should be written to `stream`."""
+    if not wants_colour(stream):
+        return text
+    from nirkit.tools.cli.lexer import for_terminal
+
+    return for_terminal(text)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from nirkit.ir.errors import NirError
 from nirkit.ir.glsl.stages import STAGES, stage_named, stage_of_file
-from nirkit.tools.cli.command import UsageError, suggestion
+from nirkit.ir.suggest import suggestion
+from nirkit.tools.cli.command import UsageError
 from nirkit.tools.cli.files import decode, is_spirv
 
 if TYPE_CHECKING:

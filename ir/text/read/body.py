@@ -8,10 +8,11 @@ from typing import Any, Final
 from nirkit.ir.graph import Block, Body, Construct, If, Loop
 from nirkit.ir.limits import MAX_NESTING
 from nirkit.ir.shader import Function
+from nirkit.ir.suggest import suggestion
 from nirkit.ir.text.names import VALUE
 from nirkit.ir.text.read.declarations import begin_variable, finish_variable
 from nirkit.ir.text.read.decoder import Decoder, split_tail
-from nirkit.ir.text.read.scanner import Scanner, TokenError, suggestion
+from nirkit.ir.text.read.scanner import Scanner, TokenError
 from nirkit.ir.text.read.scope import read_hints
 
 TOO_DEEP: Final = f"control flow is nested deeper than the limit of {MAX_NESTING} levels"

@@ -9,8 +9,9 @@ from nirkit.ir import modes
 from nirkit.ir.graph import BIT_SIZES, LANE_COUNTS
 from nirkit.ir.shader import Function, Parameter, Variable
 from nirkit.ir.slots import assign_slot
+from nirkit.ir.suggest import suggestion
 from nirkit.ir.text.names import NAME, VARIABLE_NAME
-from nirkit.ir.text.read.scanner import Scanner, TokenError, read_name, suggestion
+from nirkit.ir.text.read.scanner import Scanner, TokenError, read_name
 from nirkit.ir.text.read.scope import Scope, read_hints
 from nirkit.ir.text.vocabulary import (
     DECORATION_WORDS,

@@ -34,6 +34,7 @@ from nirkit.ir.intrinsics import (
 )
 from nirkit.ir.opcodes.table import OPCODES, unknown_opcode
 from nirkit.ir.shader import Function
+from nirkit.ir.suggest import suggestion
 from nirkit.ir.text.literals import read_lane
 from nirkit.ir.text.names import FUNCTION_NAME, STRING, VALUE
 from nirkit.ir.text.read.declarations import check_shape
@@ -47,7 +48,7 @@ from nirkit.ir.text.read.indices import (
     read_indices,
     split_items,
 )
-from nirkit.ir.text.read.scanner import Scanner, TokenError, read_name, suggestion
+from nirkit.ir.text.read.scanner import Scanner, TokenError, read_name
 from nirkit.ir.text.read.scope import Scope
 
 _ECHO: Final = r"(?:\s*\([^()]*+\))?"

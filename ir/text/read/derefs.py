@@ -15,9 +15,10 @@ from nirkit.ir.instructions import (
     DEREF_WILDCARD,
     Deref,
 )
+from nirkit.ir.suggest import suggestion
 from nirkit.ir.text.names import VALUE, VARIABLE_NAME
 from nirkit.ir.text.read.indices import read_named
-from nirkit.ir.text.read.scanner import Scanner, TokenError, read_name, suggestion
+from nirkit.ir.text.read.scanner import Scanner, TokenError, read_name
 from nirkit.ir.text.read.scope import Scope
 from nirkit.ir.text.vocabulary import PRECISIONS
 from nirkit.ir.types import Array, Matrix, Member, Numeric, Struct, Type

@@ -6,7 +6,8 @@ import re
 from typing import Final
 
 from nirkit.ir.shader import Environment, Shader
-from nirkit.ir.text.read.scanner import Scanner, TokenError, suggestion
+from nirkit.ir.suggest import suggestion
+from nirkit.ir.text.read.scanner import Scanner, TokenError
 from nirkit.ir.text.read.scope import Scope
 from nirkit.ir.text.vocabulary import MESA_KEYS, MODE_KEYS, STAGES, VERSION
 from nirkit.ir.types import Decoration, Operand, Word

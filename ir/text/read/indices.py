@@ -9,7 +9,8 @@ from nirkit.ir import modes
 from nirkit.ir.flags import EXACT, Flags, Location
 from nirkit.ir.instructions import NO_INDICES
 from nirkit.ir.intrinsics import HAS_ACCESS, IntrinsicInfo
-from nirkit.ir.text.read.scanner import Scanner, TokenError, suggestion
+from nirkit.ir.suggest import suggestion
+from nirkit.ir.text.read.scanner import Scanner, TokenError
 from nirkit.ir.text.read.scope import Scope
 from nirkit.ir.text.vocabulary import FLAG_WORDS, INDEX_KEYS, PRESERVE_WORDS
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 from typing import Final
 
 from nirkit.ir.errors import NirError
@@ -25,15 +24,6 @@ class TokenError(Exception):
         self.token = token
         self.line = line
         self.related = (0, "")  # the line and name of a definition to point at too
-
-
-def suggestion(word: str, known: Iterable[str]) -> str:
-    """The end of a message about a misspelt word; empty if nothing known is close."""
-    import difflib
-    import itertools
-
-    close = difflib.get_close_matches(word[:80], list(itertools.islice(known, 5000)), n=1)
-    return f"; did you mean '{close[0]}'?" if close else ""
 
 
 def read_name(token: str) -> str:

@@ -10,9 +10,10 @@ from nirkit.ir.graph import Instr
 from nirkit.ir.instructions import SourceOperand
 from nirkit.ir.limits import MAX_NESTING
 from nirkit.ir.shader import Function, Variable
+from nirkit.ir.suggest import suggestion
 from nirkit.ir.text.literals import read_lane
 from nirkit.ir.text.names import VALUE
-from nirkit.ir.text.read.scanner import Scanner, TokenError, read_name, suggestion
+from nirkit.ir.text.read.scanner import Scanner, TokenError, read_name
 from nirkit.ir.text.vocabulary import builtin_type
 from nirkit.ir.types import (
     Constant,

@@ -34,10 +34,11 @@ _LONGEST_PATH: Final = 200
 
 
 class ValueNames:
-    """The `%` names of one function's values. Keep it, and values keep their names."""
+    """The names of one function's values and blocks. Keep it, and they keep their names."""
 
     def __init__(self) -> None:
         self.tokens: dict[Instr, str] = {}
+        self.blocks: dict[Block, int] = {}
         self._numbered = 0
         self._names = Namespace()
 
@@ -89,7 +90,7 @@ class Formatter:
         self._swizzles: dict[tuple[int, ...], str] = {}
         self._paths: dict[Deref, str] = {}
         for block in function.blocks():
-            self.blocks[block] = len(self.blocks)
+            self.blocks[block] = self.names.blocks.setdefault(block, len(self.names.blocks))
             instr = block.first
             while instr is not None:
                 if instr.components:

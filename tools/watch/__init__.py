@@ -1,0 +1,1 @@
+"""Observers of the pass manager: what the debugging flags do."""
