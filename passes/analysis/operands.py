@@ -4,24 +4,19 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.graph import LANE_COUNTS, Instr, Lanes
+from nirkit.ir.graph import Instr, Lanes
 from nirkit.ir.instructions import Alu, Const
-from nirkit.ir.opcodes.table import vec_opcode
+from nirkit.passes.analysis.lanes import is_move
 
-_MOVEMENTS: Final = frozenset([vec_opcode(lanes) for lanes in LANE_COUNTS])
 # Longer chains are `copy-prop`'s to shorten; following them from every use would be quadratic.
 _MAX_HOPS: Final = 8
-
-
-def is_movement(instr: Alu) -> bool:
-    return instr.op.result_type == "any" and instr.op in _MOVEMENTS
 
 
 def resolve(operand: Lanes) -> Lanes:
     """The same lanes in the value that they were moved from, as far as there is only one."""
     for _ in range(_MAX_HOPS):
         instr = operand.value
-        if not (isinstance(instr, Alu) and is_movement(instr)):
+        if not (isinstance(instr, Alu) and is_move(instr)):
             break
         srcs = instr.srcs
         if len(srcs) == 1:
@@ -41,7 +36,7 @@ def constant_lanes(operand: Lanes) -> tuple[int, ...] | None:
     if isinstance(instr, Const):
         values = instr.values
         return tuple([values[lane] for lane in operand.swizzle])
-    if not (isinstance(instr, Alu) and is_movement(instr)):
+    if not (isinstance(instr, Alu) and is_move(instr)):
         return None
     found: list[int] = []
     for lane in operand.swizzle:

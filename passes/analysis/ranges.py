@@ -13,7 +13,8 @@ from typing import Final
 from nirkit.ir.graph import Instr, Lanes, Phi
 from nirkit.ir.instructions import Alu
 from nirkit.ir.numbers import bits_to_float, float_to_bits
-from nirkit.passes.analysis.operands import constant_lanes, is_movement, resolve, same_lanes
+from nirkit.passes.analysis.lanes import is_move
+from nirkit.passes.analysis.operands import constant_lanes, resolve, same_lanes
 
 _MINUS_ZERO: Final = -5e-324
 _ABOUT_ONE: Final = 1.01
@@ -105,7 +106,7 @@ class Ranges:
 
     def _compute(self, instr: Instr) -> Range:
         ranges = [self._lookup(src) for src in _inputs(instr)]
-        if isinstance(instr, Alu) and not is_movement(instr) and instr.op.name != "bcsel":
+        if isinstance(instr, Alu) and not is_move(instr) and instr.op.name != "bcsel":
             if ranges:
                 return _derive(instr, ranges)
             if instr.op.name.startswith("fdot") and same_lanes(instr.srcs[0], instr.srcs[1]):
@@ -122,7 +123,7 @@ def _inputs(instr: Instr) -> list[Lanes]:
     if isinstance(instr, Alu):
         if instr.op.name == "bcsel":
             return [instr.srcs[1], instr.srcs[2]]
-        if instr.op.name in _DERIVED or is_movement(instr):
+        if instr.op.name in _DERIVED or is_move(instr):
             return list(instr.srcs)
     elif isinstance(instr, Phi) and instr.block.prev is not None:
         return list(instr.srcs)

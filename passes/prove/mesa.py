@@ -8,6 +8,7 @@ and any other is recorded, so that a counterexample which it might exclude is no
 from __future__ import annotations
 
 import ast
+import itertools
 import math
 import operator
 import re
@@ -17,6 +18,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from nirkit.ir.errors import NirError
+from nirkit.ir.opcodes.table import OPCODES
 from nirkit.passes.rules.checker import check_rule
 from nirkit.passes.rules.model import (
     EVERY_LOSS,
@@ -70,8 +72,7 @@ _NOT_NEGATIVE = ("!flt", "_", 0.0)
 _NOT_POSITIVE = ("!flt", 0.0, "_")
 _ABOVE_ZERO = ("!fge", 0.0, "_")
 _BELOW_ZERO = ("!fge", "_", 0.0)
-_VALUE_TESTS: dict[str, list[tuple[Any, ...]]] = {
-    "is_pos_power_of_two": [("ilt", 0, "_"), (POWER_OF_TWO, "_")],
+_FLOAT_TESTS: dict[str, list[tuple[Any, ...]]] = {
     "is_a_number": [_NUMBER],
     "is_nan": [("fneu", "_", "_")],
     "is_finite": [("finite", "_")],
@@ -88,6 +89,9 @@ _VALUE_TESTS: dict[str, list[tuple[Any, ...]]] = {
     "is_a_number_lt_zero": [_NUMBER, _BELOW_ZERO],
     "is_zero_to_one": [("fge", "_", 0.0), ("fge", 1.0, "_")],
     "is_gt_0_and_lt_1": [("flt", 0.0, "_"), ("flt", "_", 1.0)],
+}
+_BIT_TESTS: dict[str, list[tuple[Any, ...]]] = {
+    "is_pos_power_of_two": [("ilt", 0, "_"), (POWER_OF_TWO, "_")],
     "is_odd": [("ieq", ("iand", "_", 1), 1)],
     "bool": [("ior", ("ieq", "_", 0), ("ieq", "_", -1))],
 }
@@ -205,7 +209,8 @@ class _Translator:
         written.losses = EVERY_LOSS if stage == LOWER else self.losses
         return written
 
-    def _term(self, item: Any, subject: str = "") -> Term:
+    def _term(self, item: Any, subject: str = "", kind: str = "any") -> Term:
+        """`subject` stands in for every variable; `kind` is the type that the item is read as."""
         if isinstance(item, int | float):
             return Term(self.place, repr(item), literal=item, raw_bits=type(item) is int)
         is_operation = isinstance(item, tuple)
@@ -217,21 +222,25 @@ class _Translator:
         term = Term(self.place, found["name"], size=int(found["size"] or 0))
         tests = [test.strip() for test in (found["tests"] or "").split(",") if test.strip()]
         if is_operation:
-            term.args = [self._term(arg, subject) for arg in item[1:]]
+            op = OPCODES.get(term.name) or OPCODES.get(f"{term.name}32")
+            kinds = itertools.chain(op.source_types if op else (), itertools.repeat("any"))
+            term.args = [self._term(arg, subject, next(kinds)) for arg in item[1:]]
+            tests += ["the freedom of mediump"] if term.name in ("f2fmp", "i2imp") else []
             self.losses |= EVERY_LOSS if found["mark"] == "~" else 0
         else:
             term.name = subject or term.name
             term.swizzle = found["swizzle"] or ""
             tests += ["bool"] if found["type"] == "bool" else []
         for test in tests:
-            self._add_test(test, term)
+            self._add_test(test, term, kind)
         return term
 
-    def _add_test(self, test: str, term: Term) -> None:
+    def _add_test(self, test: str, term: Term, kind: str) -> None:
+        facts = _BIT_TESTS if kind in ("int", "uint") else _BIT_TESTS | _FLOAT_TESTS
         if test in _DECLARED_LOSSES:
             self.losses |= _DECLARED_LOSSES[test]
-        elif test in _VALUE_TESTS and not term.args:
-            for fact in _VALUE_TESTS[test]:
+        elif test in facts and not term.args:
+            for fact in facts[test]:
                 self.conditions.append(Condition(self._term(fact, term.name), fact[0][0] == "!"))
         elif test not in _PROFIT_TESTS:
-            self.unknown.append(test)
+            self.unknown += [] if test in self.unknown else [test]
