@@ -29,6 +29,9 @@ def simplify_ifs(function: Function, context: Context) -> bool:
         return False
     sweep = _Sweep()
     sweep.simplify(function.body)
+    for block in function.blocks():  # only now, since threading wants the constants
+        if isinstance(block.prev, If):
+            sweep.replace_truth_phis(block.prev)
     if sweep.threaded:
         function.invalidate()
         repair_ssa(function)
@@ -48,15 +51,14 @@ class _Sweep:
                 self._hoist_arm(construct)
             for inner in construct.bodies:
                 self.simplify(inner)
-            if isinstance(construct, If):
-                previous = construct.before.prev
-                if isinstance(previous, If) and thread(previous, construct):
-                    self.threaded = True
-                    construct = previous
-                elif isinstance(previous, If):
-                    self._replace_truth_phis(previous)  # only now: it might have been threaded
-                if not isinstance(construct.after.next, If):
-                    self._replace_truth_phis(construct)
+            previous = construct.before.prev
+            if (
+                isinstance(previous, If)
+                and isinstance(construct, If)
+                and thread(previous, construct)
+            ):
+                self.threaded = True
+                construct = previous
             construct = construct.after.next
 
     def _uninvert(self, construct: If) -> None:
@@ -79,7 +81,7 @@ class _Sweep:
             move_body(other, after, after.first)
             self.progress = True
 
-    def _replace_truth_phis(self, construct: If) -> None:
+    def replace_truth_phis(self, construct: If) -> None:
         condition = construct.condition.value
         for phi in construct.after.phis():
             if phi.bit_size == 1 and phi.components == 1 and condition.bit_size == 1:

@@ -1,8 +1,8 @@
 """Unroll loops whose trip count is known, completely.
 
-A loop marked `Unroll` has a large budget and one marked `DontUnroll` none. Others are unrolled where
-that lets a local array become SSA values, or where the result is tiny. Drivers unroll too, knowing
-their own costs, so copies of loads and samples are not made unless the target sets `prefer_unroll`.
+A loop marked `Unroll` has a large budget and one marked `DontUnroll` none. Others are unrolled
+where that lets a local array become SSA values, or where the result is tiny. Drivers unroll too,
+knowing their own costs, so loads and samples are not copied unless the target sets `prefer_unroll`.
 
 The copies go into the loop's own body, which then never repeats: any further `break` still has its
 target, until the loop is dissolved.
@@ -39,6 +39,7 @@ _ARRAY_BUDGET: Final = 1024
 _SMALL_BUDGET: Final = 48
 _MAX_HINTED_TRIPS: Final = 1024
 _MAX_TRIPS: Final = 32
+_MAX_LEVELS: Final = 4  # of loops in one that is unrolled; this keeps a deep nest linear
 
 
 @function_pass("loop-unroll", "Unroll loops with a known trip count, within a budget.")
@@ -50,20 +51,20 @@ def loop_unroll(function: Function, context: Context) -> bool:
     room = MAX_INSTRUCTIONS // 2 - len(function.instructions())
     generous = "prefer_unroll" in context.options
     chosen: list[tuple[Loop, Trips]] = []
-    postponed: set[Loop] = set()  # until what was unrolled within them has been folded
+    levels: dict[Loop, int] = {}  # of loops within each
     for loop in loops:
-        if loop in postponed or "DontUnroll" in loop.hints:
-            continue
-        instructions = [instr for body in loop.bodies for instr in body.instructions()]
-        limit = min(_trip_limit(loop, instructions, generous), room // max(len(instructions), 1))
-        trips = count_trips(loop, limit)
-        if trips is not None and can_dissolve(loop, edits):
-            chosen.append((loop, trips))
-            room -= trips.count * len(instructions)
-            outer = enclosing_loop(loop.before)
-            while outer is not None and outer not in postponed:
-                postponed.add(outer)
-                outer = enclosing_loop(outer.before)
+        within = levels.get(loop, 0)
+        if within < _MAX_LEVELS and "DontUnroll" not in loop.hints:
+            instructions = [instr for body in loop.bodies for instr in body.instructions()]
+            limit = min(_trip_limit(loop, instructions, generous), room // (len(instructions) + 1))
+            trips = count_trips(loop, limit)
+            if trips is not None and can_dissolve(loop, edits):
+                chosen.append((loop, trips))
+                room -= trips.count * len(instructions)
+                within = _MAX_LEVELS  # the loops around it wait until its copies are folded
+        outer = enclosing_loop(loop.before)
+        if outer is not None:
+            levels[outer] = max(levels.get(outer, 0), within + 1)
     for loop, trips in chosen:
         if straighten(loop, edits):
             _unroll(loop, trips, edits)

@@ -2,8 +2,8 @@
 
 Only instructions that cannot fault and do not depend on other invocations are speculated. A select
 is arithmetic where a phi was none, and a driver flattens ifs with its own costs anyway. So unless
-the if is marked `Flatten`, or the target sets `prefer_select`, this takes only an if that yields one
-boolean, as `&&` and `||` do. `DontFlatten` is obeyed.
+the if is marked `Flatten`, or the target sets `prefer_select`, this takes only an if that yields
+one boolean, as `&&` and `||` do. `DontFlatten` is obeyed.
 """
 
 from __future__ import annotations

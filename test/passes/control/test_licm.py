@@ -1,0 +1,39 @@
+import pytest
+
+from support.outline import outline_after
+
+INVARIANT = "%a = imul %x, %y; %k = ixor %a, %x;"
+
+
+def hoisted(body):
+    loop = f"""loop {{; %i = phi top: %0, next: %j; %go = ult %i, %3;
+    if %go {{; }} else {{; break; }}; {body} }} continue {{; block next:; %j = iadd %i, %1; }}"""
+    return outline_after("licm,licm", loop).partition("loop")[0].strip()
+
+
+USE = "%t = iadd %k, %i; @store_deref (%out, %t);"
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (INVARIANT + USE, "imul ixor"),
+        ("%k = imul %x, %y;" + USE, ""),  # not worth a register
+        ("%a = imul %x, %i; %k = ixor %a, %x;" + USE, ""),
+        ("%a = udiv %x, %y; %k = ixor %a, %x;" + USE, ""),
+        ("%d = @ddx (%uv); %e = fmul %d, %d; %k = f2u32 %e.x;" + USE, ""),
+        ("%a = @load_deref (%out); %b = imul %a, %y; %k = ixor %b, %x;" + USE, ""),
+        (f"if %p {{; {INVARIANT} {USE} }};", ""),
+    ],
+)
+def test_what_moves(body, expected):
+    assert hoisted(body) == expected
+
+
+def test_hoisting_stops_at_its_allowance_of_registers():
+    body = "".join(
+        f"%a{n} = imul %v, %v; %k{n} = ixor %a{n}, %v; %t{n} = iadd %k{n}.w, %i;"
+        f"@store_deref (%out, %t{n});"
+        for n in range(5)
+    )
+    assert hoisted(body) == "imul ixor imul ixor"

@@ -1,0 +1,67 @@
+import pytest
+
+from nirkit.ir.flags import RELAXED
+from nirkit.ir.instructions import Alu
+from support.execute import assert_pass_keeps_results
+from support.outline import outline_after, shader_with
+
+PASSES = "loop-unroll,constant-folding,dce"
+LOCAL = "decl_var uint[16] cells = { }"
+STEP = "%t = imul %sum, %y;"
+
+
+def counted(trips, body=STEP, hint=""):
+    bound = f"load_const ({trips})" if isinstance(trips, int) else trips
+    return f"""%n = {bound}; loop {hint} {{; %i = phi top: %0, next: %j;
+    %sum = phi top: %x, next: %t; %go = ult %i, %n; if %go {{; }} else {{; break; }}; {body}
+    }} continue {{; block next:; %j = iadd %i, %1; }}; @store_deref (%out, %sum)"""
+
+
+@pytest.mark.parametrize("trips", [0, 1, 3])
+def test_a_tiny_loop(trips):
+    assert outline_after(PASSES, counted(trips)) == "imul " * trips + "store"
+
+
+def test_hints():
+    assert "loop" in outline_after(PASSES, counted(100))
+    assert outline_after(PASSES, counted(100, hint="[Unroll]")) == "imul " * 100 + "store"
+    assert "loop" in outline_after(PASSES, counted(2, hint="[DontUnroll]"))
+
+
+def test_a_specialisation_constant_is_no_bound():
+    loop = counted("load_symbol $N", hint="[Unroll]")
+    assert "loop" in outline_after(PASSES, loop, "decl_symbol uint $N spec_id=0 = 2")
+
+
+@pytest.mark.parametrize(("index", "unrolled"), [("%i", True), ("%sum", False)])
+def test_a_loop_over_a_local_array(index, unrolled):
+    body = f"""%k = iand {index}, %3; %c = deref_var &cells; %e = deref_array &(*%c)[%k];
+    %old = @load_deref (%e); %t = iadd %old, %sum; @store_deref (%e, %t);"""
+    assert ("loop" not in outline_after(PASSES, counted(16, body), LOCAL)) == unrolled
+
+
+def test_loads_are_copied_only_when_asked_for():
+    loop = counted(2, "%w = @load_deref (%given); %t = iadd %sum, %w.z;")
+    assert "loop" in outline_after(PASSES, loop)
+    assert "loop" not in outline_after(PASSES, loop, options=["prefer_unroll"])
+
+
+def test_further_breaks_and_continues():
+    body = f"{STEP} %stop = ult %t, %x; if %stop {{; break; }}; if %p {{; continue; }};"
+    found = outline_after(PASSES + ",dead-cf", counted(2, body))
+    assert found == "imul ult if(|imul ult if(|) phi) phi store"
+
+
+def test_a_pointer_made_in_the_loop_is_used_after_it():
+    body = """loop {; %i = phi top: %0, next: %j; %c = deref_var &cells;
+    %e = deref_array &(*%c)[%i]; @store_deref (%e, %i); %stop = uge %i, %3; %end = ior %stop, %p;
+    if %end {; break; }; block next:; %j = iadd %i, %1; };
+    %r = @load_deref (%e); @store_deref (%out, %r)"""
+    assert "loop" not in outline_after(PASSES, body, LOCAL)
+
+
+def test_each_copy_keeps_its_flags():
+    body = "%a = imul %sum, %1 !relaxed; %t = iadd %a, %y;"
+    shader = assert_pass_keeps_results(shader_with(counted(3, body)), "loop-unroll")
+    alus = [instr for instr in shader.functions[0].instructions() if isinstance(instr, Alu)]
+    assert [alu.op.name for alu in alus if alu.flags.bits & RELAXED] == ["imul"] * 3

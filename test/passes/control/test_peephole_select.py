@@ -1,0 +1,51 @@
+import pytest
+
+from support.outline import outline_after
+
+TABLE = "decl_var uniform uint[4] table"
+GENEROUS = ["prefer_select"]
+
+
+def choice(arm, hint=""):
+    return f"""if %p {hint} {{; block a:; {arm}; }} else {{; block b:; }};
+    %r = phi a: %k, b: %y; @store_deref (%out, %r)"""
+
+
+def test_a_select_is_made_only_when_asked_for():
+    arm = "%k = iadd %x, %y"
+    flat, branching = "iadd bcsel store", "if(iadd|) phi store"
+    assert outline_after("peephole-select", choice(arm)) == branching
+    assert outline_after("peephole-select", choice(arm, "[Flatten]")) == flat
+    assert outline_after("peephole-select", choice(arm), options=GENEROUS) == flat
+    hinted = choice(arm, "[DontFlatten]")
+    assert outline_after("peephole-select", hinted, options=GENEROUS) == branching
+
+
+@pytest.mark.parametrize(
+    ("sources", "op"),
+    [("a: %k, b: %p", "iand"), ("a: %k, b: %false", "iand"), ("a: %true, b: %q", "ior")],
+)
+def test_short_circuits_become_logic(sources, op):
+    body = f"""if %p {{; block a:; %k = ult %x, %3; }} else {{; block b:; }};
+    %r = phi {sources}; %n = b2i32 %r; @store_deref (%out, %n)"""
+    assert outline_after("peephole-select", body) == f"ult {op} b2i32 store"
+
+
+@pytest.mark.parametrize(
+    ("arm", "flattened"),
+    [
+        ("%k = udiv %x, %3", True),
+        ("%k = udiv %x, %y", False),
+        ("%t = deref_var &table; %e = deref_array &(*%t)[2]; %k = @load_deref (%e)", True),
+        (
+            "%i = iand %x, %3; %t = deref_var &table; %e = deref_array &(*%t)[%i];"
+            "%k = @load_deref (%e)",
+            False,
+        ),
+        ("%d = @ddx (%uv); %k = f2u32 %d.x", False),
+        ("%k = iadd %x, %y; @store_deref (%out, %k)", False),
+    ],
+)
+def test_only_what_is_harmless_is_speculated(arm, flattened):
+    found = outline_after("peephole-select", choice(arm, "[Flatten]"), TABLE)
+    assert ("if(" not in found) == flattened
