@@ -1,4 +1,4 @@
-"""The lowering options: what a target can say about its hardware. Names are Mesa's where it has one."""
+"""The lowering options: what a target can say about its hardware, in Mesa's words if it has any."""
 
 from __future__ import annotations
 

@@ -43,7 +43,7 @@ def find_target(name: str) -> Target:
 
 
 def _emit_spirv(shader: Shader) -> bytes:
-    from nirkit.backend.spirv import emit_spirv
+    from nirkit.backend.spirv.emitter import emit_spirv
 
     return emit_spirv(shader)
 

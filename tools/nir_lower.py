@@ -4,11 +4,12 @@ from typing import Annotated
 
 from typer import Option
 
-from nirkit.ir.errors import NirError
 from nirkit.tools.cli import flags
-from nirkit.tools.cli.command import UsageError, tool
+from nirkit.tools.cli.command import tool
 from nirkit.tools.cli.files import write_output
+from nirkit.tools.cli.plugins import load_plugins
 from nirkit.tools.cli.shaders import read_shader, write_shader
+from nirkit.tools.driver.codegen import check_target
 
 ListOptions = Annotated[
     bool, Option("-list-options", help="Explain each option; with -target, those that it sets.")
@@ -28,6 +29,7 @@ def main(
     rules: flags.RuleFiles = None,
     exact: flags.Exact = False,
     no_reassociate: flags.NoReassociate = False,
+    plugins: flags.Plugins = None,
 ) -> None:
     """Remove what a target lacks, optimise what that exposed, then run the late rules."""
     from nirkit.backend.lowering import lower, options_for
@@ -35,11 +37,10 @@ def main(
     from nirkit.passes.context import Context
 
     options = flags.split_commas(option)
-    try:
-        asked = options_for(target or None, options)
-    except NirError as error:
-        raise UsageError(error.message) from None
+    load_plugins(plugins)
+    check_target(target or None, options)
     if list_options:
+        asked = options_for(target or None, options)
         shown = [each for each in OPTIONS.values() if each.name in asked or not target]
         write_output(output, "".join(f"{each.name:<26}{each.summary}\n" for each in shown))
         return

@@ -4,8 +4,16 @@ from __future__ import annotations
 
 from nirkit.ir.builder import Builder, before
 from nirkit.ir.graph import Instr
-from nirkit.ir.instructions import DEREF_WILDCARD, Const, Deref, Intrinsic
-from nirkit.ir.intrinsics import COPY_DEREF, LOAD_DEREF, STORE_DEREF
+from nirkit.ir.instructions import (
+    DEREF_ARRAY,
+    DEREF_STRUCT,
+    DEREF_VAR,
+    DEREF_WILDCARD,
+    Const,
+    Deref,
+    Intrinsic,
+)
+from nirkit.ir.intrinsics import COPY_DEREF
 from nirkit.ir.numbers import bits_to_signed
 from nirkit.ir.shader import Function
 from nirkit.ir.types import Array, Matrix, Numeric, Struct, Type
@@ -101,8 +109,8 @@ def expand_copies(function: Function, wanted_modes: int) -> bool:
     return progress
 
 
-def is_load_or_store(access: Intrinsic) -> bool:
-    return access.info is LOAD_DEREF or access.info is STORE_DEREF
+def has_direct_path(deref: Deref) -> bool:
+    return all([step.kind in (DEREF_VAR, DEREF_STRUCT, DEREF_ARRAY) for step in deref.path()])
 
 
 def _can_expand(target: Deref) -> bool:

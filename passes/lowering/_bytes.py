@@ -6,12 +6,13 @@ from typing import Final
 
 from nirkit.ir.builder import Builder, before, lane
 from nirkit.ir.graph import Instr, Lanes
-from nirkit.ir.instructions import DEREF_ARRAY, DEREF_STRUCT, DEREF_VAR, Deref, Intrinsic
+from nirkit.ir.instructions import DEREF_ARRAY, DEREF_STRUCT, Deref, Intrinsic
 from nirkit.ir.intrinsics import HAS_ACCESS, LOAD_DEREF, STORE_DEREF
 from nirkit.ir.shader import Function, Shader, Variable
 from nirkit.ir.types import Array, Matrix, Struct, Type
 from nirkit.passes.lowering._access import (
     Offset,
+    has_direct_path,
     is_plain,
     loaded_form,
     remove_access,
@@ -86,10 +87,6 @@ def is_direct(access: Intrinsic) -> bool:
     return access.info.name in _ACCESSES and has_direct_path(access.deref())
 
 
-def has_direct_path(deref: Deref) -> bool:
-    return all([step.kind in (DEREF_VAR, DEREF_STRUCT, DEREF_ARRAY) for step in deref.path()])
-
-
 def private_accesses(shader: Shader, wanted_modes: int) -> dict[Variable, list[Intrinsic]]:
     """The variables that can give way to bytes, because all their uses are direct accesses."""
     found: dict[Variable, list[Intrinsic]] = {}
@@ -147,7 +144,9 @@ def rewrite_access(access: Intrinsic, place: Place, flags: int) -> None:
     if access.info is LOAD_DEREF:
         bits = stored_bits(type.bit_size)
         if is_strided:
-            value = builder.vec([lane(load(builder, place, at, bits, 1, flags), 0) for at in offsets])
+            value = builder.vec(
+                [lane(load(builder, place, at, bits, 1, flags), 0) for at in offsets]
+            )
         else:
             value = load(builder, place, place.offset, bits, type.components, flags)
         access.replace_uses(loaded_form(builder, value, type.bit_size))

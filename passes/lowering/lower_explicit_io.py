@@ -16,13 +16,18 @@ from nirkit.ir.instructions import Deref, Intrinsic
 from nirkit.ir.shader import CONTROL_FLOW, Shader, Variable
 from nirkit.ir.types import Array, Declaration, Matrix, Numeric, Struct, without_arrays
 from nirkit.passes.context import Context
-from nirkit.passes.lowering._access import Offset, accesses, expand_copies, remove_access
+from nirkit.passes.lowering._access import (
+    Offset,
+    accesses,
+    expand_copies,
+    has_direct_path,
+    remove_access,
+)
 from nirkit.passes.lowering._bytes import (
     Packing,
     Place,
     aligned,
     forget_variables,
-    has_direct_path,
     is_direct,
     load,
     private_accesses,
@@ -83,7 +88,9 @@ def _lower_block_access(access: Intrinsic, is_length: bool) -> None:
     variable = path[0].variable
     assert variable is not None
     depth = _block_depth(variable)
-    place = Place(_SPACES[variable.mode], _buffer(builder, variable, path[1 : depth + 1]), Offset(), 0)
+    place = Place(
+        _SPACES[variable.mode], _buffer(builder, variable, path[1 : depth + 1]), Offset(), 0
+    )
     holder: Declaration = variable
     flags = variable.access
     for parent, step in zip(path[depth:], path[depth + 1 :], strict=False):
@@ -151,7 +158,10 @@ def _column_from_rows(builder: Builder, place: Place, column: Deref, flags: int)
 
 def _array_length(builder: Builder, place: Place, deref: Deref) -> Instr:
     assert isinstance(deref.type, Array)
-    size, start = builder.intrinsic("get_ssbo_size", place.buffer, 32, 1), place.offset.value(builder)
+    size, start = (
+        builder.intrinsic("get_ssbo_size", place.buffer, 32, 1),
+        place.offset.value(builder),
+    )
     rest = builder.alu("isub", builder.alu("umax", size, start), start)
     return builder.alu("udiv", rest, builder.integer(deref.type.stride))
 

@@ -1,0 +1,74 @@
+"""An instruction's `key=value` attributes: NIR's indices, less those that are only hints."""
+
+from __future__ import annotations
+
+import re
+from typing import Final
+
+from nirkit.ir import modes
+from nirkit.ir.graph import Instr
+from nirkit.ir.instructions import Intrinsic, Tex
+from nirkit.ir.intrinsics import HAS_ACCESS
+
+_NUMBER: Final = r"0|[1-9]\d{0,9}"
+_WORDS: Final = r"[A-Za-z0-9_]+(?:\|[A-Za-z0-9_]+)*"
+_ACCESS: Final = "|".join(modes.ACCESSES)
+_TYPE: Final = "(?:float|int|uint|bool)32"
+
+
+def _table(pattern: str, keys: str) -> dict[str, re.Pattern[str]]:
+    return dict.fromkeys(keys.split(), re.compile(pattern, re.ASCII))
+
+
+# These are NIR's indices of the same name.
+_INDICES: Final = {
+    **_table(_NUMBER, "base component gather_component texture sampler"),
+    **_table(_WORDS, "atomic_op image_dim image_array format interp_mode spirv_semantics"),
+    **_table(_WORDS, "execution_scope memory_scope mem_semantics mem_modes"),
+}
+_VALUES: Final = {
+    **_INDICES,
+    **_table(_NUMBER, "set binding"),
+    **_table(_WORDS, "location dim"),
+    **_table(_TYPE, "type"),
+    **_table("[1-4]", "width"),
+    **_table("(?=.)x?y?z?w?", "mask"),
+    **_table(f"(?:{_ACCESS})(?:\\|(?:{_ACCESS}))*", "access"),
+}
+_DEFAULTS: Final = {"base": "0", "component": "0", "type": "float32"}
+_TYPED: Final = ("_input", "_output", "_uniform", "image_deref_load", "image_deref_store")
+_ORDERING: Final = modes.COHERENT | modes.VOLATILE
+
+
+def is_valid_attribute(key: str, value: str) -> bool:
+    return key in _VALUES and _VALUES[key].fullmatch(value) is not None
+
+
+def attributes_of(instr: Instr) -> dict[str, str]:
+    found: dict[str, str] = {}
+    if isinstance(instr, Tex):
+        found = {**instr.indices, "type": instr.dest_type, "dim": instr.dim}
+    elif isinstance(instr, Intrinsic):
+        indices = instr.indices
+        found = {key: value for key, value in indices.items() if key in _INDICES}
+        found["location"] = indices.get("io location", "").partition(" ")[0]
+        found["type"] = indices.get("dest_type") or indices.get("src_type", "")
+        access = instr.access & _ORDERING
+        found["access"] = "|".join([name for name, bit in modes.ACCESSES.items() if access & bit])
+    return {key: value for key, value in found.items() if value and value != _DEFAULTS.get(key)}
+
+
+def apply_attributes(instr: Instr, attributes: dict[str, str]) -> None:
+    indices = {key: value for key, value in attributes.items() if key in _INDICES}
+    type = attributes.get("type", _DEFAULTS["type"])
+    if isinstance(instr, Tex):
+        instr.indices, instr.dest_type, instr.dim = indices, type, attributes.get("dim", "")
+    elif isinstance(instr, Intrinsic):
+        if instr.info.name.endswith(_TYPED):
+            indices["dest_type" if instr.components else "src_type"] = type
+        if "location" in attributes:
+            indices["io location"] = attributes["location"]
+        instr.indices = indices
+        if "access" in attributes and instr.info.traits & HAS_ACCESS:
+            for name in attributes["access"].split("|"):
+                instr.access |= modes.ACCESSES[name]

@@ -1,0 +1,142 @@
+"""Where each lane of each register is live.
+
+Instruction `i` reads at time `2 * i` and writes at `2 * i + 1`, so a result may take the lanes of an
+operand that dies there.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+
+from nirkit.backend.vec4 import operations as ops
+from nirkit.backend.vec4.machine import Program
+
+
+class Span:
+    """A set of times, as the sorted starts and ends of half-open intervals."""
+
+    def __init__(self) -> None:
+        self.bounds: list[int] = []
+
+    def overlaps(self, other: Span) -> bool:
+        few, many = self.bounds, other.bounds
+        if len(few) > len(many):
+            few, many = many, few
+        for at in range(0, len(few), 2):
+            place = bisect_right(many, few[at])
+            if place & 1 or (place < len(many) and many[place] < few[at + 1]):
+                return True
+        return False
+
+    def absorb(self, other: Span) -> None:
+        """The two must not overlap."""
+        for at in range(0, len(other.bounds), 2):
+            place = bisect_right(self.bounds, other.bounds[at])
+            self.bounds[place:place] = other.bounds[at : at + 2]
+
+    def length(self) -> int:
+        return sum(self.bounds[1::2]) - sum(self.bounds[::2])
+
+
+class LiveBlock:
+    """The instructions from `start` to before `end`. Only the last may be a control one."""
+
+    def __init__(self, start: int) -> None:
+        self.start = start
+        self.end = start
+        self.predecessors: list[LiveBlock] = []
+        self.written: set[int] = set()
+        self.live_in: set[int] = set()
+        self.live_out: set[int] = set()
+
+
+def live_blocks(program: Program) -> list[LiveBlock]:
+    blocks = _blocks(program)
+    pending: list[tuple[LiveBlock, set[int]]] = []
+    for block in blocks:
+        for instruction in program.code[block.start : block.end]:
+            block.live_in.update([n for n in instruction.nodes_read() if n not in block.written])
+            block.written.update(instruction.nodes_written())
+        pending.append((block, set(block.live_in)))
+    while pending:
+        block, added = pending.pop()
+        for predecessor in block.predecessors:
+            new = added - predecessor.live_out
+            predecessor.live_out |= new
+            new = new - predecessor.written - predecessor.live_in
+            if new:
+                predecessor.live_in |= new
+                pending.append((predecessor, new))
+    return blocks
+
+
+def live_spans(program: Program) -> dict[int, Span]:
+    """By node. A lane that is written and never read is live for that moment."""
+    spans: dict[int, Span] = {}
+    for block in reversed(live_blocks(program)):
+        ends = dict.fromkeys(block.live_out, 2 * block.end)
+        for position in range(block.end - 1, block.start - 1, -1):
+            instruction, time = program.code[position], 2 * position + 1
+            for node in instruction.nodes_written():
+                _prepend(spans, node, time, ends.pop(node, time + 1))
+            for node in instruction.nodes_read():
+                ends.setdefault(node, time)
+        for node, end in ends.items():
+            _prepend(spans, node, 2 * block.start, end)
+    for span in spans.values():
+        span.bounds.reverse()
+    return spans
+
+
+def _prepend(spans: dict[int, Span], node: int, start: int, end: int) -> None:
+    """The bounds are in reverse while they are gathered."""
+    if node not in spans:
+        spans[node] = Span()
+    bounds = spans[node].bounds
+    if bounds and bounds[-1] == end:
+        bounds[-1] = start
+    elif start < end:
+        bounds += [end, start]
+
+
+class _Open:
+    """A construct whose end has not been seen yet."""
+
+    def __init__(self, head: LiveBlock) -> None:
+        self.head = head  # the block that ends in the `if`, or the first of the loop
+        self.exits: list[LiveBlock] = []
+        self.continues: list[LiveBlock] = []
+
+
+def _blocks(program: Program) -> list[LiveBlock]:
+    blocks = [LiveBlock(0)]
+    ifs: list[_Open] = []
+    loops: list[_Open] = []
+    for position, instruction in enumerate(program.code):
+        block, operation = blocks[-1], instruction.operation
+        block.end = position + 1
+        if operation.kind != ops.CONTROL:
+            continue
+        following = LiveBlock(position + 1)
+        blocks.append(following)
+        if operation is ops.IF:
+            ifs.append(_Open(block))
+            ifs[-1].exits = following.predecessors = [block]
+        elif operation is ops.ELSE:
+            ifs[-1].exits, following.predecessors = [block], [ifs[-1].head]
+        elif operation is ops.ENDIF:
+            following.predecessors = [*ifs.pop().exits, block]
+        elif operation is ops.LOOP:
+            loops.append(_Open(following))
+            following.predecessors = [block]
+        elif operation is ops.CONTINUING:
+            following.predecessors, loops[-1].continues = [*loops[-1].continues, block], []
+        elif operation is ops.ENDLOOP:
+            loop = loops.pop()
+            loop.head.predecessors += [*loop.continues, block]
+            following.predecessors = loop.exits
+        elif operation is ops.BREAK:
+            loops[-1].exits.append(block)
+        elif operation is ops.CONTINUE:
+            loops[-1].continues.append(block)
+    return blocks

@@ -1,0 +1,1 @@
+"""From lowered NIR to machine instructions on virtual registers."""

@@ -1,0 +1,70 @@
+"""Say what the machine lacks, and which option would have removed it."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from nirkit.ir import modes
+from nirkit.ir.errors import NirError
+from nirkit.ir.graph import Instr, Phi
+from nirkit.ir.instructions import Alu, Call, Intrinsic, Opaque, Tex
+from nirkit.ir.types import Array
+from nirkit.passes.rules.library import LOWERING, builtin_rules, root_key
+
+_OPTION_FOR_MODES: Final = (
+    (modes.SHADER_IN | modes.SHADER_OUT | modes.UNIFORM, "lower_io"),
+    (modes.UBO | modes.SSBO | modes.PUSH_CONST | modes.SHARED, "lower_explicit_io"),
+    (modes.TEMPORARY, "lower_scratch"),
+)
+_DIVISIONS: Final = ("udiv", "umod", "idiv", "irem", "imod")
+
+
+def refuse(instr: Instr, why: str = "") -> NirError:
+    """`why` continues the instruction's name, as in "with 64 bits"."""
+    if not why and isinstance(instr, Intrinsic) and instr.info.derefs:
+        return _refuse_access(instr)
+    return _error(instr, why, "" if why else _option(instr))
+
+
+def _error(instr: Instr, why: str, option: str) -> NirError:
+    message = f"the vec4 machine has no {_name(instr)} {why}".rstrip()
+    if option:
+        message += f"; it needs the option {option}, which nir-lower -target vec4 sets"
+    return NirError(message, line=instr.line)
+
+
+def _refuse_access(access: Intrinsic) -> NirError:
+    deref = access.deref(access.info.derefs - 1)
+    why = f"of {modes.MODE_NAMES[deref.mode]} memory"
+    variable = deref.root().variable
+    if variable is None:
+        return _error(access, f"{why} through a pointer", "")
+    if isinstance(variable.type, Array) and variable.type.length_symbol is not None:
+        return _error(access, f"{why} of unknown size; fix that with -spec-const", "")
+    options = [option for covered, option in _OPTION_FOR_MODES if deref.mode & covered]
+    return _error(access, why, options[0] if options else "lower_vector_index" * deref.is_lane())
+
+
+def _name(instr: Instr) -> str:
+    if isinstance(instr, Alu):
+        return instr.op.name
+    if isinstance(instr, Intrinsic):
+        return f"@{instr.info.name}"
+    if isinstance(instr, (Tex, Opaque)):
+        return instr.op
+    return "call" if isinstance(instr, Call) else "phi" if isinstance(instr, Phi) else "value"
+
+
+def _option(instr: Instr) -> str:
+    if isinstance(instr, Call):
+        return "inline_all"
+    if isinstance(instr, Intrinsic):
+        return "lower_fwidth" if instr.info.name.startswith("fwidth") else ""
+    if isinstance(instr, Alu):
+        if instr.op.name in _DIVISIONS:
+            return "lower_idiv"
+        for rule in builtin_rules(LOWERING).starting_at(root_key(instr.op.name, instr.bit_size)):
+            if rule.options and rule.options[0].startswith("lower_"):
+                return rule.options[0]
+    sizes = [instr.bit_size, *[src.value.bit_size for src in instr.srcs]]
+    return "lower_bool_to_int32" if 1 in sizes and not isinstance(instr, Opaque) else ""

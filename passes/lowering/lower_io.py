@@ -1,0 +1,165 @@
+"""Turn derefs of inputs, outputs and loose uniforms into intrinsics that take an offset in slots.
+
+Each scalar, vector or matrix column takes one slot. The variables stay declared, each with its own
+range of slots from its `driver_location`. Stages with an array of vertices keep their I/O derefs.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from nirkit.ir import modes
+from nirkit.ir.builder import Builder, before
+from nirkit.ir.instructions import Deref, Intrinsic
+from nirkit.ir.intrinsics import LOAD_DEREF, STORE_DEREF
+from nirkit.ir.shader import Shader, Variable
+from nirkit.ir.slots import builtin_name, location_name, slot_name
+from nirkit.ir.types import Array, Declaration, Matrix, Numeric, Struct, Type, without_arrays
+from nirkit.passes.context import Context
+from nirkit.passes.lowering._access import (
+    Offset,
+    accesses,
+    expand_copies,
+    has_direct_path,
+    is_plain,
+    loaded_form,
+    remove_access,
+    stored_bits,
+    stored_form,
+)
+from nirkit.passes.lowering.lower_vector_index import lower_dynamic_lanes
+from nirkit.passes.registry import shader_pass
+
+_LOADS: Final = {
+    modes.SHADER_IN: "load_input",
+    modes.SHADER_OUT: "load_output",
+    modes.UNIFORM: "load_uniform",
+}
+_FLAT_STAGES: Final = ("vertex", "fragment", "compute")
+
+
+@shader_pass("lower-io", "Turn input, output and uniform derefs into slot offsets.")
+def lower_io(shader: Shader, context: Context) -> bool:
+    wanted = modes.UNIFORM
+    if all([entry.stage in _FLAT_STAGES for entry in shader.entry_points]):
+        wanted |= modes.SHADER_IN | modes.SHADER_OUT
+    wanted &= ~_modes_with_offsets(shader)
+    progress = False
+    for mode in _LOADS:
+        if mode & wanted and _lower_mode(shader, mode):
+            progress = True
+    return progress
+
+
+def _modes_with_offsets(shader: Shader) -> int:
+    """There the driver locations have a meaning already, which may count in other units."""
+    found = 0
+    for function in shader.functions:
+        for instr in function.instructions():
+            if isinstance(instr, Intrinsic) and instr.info.known and "base" in instr.indices:
+                found |= instr.info.reads | instr.info.writes
+    return found
+
+
+def _lower_mode(shader: Shader, mode: int) -> bool:
+    progress = False
+    found: list[Intrinsic] = []
+    for function in shader.functions:
+        progress |= expand_copies(function, mode)
+        progress |= lower_dynamic_lanes(function, mode)
+        found += [access for access in accesses(function, mode) if _can_lower(access)]
+    slots = _Slots()
+    start = 0
+    for variable in shader.variables if found else []:
+        if variable.mode == mode:
+            variable.driver_location = start
+            start += slots.count(variable.type) if is_plain(variable.type) else 0
+    for access in found:
+        _lower(access, slots, shader.stage)
+    return progress or bool(found)
+
+
+def _can_lower(access: Intrinsic) -> bool:
+    if access.info is not LOAD_DEREF and access.info is not STORE_DEREF:
+        return False
+    deref = access.deref()
+    if deref.is_lane() and deref.parent is not None:
+        if not 0 <= deref.constant_index() < deref.parent.type.length:
+            return False
+    return has_direct_path(deref) and is_plain(deref.root().type)
+
+
+class _Slots:
+    def __init__(self) -> None:
+        self._starts: dict[Type, list[int]] = {}
+
+    def count(self, type: Type) -> int:
+        if isinstance(type, Struct):
+            return self.starts(type)[-1]
+        return type.length * self.count(type.child(0)) if isinstance(type, (Array, Matrix)) else 1
+
+    def starts(self, type: Struct) -> list[int]:
+        """Of each member, and then of the end."""
+        if type not in self._starts:
+            starts = [0]
+            for member in type.members:
+                starts.append(starts[-1] + self.count(member.type))
+            self._starts[type] = starts
+        return self._starts[type]
+
+
+def _lower(access: Intrinsic, slots: _Slots, stage: str) -> None:
+    builder, deref = before(access), access.deref()
+    path = deref.path()
+    variable = path[0].variable
+    assert variable is not None and isinstance(deref.type, Numeric)
+    lane = path.pop().constant_index() if deref.is_lane() else 0
+    holder: Declaration = variable
+    base = variable.driver_location
+    member = path[1].member if len(path) > 1 else None
+    if member is not None and isinstance(variable.type, Struct):
+        if member.builtin or member.location >= 0:
+            holder, path = member, path[1:]
+            base += slots.starts(variable.type)[path[0].index]
+    offset = _offset(builder, path, slots).value(builder)
+    is_load, bits = access.info is LOAD_DEREF, stored_bits(deref.type.bit_size)
+    indices = {"base": str(base), "component": str(max(holder.component, 0) + lane)}
+    indices["dest_type" if is_load else "src_type"] = f"{deref.type.base}{bits}"
+    location = _location(variable, holder, stage)
+    if location:
+        indices["io location"] = f"{location} slots={slots.count(holder.type)}"
+    if is_load:
+        value = builder.intrinsic(_LOADS[variable.mode], [offset], bits, access.components, indices)
+        access.replace_uses(loaded_form(builder, value, access.bit_size))
+    else:
+        stored = stored_form(builder, access.srcs[1].value)
+        store = builder.intrinsic("store_output", [stored, offset], 0, 0, indices)
+        store.write_mask = access.write_mask
+    remove_access(access)
+
+
+def _offset(builder: Builder, path: list[Deref], slots: _Slots) -> Offset:
+    offset = Offset()
+    for parent, step in zip(path, path[1:], strict=False):
+        if isinstance(parent.type, Struct):
+            offset = offset.plus(slots.starts(parent.type)[step.index])
+        else:
+            offset = offset.indexed(builder, step, slots.count(step.type))
+    return offset
+
+
+def _location(variable: Variable, holder: Declaration, stage: str) -> str:
+    """Mesa's name for the first slot; empty where Mesa would count the offset in another way."""
+    element = without_arrays(holder.type)
+    leaf = element.column if isinstance(element, Matrix) else element
+    if variable.mode == modes.UNIFORM or leaf.bit_size not in (16, 32):
+        return ""
+    if holder.builtin.endswith("Distance") or "_DIST" in variable.slot:
+        return ""
+    if holder.has_decoration("Index"):
+        return ""
+    if holder is variable:
+        return slot_name(variable, stage)
+    if holder.builtin:
+        return builtin_name(holder.builtin, variable.mode, stage)
+    return location_name(holder.location, variable.mode, stage)
