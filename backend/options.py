@@ -1,4 +1,4 @@
-"""The lowering options: what a target can say about its hardware, in Mesa's words if it has any."""
+"""The lowering options: what a target can say about its hardware, mostly in Mesa's words."""
 
 from __future__ import annotations
 

@@ -1,7 +1,8 @@
 """Which matrices hold the transpose of what the shader's author wrote.
 
-A built-in's partner is its name plus `Transpose`. A user's matrix keeps its name when it is flipped,
-and the header key `transposed` lists it, as `variable.member.member` without array indices.
+A built-in's partner is its name plus `Transpose`. A user's matrix keeps its name when it is
+flipped, and the header key `transposed` lists it, as `variable.member.member` without array
+indices.
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
-"""Turn derefs of uniform, storage and push-constant blocks, and of shared memory, into byte offsets.
+"""Turn derefs of buffers, push constants and shared memory into byte offsets.
 
-Blocks stay declared, since they are the interface. Shared variables give way to `shared_size` bytes.
+Blocks are the interface, and stay declared. Shared variables give way to `shared_size` bytes.
 A column of a read-only row-major matrix is gathered from whole rows, so that code that really wants
 the rows, as `flip-matrices` leaves it, ends with one load for each.
 """

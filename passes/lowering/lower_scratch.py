@@ -1,7 +1,7 @@
 """Move the temporaries that are still variables into `scratch_size` bytes for each invocation.
 
-After optimisation those are the arrays with a dynamic index. Functions do not recurse, so each local
-has one fixed place.
+After optimisation those are the arrays with a dynamic index. Functions do not recurse, so each
+local has one fixed place.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""Declare the transposes that `flip-matrices` reads: a built-in's partner, or a user's own matrix."""
+"""Declare the transposes that `flip-matrices` reads: a built-in's partner, or a user's matrix."""
 
 from __future__ import annotations
 

@@ -3,7 +3,7 @@
 - A built-in's rows are the columns of its partner, which is declared if need be.
 - A row-major member already holds rows. There it is `v * M` that would gather strided columns, so
   that product turns the other way, into a sum of rows.
-- With `flip_user_matrices`, any other uniform matrix is declared transposed, and the header says so.
+- With `flip_user_matrices`, any other uniform matrix is declared transposed, as the header says.
 
 Hardware may sum a dot product in any order, so exact products stay.
 """
@@ -133,7 +133,7 @@ def _is_row_major(matrix: Deref) -> bool:
 
 
 def _restore_unit_factors(function: Function) -> list[tuple[Src, Alu]]:
-    """Make `+ M[3]` into `+ M[3] * 1.0` again, as it was in `M * vec4(p, 1.0)`, until we are done."""
+    """For now, make `+ M[3]` into `+ M[3] * 1.0` again, as it was in `M * vec4(p, 1.0)`."""
     units: list[tuple[Src, Alu]] = []
     for instr in function.instructions():
         if isinstance(instr, Alu) and instr.op.name in ("fadd", "ffma", "ffma_weak"):

@@ -1,7 +1,7 @@
 """Decode assembly to NIR, one instruction at a time, so that the interpreter can run it.
 
-Each lane of a register or spill slot is a variable. So a wrong allocation gives a wrong result here,
-just as it would on a machine.
+Each lane of a register or spill slot is a variable. So a wrong allocation gives a wrong result
+here, just as it would on a machine.
 """
 
 from __future__ import annotations

@@ -1,7 +1,7 @@
 """Where each lane of each register is live.
 
-Instruction `i` reads at time `2 * i` and writes at `2 * i + 1`, so a result may take the lanes of an
-operand that dies there.
+Instruction `i` reads at time `2 * i` and writes at `2 * i + 1`, so a result may take the lanes of
+an operand that dies there.
 """
 
 from __future__ import annotations
