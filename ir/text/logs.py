@@ -15,7 +15,11 @@ def find_dumps(text: str) -> list[tuple[int, str]]:
     Other lines among a dump's declarations are blanked, so that line numbers still hold.
     """
     lines = text.removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
-    starts = [number for number, line in enumerate(lines) if _START.fullmatch(line)]
+    starts = [
+        number - 1 if number and lines[number - 1].startswith("nir_version:") else number
+        for number, line in enumerate(lines)
+        if _START.fullmatch(line)
+    ]
     dumps: list[tuple[int, str]] = []
     for index, start in enumerate(starts):
         end = starts[index + 1] if index + 1 < len(starts) else len(lines)
@@ -28,7 +32,7 @@ def find_dumps(text: str) -> list[tuple[int, str]]:
 def _dump(lines: list[str]) -> str:
     """Empty if there is no function."""
     kept: list[str] = []
-    in_header, in_braces = True, False
+    in_header, in_braces, has_function = True, False, False
     length = 0
     for line in lines:
         if in_braces:
@@ -36,9 +40,9 @@ def _dump(lines: list[str]) -> str:
             length = len(kept) + 1
         elif line.startswith(("impl ", "decl_")):
             in_header, in_braces = False, line.rstrip().endswith("{")
-            if length:
-                length = len(kept) + 1
+            has_function = has_function or line.startswith("impl ")
+            length = len(kept) + 1
         elif not (in_header and _KEY.match(line)):
             line = ""
         kept.append(line)
-    return "\n".join(kept[:length]) + "\n" if length else ""
+    return "\n".join(kept[:length]) + "\n" if has_function else ""

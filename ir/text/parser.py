@@ -11,6 +11,7 @@ from nirkit.ir.shader import Shader
 from nirkit.ir.suggest import suggestion
 from nirkit.ir.text.read.module import ModuleReader
 from nirkit.ir.text.read.scanner import TokenError, locate
+from nirkit.ir.text.read.scope import Scope
 from nirkit.ir.text.textx_grammar import parse_items
 from nirkit.ir.validate import validate_shader
 
@@ -21,7 +22,8 @@ _INSTRUCTION: Final = re.compile(r"\n[ \t]*+[0-9%@]")
 _KEYWORDS: Final = (
     "impl decl_var decl_function decl_struct decl_symbol decl_type decl_entry".split()
 )
-_MOST_NAMED: Final = 12
+_MOST_NAMED: Final = 40
+_VERY_CLOSE: Final = 0.85  # most of these names are Mesa's, and not misspelt at all
 
 
 def parse_shader(text: str, path: str = "") -> Shader:
@@ -43,11 +45,18 @@ def parse_shader(text: str, path: str = "") -> Shader:
         locate(error, "", text, path)
         error.message = error.message or _syntax_message(error.excerpt[error.column - 1 :])
         raise
-    unknown = list(reader.scope.unknown)
-    if unknown:
-        more = f" and {len(unknown) - _MOST_NAMED} more" if len(unknown) > _MOST_NAMED else ""
-        warn(f"unknown, and kept as written: {', '.join(unknown[:_MOST_NAMED])}{more}")
+    if reader.scope.unknown:
+        warn(_unknown_message(reader.scope))
     return shader
+
+
+def _unknown_message(scope: Scope) -> str:
+    items: list[str] = []
+    for what, (name, known) in list(scope.unknown.items())[:_MOST_NAMED]:
+        hint = suggestion(name, known, _VERY_CLOSE).removeprefix("; ")
+        items.append(f"{what} ({hint})" if hint else what)
+    left = len(scope.unknown) - len(items)
+    return f"unknown, and kept as written: {', '.join(items)}" + f" and {left} more" * (left > 0)
 
 
 def _refuse_early(text: str) -> None:

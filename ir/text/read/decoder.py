@@ -185,7 +185,7 @@ class Decoder:
         if bits == 0 or not text.startswith("%") or op in INTRINSICS:
             known = [*OPCODES, *_KEYWORDS, *["@" + name for name in INTRINSICS]]
             raise TokenError(f"unknown instruction '{op}'{suggestion(op, known)}", op)
-        self.scope.note_unknown("opcode", op)
+        self.scope.note_unknown("opcode", op, OPCODES)
         return self._read_alu(op, text, lanes)
 
     def _read_alu(self, name: str, text: str, lanes: int) -> Instr:
@@ -236,7 +236,7 @@ class Decoder:
         info = INTRINSICS.get(name)
         if info is None:
             info = self._unknown_intrinsics.setdefault(name, unknown_intrinsic(name))
-            self.scope.note_unknown("intrinsic", "@" + name)
+            self.scope.note_unknown("intrinsic", name, INTRINSICS)
         instr = Intrinsic(info)
         if text.startswith("(%"):
             position = 1

@@ -16,6 +16,7 @@ _COMMENT: Final = re.compile(r"(?:^|\s)//.*")
 _SPIRV_VERSION: Final = re.compile(r"[0-9]{1,2}\.[0-9]{1,2}")
 _SPIRV_KEYS: Final = """spirv_version spirv_capabilities spirv_extensions spirv_addressing_model
     spirv_memory_model spirv_debug""".split()
+_OWN_KEYS: Final = ["nir_version", "shader", "workgroup_size", *MODE_KEYS, *_SPIRV_KEYS]
 
 
 def read_stage(word: str, prefix: str = "") -> str:
@@ -68,7 +69,7 @@ class Header:
         if key in ("source_blake3", "source_sha1"):
             self.scope.from_mesa = True
         elif key not in MESA_KEYS:
-            self.scope.note_unknown("header key", key)
+            self.scope.note_unknown("header key", key, _OWN_KEYS)
 
     def _read_environment(self, key: str, scanner: Scanner) -> None:
         environment = self.shader.environment

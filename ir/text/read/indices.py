@@ -85,13 +85,13 @@ def read_indices(scope: Scope, text: str, info: IntrinsicInfo) -> Indices:
             source = _access(named.pop("src_access", "none"), unknown)
             indices.access |= (target | source) & _DEMANDS | target & source
         for word in unknown:
-            scope.note_unknown("access", word)
+            scope.note_unknown("access", word, modes.ACCESSES)
         if unknown:
             named["access"] = "|".join(unknown)
     for key in named:
         stem = Scanner(key).peek(_KEY)
         if info.known and stem not in INDEX_KEYS:
-            scope.note_unknown("index", stem)
+            scope.note_unknown("index", stem, [*INDEX_KEYS, "wrmask"])
     if named:
         indices.named = named
     return indices

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from typing import Final
 
 from nirkit.ir import modes
@@ -14,7 +15,7 @@ from nirkit.ir.suggest import suggestion
 from nirkit.ir.text.literals import read_lane
 from nirkit.ir.text.names import VALUE
 from nirkit.ir.text.read.scanner import Scanner, TokenError, read_name
-from nirkit.ir.text.vocabulary import builtin_type
+from nirkit.ir.text.vocabulary import QUALIFIERS, builtin_type
 from nirkit.ir.types import (
     Constant,
     Decoration,
@@ -54,14 +55,14 @@ class Scope:
         self.values: dict[str, Instr] = {}
         self.infers_structs = True
         self.from_mesa = False
-        self.unknown: dict[str, bool] = {}  # for the warning, in order
+        self.unknown: dict[str, tuple[str, Iterable[str]]] = {}  # with what may have been meant
         # What Mesa's name for the last type said of its layout:
         self.matrix_stride = 0
         self.row_major = False
         self.depth = 0
 
-    def note_unknown(self, kind: str, name: str) -> None:
-        self.unknown[f"{kind} '{name[:60]}'"] = True
+    def note_unknown(self, kind: str, name: str, known: Iterable[str] = ()) -> None:
+        self.unknown[f"{kind} '{name[:60]}'"] = (name, known)
 
     def value(self, token: str) -> Instr:
         found = self.values.get(token)
@@ -87,12 +88,14 @@ class Scope:
         return found
 
     def symbol(self, scanner: Scanner) -> Symbol:
+        start = scanner.position
         scanner.expect("$")
         token = scanner.name_token("a symbol's name")
         found = self.symbols.get(token)
         if found is None:
             hint = suggestion(token, self.symbols)
-            raise TokenError(f"no symbol ${token} is declared before this use{hint}", "$" + token)
+            message = f"no symbol ${token} is declared before this use{hint}"
+            raise TokenError(message, scanner.text[start:])
         return found
 
     def mode(self, scanner: Scanner) -> int:
@@ -145,10 +148,10 @@ class Scope:
                 self.matrix_stride, self.row_major = int(laid_out[2]), bool(laid_out[3])
             return found
         if not self.infers_structs:
-            hint = suggestion(token, [*self.types, *_COMMON_TYPES])
+            hint = suggestion(token, [*_COMMON_TYPES, *QUALIFIERS, *self.types])
             raise TokenError(f"unknown type '{token}'{hint}", token)
         if not self.from_mesa:
-            self.note_unknown("type", token)
+            self.note_unknown("type", token, _COMMON_TYPES)
         struct = self.declare_struct(token)
         struct.inferred = True
         return struct

@@ -231,10 +231,11 @@ class Formatter:
         if mask or traits & HAS_WRITE_MASK:
             lanes = tuple([lane for lane in range(mask.bit_length()) if mask >> lane & 1])
             held.append("wrmask=" + _letters(lanes, mask.bit_length()))
-        if instr.access or traits & HAS_ACCESS or "access" in instr.indices:
-            words = access_words(instr.access)
-            if instr.indices.get("access", "none") != "none":
-                words.append(instr.indices["access"])
+        words = access_words(instr.access)
+        if instr.indices.get("access", "none") != "none":
+            words.append(instr.indices["access"])  # those that have no bit
+        holds_access = bool(words or traits & HAS_ACCESS)
+        if holds_access:
             access = "|".join(words) or "none"
             is_copy = instr.info is COPY_DEREF
             held.append(
@@ -245,7 +246,7 @@ class Formatter:
             if key not in _BEFORE_ACCESS:
                 items += held
                 held = []
-            if key != "access":
+            if key != "access" or not holds_access:
                 items.append(_index_text(key, value))
         items += held
         return f"{text} ({', '.join(items)})" if items else text
