@@ -15,10 +15,13 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir import modes
-from nirkit.ir.instructions import Intrinsic
+from nirkit.ir.effects import may_end_invocation, read_modes
+from nirkit.ir.graph import Instr
+from nirkit.ir.instructions import Deref, Intrinsic, Tex
+from nirkit.ir.intrinsics import BARRIER, LOADS
 from nirkit.ir.shader import Function, Shader, Variable
 from nirkit.ir.types import Array, Struct, without_arrays
-from nirkit.passes.analysis.places import DYNAMIC, Place
+from nirkit.passes.analysis.places import DYNAMIC, Place, Places
 from nirkit.passes.analysis.variable_usage import Usage, local_usage
 
 ALL_LANES: Final = -1
@@ -99,6 +102,23 @@ class Timeline:
         for clock in range(_MODE_CLOCKS):
             if touched >> clock & 1:
                 self._set(clock, self.now)
+
+    def touch_observed(self, instr: Instr, places: Places) -> None:
+        """Touch what an instruction may read or publish, or leave as it is by ending the run."""
+        for src in instr.srcs:
+            if isinstance(src.value, Deref) and src.value.mode & modes.WRITABLE:
+                self.touch(places.of(src.value))
+        if isinstance(instr, Intrinsic) and instr.info.traits & LOADS:
+            return
+        read = read_modes(instr)
+        if may_end_invocation(instr):
+            read |= modes.WRITABLE & ~modes.TEMPORARY
+        elif isinstance(instr, Intrinsic) and instr.info is BARRIER:
+            read |= implicitly_ordered_modes(instr, self.function.shader)
+        elif isinstance(instr, Tex):
+            read |= modes.IMAGE  # a texel buffer may be a view of a storage buffer
+        if read:
+            self.touch_modes(read)
 
     def last_touch(self, place: Place, lane: int = ALL_LANES) -> int:
         if place.is_lane:

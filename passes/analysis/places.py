@@ -184,6 +184,17 @@ def has_volatile_member(type: Type) -> bool:
     return False
 
 
+def allows_any_index(mode: int, array: Type, variable_type: Type) -> bool:
+    """Vulkan wants a uniform index into push constants, and into an array of descriptors."""
+    if mode == modes.PUSH_CONST:
+        return not isinstance(array, Array)
+    while isinstance(variable_type, Array) and variable_type is not array:
+        variable_type = variable_type.element
+    outermost = isinstance(variable_type, Array)
+    is_block = isinstance(without_arrays(array), Struct)
+    return not (mode & (modes.UBO | modes.SSBO) and outermost and is_block)
+
+
 def is_trivial_cast(deref: Deref) -> bool:
     """Whether it casts a deref to the type and mode that it has already."""
     if deref.kind != DEREF_CAST:

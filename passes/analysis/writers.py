@@ -34,7 +34,7 @@ class _Node:
         self.children: dict[int, _Node] = {}
         self.writers: list[Instr] = []
         self.copies: list[_Copy] = []
-        self.asked: set[Path] = set()
+        self.asked: dict[Path, None] = {}
 
 
 class _Address:
@@ -60,6 +60,7 @@ class Writers:
         self.shader = shader
         self._roots: dict[object, _Node] = {}
         self._questions: list[tuple[_Node, Path]] = []
+        self._found: list[Instr] = []
 
     def add(self, instr: Instr, function: Function) -> None:
         """Take note of an intrinsic, a call or an opaque instruction."""
@@ -79,6 +80,16 @@ class Writers:
             if instr.srcs and not instr.info.writes & modes.SHADER_OUT:
                 self._unnamed(instr.info.writes, True).writers.append(instr)
 
+    def pass_arguments(self, call: Call, function: Function) -> None:
+        """Let this call's pointer arguments answer the callee's questions, past and future."""
+        for position, src in enumerate(call.srcs):
+            if isinstance(src.value, Deref):
+                parameter = self._parameter(call.callee, position, False)
+                copy = _Copy(self._address(src.value, function, False), src.value, True)
+                parameter.copies.append(copy)
+                for path in parameter.asked:
+                    self._follow(copy, path)
+
     def ask_deref(self, deref: Deref, function: Function) -> None:
         address = self._address(deref, function, False)
         self._questions.append((address.root, address.path))
@@ -91,23 +102,18 @@ class Writers:
 
     def answers(self) -> list[Instr]:
         """The writers, copies and calls that the questions so far have newly led to."""
-        found: list[Instr] = []
         while self._questions:
             node, path = self._questions.pop()
             if path in node.asked or () in node.asked:
                 continue
-            node.asked.add(path)
-            found += node.writers
+            node.asked[path] = None
+            self._found += node.writers
             node.writers = []
             if len(node.asked) == _MAX_QUESTIONS and node.copies:
-                node.asked.add(())
+                node.asked[()] = None
                 path = ()
             for copy in node.copies:
-                source = copy.source
-                rest = path if source.precise and copy.precise else ()
-                self._questions.append((source.root, source.path + rest))
-                if copy.cause is not None:
-                    found.append(copy.cause)
+                self._follow(copy, path)
             node.copies = [copy for copy in node.copies if copy.precise]
             if not path or path[0] == ANY:
                 self._questions += [(child, path[1:]) for child in node.children.values()]
@@ -115,14 +121,20 @@ class Writers:
                 for step in (path[0], ANY):
                     if step in node.children:
                         self._questions.append((node.children[step], path[1:]))
+        found, self._found = self._found, []
         return found
+
+    def _follow(self, copy: _Copy, path: Path) -> None:
+        source = copy.source
+        rest = path if source.precise and copy.precise else ()
+        self._questions.append((source.root, source.path + rest))
+        if copy.cause is not None:
+            self._found.append(copy.cause)
 
     def _add_call(self, call: Call, function: Function) -> None:
         for position, src in enumerate(call.srcs):
             if isinstance(src.value, Deref):
-                incoming = _Address(self._parameter(call.callee, position, False), ())
                 outgoing = _Address(self._parameter(call.callee, position, True), ())
-                self._add_copy(incoming, self._address(src.value, function, False), src.value)
                 self._add_copy(self._address(src.value, function, True), outgoing, call)
 
     def _add_copy(self, target: _Address, source: _Address, cause: Instr | None) -> None:

@@ -17,20 +17,20 @@ MAX_LEAVES: Final = 256
 
 def is_small(type: Type) -> bool:
     """Whether all of it can be moved by few enough loads and stores."""
-    return _count_leaves(type, MAX_LEAVES) <= MAX_LEAVES
+    return count_leaves(type, MAX_LEAVES) <= MAX_LEAVES
 
 
-def _count_leaves(type: Type, limit: int) -> int:
+def count_leaves(type: Type, limit: int) -> int:
     """Any number past `limit` if there are more, or if they cannot be counted or loaded."""
     if type.components:
         return 1
     if not type.length or (isinstance(type, Struct) and type.inferred):
         return limit + 1
     if isinstance(type, (Array, Matrix)):
-        return type.length * _count_leaves(type.child(0), limit // type.length)
+        return type.length * count_leaves(type.child(0), limit // type.length)
     total = 0
     for index in range(type.length):
-        total += _count_leaves(type.child(index), limit - total)
+        total += count_leaves(type.child(index), limit - total)
         if total > limit:
             break
     return total
@@ -46,7 +46,7 @@ def is_small_copy(copy: Intrinsic) -> bool:
     """Whether `lower_copy` can take it. What is volatile stays one access."""
     if copy.access & VOLATILE or has_volatile_member(copy.deref().type):
         return False
-    count = _count_leaves(copy.deref().type, MAX_LEAVES)
+    count = count_leaves(copy.deref().type, MAX_LEAVES)
     for step in copy.deref().path():
         parent = step.parent
         if step.kind == DEREF_WILDCARD and parent is not None:

@@ -13,7 +13,7 @@ from nirkit.ir.instructions import DEREF_WILDCARD, Deref
 from nirkit.ir.modes import VOLATILE
 from nirkit.ir.shader import Function
 from nirkit.passes.analysis.aliasing import Timeline
-from nirkit.passes.analysis.places import WILDCARD, Place, Places
+from nirkit.passes.analysis.places import DYNAMIC, WILDCARD, Place, Places, allows_any_index
 
 _MAX_COPY_CHAIN: Final = 8
 
@@ -142,7 +142,7 @@ class KnownContents:
                 origin = self._part_of_source(copy, outer, place)
                 # Strictly earlier: the copy itself may have overwritten its source.
                 intact = self.writes.last_touch(origin.place) < copy.time
-                if intact and not origin.place.access & VOLATILE:
+                if intact and not origin.place.access & VOLATILE and _is_legal(origin):
                     return origin
         return None
 
@@ -166,6 +166,18 @@ class KnownContents:
 
     def _save(self, place: Place) -> None:
         self._undo.append((place, self.values.get(place), self.copies.get(place)))
+
+
+def _is_legal(origin: Origin) -> bool:
+    """Whether the source may be indexed by what only its copy was."""
+    place = origin.place
+    for _ in origin.steps:
+        array = place.parent
+        assert array is not None
+        if place.index == DYNAMIC and not allows_any_index(place.mode, array.type, place.root.type):
+            return False
+        place = array
+    return True
 
 
 def _holder(place: Place) -> Place:

@@ -7,12 +7,11 @@ A write to memory that others can see is also read by whatever may publish it or
 from __future__ import annotations
 
 from nirkit.ir import modes
-from nirkit.ir.effects import may_end_invocation, read_modes
-from nirkit.ir.graph import Block, Instr
-from nirkit.ir.instructions import Call, Deref, Intrinsic, Opaque, Tex
-from nirkit.ir.intrinsics import BARRIER, COPY_DEREF, LOADS, STORE_DEREF
+from nirkit.ir.graph import Block
+from nirkit.ir.instructions import Call, Intrinsic, Opaque, Tex
+from nirkit.ir.intrinsics import COPY_DEREF, STORE_DEREF
 from nirkit.ir.shader import CONTROL_FLOW, Function
-from nirkit.passes.analysis.aliasing import ALL_LANES, Timeline, implicitly_ordered_modes
+from nirkit.passes.analysis.aliasing import ALL_LANES, Timeline
 from nirkit.passes.analysis.places import Place, Places
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
@@ -41,7 +40,6 @@ class _Sweep:
     """Time runs backwards through the block."""
 
     def __init__(self, function: Function) -> None:
-        self.shader = function.shader
         self.places = Places(function.shader)
         self.reads = Timeline(function)
         self.overwritten: dict[Place, int] = {}
@@ -55,7 +53,7 @@ class _Sweep:
             if isinstance(instr, Intrinsic) and instr.info in (STORE_DEREF, COPY_DEREF):
                 self._visit_write(instr)
             elif self.overwritten and isinstance(instr, (Intrinsic, Call, Opaque, Tex)):
-                self._visit_reader(instr)
+                self.reads.touch_observed(instr, self.places)
             instr = earlier
 
     def _visit_write(self, write: Intrinsic) -> None:
@@ -86,22 +84,6 @@ class _Sweep:
             return False
         lanes = range(vector.type.components)
         return all(self._is_overwritten(vector.child(lane)) for lane in lanes)
-
-    def _visit_reader(self, instr: Instr) -> None:
-        for src in instr.srcs:
-            if isinstance(src.value, Deref) and src.value.mode & modes.WRITABLE:
-                self.reads.touch(self.places.of(src.value), ALL_LANES)
-        if isinstance(instr, Intrinsic) and instr.info.traits & LOADS:
-            return
-        read = read_modes(instr)
-        if may_end_invocation(instr):
-            read |= modes.WRITABLE & ~modes.TEMPORARY
-        elif isinstance(instr, Intrinsic) and instr.info is BARRIER:
-            read |= implicitly_ordered_modes(instr, self.shader)
-        elif isinstance(instr, Tex):
-            read |= modes.IMAGE  # a texel buffer may be a view of a storage buffer
-        if read:
-            self.reads.touch_modes(read)
 
 
 def _written_parts(write: Intrinsic, target: Place) -> list[Place]:

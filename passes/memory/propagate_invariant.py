@@ -39,6 +39,10 @@ def propagate_invariant(shader: Shader, context: Context) -> bool:
     marker = _Marker(shader)
     for variable, path in marked:
         marker.writers.ask_variable(variable, path)
+    precise = {variable for variable, _ in marked}
+    for function in shader.functions:
+        if not precise.isdisjoint(function.locals):
+            marker.mark_callers(function)
     outputs = [variable for variable, _ in marked if variable.mode == modes.SHADER_OUT]
     if marker.lowered_outputs:
         marker.mark_lowered_outputs({s for each in outputs for s in _slots_of(each, shader.stage)})
@@ -100,6 +104,8 @@ class _Marker:
         self.loop_jumps: dict[Loop, list[Block]] = {}  # until the loop is marked
         self.halts: list[Block] = []  # those that end a caller too, until anything is marked
         self.calls: dict[Function, list[Call]] = {}
+        self.needed_calls: dict[Function, dict[Call, None]] = {}
+        self.needed_parameters: dict[Function, dict[int, None]] = {}
         self.lowered_outputs: list[Intrinsic] = []
         self.seen: set[object] = set()
         self.values: list[Instr] = []
@@ -154,7 +160,9 @@ class _Marker:
                 self._mark_writer(writer)
             if not self.values and not self.blocks:
                 return self.progress
-            self.blocks += self.halts
+            for block in self.halts:
+                self.blocks.append(block)
+                self.mark_callers(self.positions[block].function)
             self.halts = []
             while self.values or self.blocks:
                 if self.values:
@@ -173,17 +181,33 @@ class _Marker:
             return  # an argument that a callee reads
         self.blocks.append(writer.block)
         function = self.positions[writer.block].function
-        if _outlives_call(writer) and function not in self.seen:
-            self._mark_callers(function)
+        if isinstance(writer, Call):
+            self._mark_call(writer)
+        if _outlives_call(writer):
+            self.mark_callers(function)
 
-    def _mark_callers(self, function: Function) -> None:
+    def _mark_call(self, call: Call) -> None:
+        """Only the arguments of calls that matter are marked, however many share the callee."""
+        calls = self.needed_calls.setdefault(call.callee, {})
+        if call not in calls:
+            calls[call] = None
+            self.blocks.append(call.block)
+            self.writers.pass_arguments(call, self.positions[call.block].function)
+            for index in self.needed_parameters.get(call.callee, {}):
+                self._mark_argument(call, index)
+
+    def _mark_argument(self, call: Call, index: int) -> None:
+        if not isinstance(call.srcs[index].value, Deref):
+            self._mark_value(call.srcs[index].value)
+
+    def mark_callers(self, function: Function) -> None:
         pending = [function]
         while pending:
             callee = pending.pop()
             if callee not in self.seen:
                 self.seen.add(callee)
                 for call in self.calls.get(callee, []):
-                    self.blocks.append(call.block)
+                    self._mark_call(call)
                     pending.append(self.positions[call.block].function)
 
     def _follow_value(self, instr: Instr) -> None:
@@ -207,11 +231,11 @@ class _Marker:
         info = instr.info
         if info is LOAD_PARAM:
             index = instr.number("param_idx")
-            if (function, index) not in self.seen:
-                self.seen.add((function, index))
-                for call in self.calls.get(function, []):
-                    if not isinstance(call.srcs[index].value, Deref):
-                        self._mark_value(call.srcs[index].value)
+            parameters = self.needed_parameters.setdefault(function, {})
+            if index not in parameters:
+                parameters[index] = None
+                for call in self.needed_calls.get(function, {}):
+                    self._mark_argument(call, index)
         elif info.traits & LOADS:
             if info is not COPY_DEREF:  # `writers` follows just the part that is wanted
                 self.writers.ask_deref(instr.deref(), function)

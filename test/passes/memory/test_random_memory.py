@@ -14,6 +14,7 @@ PIPELINES = [
     "copy-prop-vars",
     "dead-write-vars",
     "lower-vars-to-ssa",
+    "combine-stores",
     "lower-var-copies,dead-write-vars,copy-prop-vars",
     "split-var-copies,split-struct-vars,split-array-vars,remove-dead-variables",
     "deref,lower-variable-initializers,lower-global-vars-to-local,copy-prop-vars,dce,"
