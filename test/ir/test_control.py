@@ -24,6 +24,7 @@ block next:; %a = imul %i, %x; %b = ixor %a, %y; @store_deref (%out, %b); %j = i
 
 def looping():
     shader = shader_with(LOOP)
+    shader.functions[0].invalidate()
     [loop] = loops_within(shader.functions[0].body)
     return shader, loop
 
