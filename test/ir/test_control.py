@@ -46,6 +46,7 @@ def test_splicing_at_each_place_in_a_block(position):
     assert end is loop.body.last and end.first is cursor
     validate_shader(shader)
     assert_same_results(looping()[0], shader)
+    shader.functions[0].invalidate()
     remove_construct(end.prev)
     validate_shader(shader)
     assert outline(shader) == outline(looping()[0])
