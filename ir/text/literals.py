@@ -10,7 +10,7 @@ from nirkit.ir.numbers import bits_to_float, bits_to_signed, float_to_bits
 
 _HEX: Final = re.compile(r"0[xX][0-9a-fA-F]+")
 _INTEGER: Final = re.compile(r"[-+]?[0-9]{1,40}")
-_REAL: Final = re.compile(r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|inf|nan)")
+_REAL: Final = re.compile(r"[-+]?(?:(?:[0-9]++\.?[0-9]*+|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|inf|nan)")
 
 
 def read_lane(text: str, bit_size: int, base: str = "") -> int:

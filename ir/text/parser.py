@@ -22,6 +22,7 @@ _INSTRUCTION: Final = re.compile(r"\n[ \t]*+[0-9%@]")
 _KEYWORDS: Final = (
     "impl decl_var decl_function decl_struct decl_symbol decl_type decl_entry".split()
 )
+_LONGEST_MESSAGE: Final = 400  # it quotes tokens, which may be of any length
 _MOST_NAMED: Final = 40
 _VERY_CLOSE: Final = 0.85  # most of these names are Mesa's, and not misspelt at all
 
@@ -35,7 +36,9 @@ def parse_shader(text: str, path: str = "") -> Shader:
         shader = reader.read(parse_items(text))
         validate_shader(shader)
     except TokenError as found:
-        error = locate(NirError(found.message, line=found.line), found.token, text, path)
+        error = locate(
+            NirError(found.message[:_LONGEST_MESSAGE], line=found.line), found.token, text, path
+        )
         line, token = found.related
         if line:
             column = locate(NirError("", line=line), token, text, path).column

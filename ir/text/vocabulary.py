@@ -33,8 +33,8 @@ MODE_KEYS: Final = {
     "post_depth_coverage": "PostDepthCoverage",
 }
 
-# Mesa's other keys. They are kept like any key, but draw no warning.
-MESA_KEYS: Final = frozenset(
+# Mesa's other keys, then those that our lowering leaves. They are kept, and draw no warning.
+KNOWN_KEYS: Final = frozenset(
     """api_subgroup_size api_subgroup_size_draw_uniform bit_sizes_float bit_sizes_int depth_layout
     clip_distance_array_size cull_distance_array_size first_ubo_is_default_ubo flrp_lowered inputs
     float_controls_execution_mode images_used inputs_read internal io_lowered label name next_stage
@@ -44,7 +44,8 @@ MESA_KEYS: Final = frozenset(
     samplers_used scratch separate_shader shared_size source_blake3 source_sha1 stage subgroup_size
     system_values_read textures_used textures_used_by_txf uniforms uses_control_barrier
     uses_discard uses_fddx_fddy uses_memory_barrier uses_resource_info_query uses_sample_shading
-    uses_texture_gather writes_memory""".split()
+    uses_texture_gather writes_memory
+    late_rules_done scratch_size transposed""".split()
 )
 INDEX_KEYS: Final = frozenset(
     """access align_mul align_offset atomic_op base binding component desc_set desc_type dest_type

@@ -64,7 +64,7 @@ _SOURCE: Final = re.compile(rf"({VALUE}){_ECHO}\s*+(?:,\s*+|(\))\s*+)")
 _PHI_SOURCE: Final = re.compile(rf"(\w++):\s*+({VALUE}){_ECHO}\s*+(?:,\s*+|$)")
 _ARGUMENT: Final = re.compile(rf"(?:[\w.]++\s++)?({VALUE}){_ECHO}\s*+(?:,\s*+|$)")
 _TEX_SOURCE: Final = re.compile(rf"({VALUE}){_ECHO}\s*\((\w++)\)\s*+(?:,\s*+|$)")
-_TEX_FIELD: Final = re.compile(r"([^%].*?)\s*\((\w+)\)")
+_TEX_FIELD: Final = re.compile(r"([^%].*)\((\w+)\)")
 _TEX_WORD: Final = re.compile(r"\w[\w -]*")
 _CONSTANT: Final = re.compile(r"\(([^()]*+)\)(?:\s*=\s*\([^()]*+\))*+")
 _FUNCTION_NAME: Final = re.compile(FUNCTION_NAME)
@@ -295,7 +295,7 @@ class Decoder:
         for item in split_items(text[position:]):
             field = _TEX_FIELD.fullmatch(item)
             if field is not None:
-                named[field[2]] = field[1]
+                named[field[2]] = field[1].rstrip()
             elif not _TEX_WORD.fullmatch(item):
                 raise TokenError("expected a source and its role, such as '%1 (coord)'", item)
             elif item[0].islower():

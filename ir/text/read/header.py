@@ -9,7 +9,7 @@ from nirkit.ir.shader import Environment, Shader
 from nirkit.ir.suggest import suggestion
 from nirkit.ir.text.read.scanner import Scanner, TokenError
 from nirkit.ir.text.read.scope import Scope
-from nirkit.ir.text.vocabulary import MESA_KEYS, MODE_KEYS, STAGES, VERSION
+from nirkit.ir.text.vocabulary import KNOWN_KEYS, MODE_KEYS, STAGES, VERSION
 from nirkit.ir.types import Decoration, Operand, Word
 
 _COMMENT: Final = re.compile(r"(?:^|\s)//.*")
@@ -68,7 +68,7 @@ class Header:
         self.shader.info[key] = scanner.string() if is_quoted else _COMMENT.sub("", text).strip()
         if key in ("source_blake3", "source_sha1"):
             self.scope.from_mesa = True
-        elif key not in MESA_KEYS:
+        elif key not in KNOWN_KEYS:
             self.scope.note_unknown("header key", key, _OWN_KEYS)
 
     def _read_environment(self, key: str, scanner: Scanner) -> None:

@@ -108,10 +108,16 @@ class Scope:
 
     def type(self, scanner: Scanner) -> Type:
         self.matrix_stride, self.row_major = 0, False
+        depth = self.depth
+        type = self._nested_type(scanner)
+        self.depth = depth
+        return type
+
+    def _nested_type(self, scanner: Scanner) -> Type:
+        """Each pointer and each dimension counts as a level."""
         if scanner.accept("ptr<"):
             self._descend(scanner)
-            pointee = self.type(scanner)
-            self.depth -= 1
+            pointee = self._nested_type(scanner)
             scanner.expect(",")
             storage = scanner.word("a storage class")
             type: Type = pointer(pointee, storage, scanner.number() if scanner.accept(",") else 0)
@@ -129,8 +135,7 @@ class Scope:
             stride = scanner.number() if scanner.accept("stride=") else 0
             scanner.expect("]")
             dimensions.append((length, stride, symbol))
-            if len(dimensions) > MAX_NESTING:
-                raise TokenError(f"an array has more dimensions than the limit of {MAX_NESTING}")
+            self._descend(scanner)
         for length, stride, symbol in reversed(dimensions):
             type = array(type, length, stride, symbol)
         return type
@@ -148,7 +153,7 @@ class Scope:
                 self.matrix_stride, self.row_major = int(laid_out[2]), bool(laid_out[3])
             return found
         if not self.infers_structs:
-            hint = suggestion(token, [*_COMMON_TYPES, *QUALIFIERS, *self.types])
+            hint = suggestion(token, [*_COMMON_TYPES, *self.types]) or suggestion(token, QUALIFIERS)
             raise TokenError(f"unknown type '{token}'{hint}", token)
         if not self.from_mesa:
             self.note_unknown("type", token, _COMMON_TYPES)
