@@ -31,6 +31,7 @@ COHERENT_MEMORY: Final = modes.ALL_MODES + 1
 PRIVATE_LOCALS: Final = COHERENT_MEMORY << 1
 EVERYTHING: Final = (PRIVATE_LOCALS << 1) - 1
 
+_VISIBLE: Final = modes.WRITABLE & ~modes.TEMPORARY
 _MODE_CLOCKS: Final = EVERYTHING.bit_length()
 _ANY: Final = -3
 _MAX_PATTERNS: Final = 16  # past four levels of arrays, indices are not told apart
@@ -108,13 +109,11 @@ class Timeline:
         for src in instr.srcs:
             if isinstance(src.value, Deref) and src.value.mode & modes.WRITABLE:
                 self.touch(places.of(src.value))
-        if isinstance(instr, Intrinsic) and instr.info.traits & LOADS:
-            return
-        read = read_modes(instr)
+        read = implicitly_ordered_modes(instr, self.function.shader)
+        if not (isinstance(instr, Intrinsic) and instr.info.traits & LOADS):
+            read |= read_modes(instr)
         if may_end_invocation(instr):
-            read |= modes.WRITABLE & ~modes.TEMPORARY
-        elif isinstance(instr, Intrinsic) and instr.info is BARRIER:
-            read |= implicitly_ordered_modes(instr, self.function.shader)
+            read |= _VISIBLE
         elif isinstance(instr, Tex):
             read |= modes.IMAGE  # a texel buffer may be a view of a storage buffer
         if read:
@@ -266,9 +265,15 @@ def may_overlap_others(variable: Variable, shader: Shader) -> bool:
     return not all(member.access & modes.RESTRICT for member in block.members)
 
 
-def implicitly_ordered_modes(barrier: Intrinsic, shader: Shader) -> int:
-    """Where invocations share their outputs, waiting for the others orders those unasked."""
-    if barrier.indices.get("execution_scope", "NONE") != "NONE":
+def implicitly_ordered_modes(instr: Instr, shader: Shader) -> int:
+    """What it orders as a barrier would, without being a barrier for those modes."""
+    if not isinstance(instr, Intrinsic) or not instr.indices:
+        return 0
+    if instr.info is not BARRIER:
+        semantics = instr.indices.get("mem_semantics", "")  # of an atomic
+        return _VISIBLE if "ACQ" in semantics or "REL" in semantics else 0
+    # Where invocations share their outputs, waiting for the others orders those unasked.
+    if instr.indices.get("execution_scope", "NONE") != "NONE":
         for entry in shader.entry_points:
             if entry.stage in ("tess_ctrl", "task", "mesh"):
                 return modes.SHADER_OUT | modes.TASK_PAYLOAD

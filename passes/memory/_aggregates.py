@@ -6,8 +6,8 @@ from typing import Final
 
 from nirkit.ir.builder import Builder, before, lane
 from nirkit.ir.graph import Instr
-from nirkit.ir.instructions import DEREF_WILDCARD, Deref, Intrinsic, LoadSymbol
-from nirkit.ir.modes import BUFFER_MEMORY, VOLATILE
+from nirkit.ir.instructions import DEREF_WILDCARD, NO_INDICES, Deref, Intrinsic, LoadSymbol
+from nirkit.ir.modes import BUFFER_MEMORY, TEMPORARY, VOLATILE
 from nirkit.ir.types import Array, Constant, Matrix, Operand, Struct, Symbol, Type
 from nirkit.passes.analysis.places import has_volatile_member
 
@@ -73,6 +73,8 @@ def split_copy(copy: Intrinsic) -> list[Intrinsic]:
     builder = before(copy)
     pairs = _split_pair(builder, copy.deref(0), copy.deref(1))
     parts = [builder.copy(target, source, copy.access) for target, source in pairs]
+    for part in parts:
+        part.indices = copy.indices
     copy.remove()
     return parts
 
@@ -100,13 +102,21 @@ def lower_copy(copy: Intrinsic) -> None:
     while pending:
         target, source = pending.pop()
         if target.type.components and not has_wildcard(target):
-            leaves.append((target, builder.load(source, copy.access)))
+            load = builder.load(source, _access_of(source, copy))
+            load.indices = NO_INDICES if source.mode & TEMPORARY else copy.indices
+            leaves.append((target, load))
         else:
             pending += reversed(_split_pair(builder, target, source))
     # All the loads come first, since the two sides may overlap.
     for target, value in leaves:
-        builder.store(target, value, access=copy.access)
+        store = builder.store(target, value, access=_access_of(target, copy))
+        store.indices = NO_INDICES if target.mode & TEMPORARY else copy.indices
     copy.remove()
+
+
+def _access_of(side: Deref, copy: Intrinsic) -> int:
+    """What a copy says of its access is meant for the side that others can see."""
+    return 0 if side.mode & TEMPORARY else copy.access
 
 
 def _split_pair(builder: Builder, target: Deref, source: Deref) -> list[tuple[Deref, Deref]]:

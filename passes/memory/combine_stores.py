@@ -74,7 +74,8 @@ class _Combiner:
         vector = place.parent if place.is_lane and place.parent is not None else place
         first = place.index if place.is_lane else 0
         count = vector.type.components
-        if (store.access | place.access) & (VOLATILE | COHERENT) or not 0 <= first < count:
+        special = (store.access | place.access) & (VOLATILE | COHERENT) != 0 or bool(store.indices)
+        if special or not 0 <= first < count:
             self.accesses.touch(place)
             return
         run = self.runs.get(vector)

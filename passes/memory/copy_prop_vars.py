@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Final
 from nirkit.ir.builder import Builder, after, before
 from nirkit.ir.effects import written_modes
 from nirkit.ir.graph import Body, If, Instr, Lanes, Loop
-from nirkit.ir.instructions import Alu, Call, Deref, Intrinsic, Opaque
+from nirkit.ir.instructions import NO_INDICES, Alu, Call, Deref, Intrinsic, Opaque
 from nirkit.ir.intrinsics import BARRIER, COPY_DEREF, LOAD_DEREF, STORE_DEREF, STORES
 from nirkit.ir.modes import COHERENT, VOLATILE
 from nirkit.ir.shader import CONTROL_FLOW, Function
@@ -157,13 +157,12 @@ class _Propagation:
                 self._forget_written_by(self.writers[position])
 
     def _forget_written_by(self, instr: Instr) -> None:
+        written = implicitly_ordered_modes(instr, self.shader)
         if isinstance(instr, Intrinsic) and instr.info.traits & STORES:
             mask = instr.write_mask if instr.info is STORE_DEREF else ALL_LANES
             self.writes.touch(self.places.of(instr.deref()), mask)
-            return
-        written = written_modes(instr)
-        if isinstance(instr, Intrinsic) and instr.info is BARRIER:
-            written |= implicitly_ordered_modes(instr, self.shader)
+        else:
+            written |= written_modes(instr)
         if written:
             self.writes.touch_modes(written)
 
@@ -203,7 +202,7 @@ class _Propagation:
             origin = self.known.origin_of(place)
             if origin is not None:
                 load.srcs[0].set(_build_deref(load, origin))
-                load.access = origin.access
+                load.access, load.indices = origin.access, NO_INDICES
                 known = self.known.values_of(origin.place)
                 if known is None:
                     self.known.learn(origin.place, load, ALL_LANES)
@@ -255,7 +254,8 @@ class _Propagation:
 
     def _visit_copy(self, copy: Intrinsic) -> str:
         target, source = self._place_of(copy, 0), self._place_of(copy, 1)
-        if copy.access & (VOLATILE | COHERENT) or target.has_volatile() or source.has_volatile():
+        special = copy.access & (VOLATILE | COHERENT) != 0 or bool(copy.indices)
+        if special or target.has_volatile() or source.has_volatile():
             self.writes.touch(target)
             return ""
         if _is_past_vector(target) or _is_past_vector(source):

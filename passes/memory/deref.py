@@ -7,7 +7,7 @@ that nothing uses is removed.
 from __future__ import annotations
 
 from nirkit.ir.flags import NON_UNIFORM
-from nirkit.ir.instructions import DEREF_ARRAY, DEREF_CAST, Const, Deref
+from nirkit.ir.instructions import DEREF_ARRAY, DEREF_CAST, DEREF_PTR_AS_ARRAY, Const, Deref
 from nirkit.ir.modes import TEMPORARY
 from nirkit.ir.shader import CONTROL_FLOW, Function
 from nirkit.passes.context import Context
@@ -43,6 +43,9 @@ def _simplify(deref: Deref) -> bool:
         says_more = bool(deref.indices) or deref.flags.bits & ~parent.flags.bits & NON_UNIFORM != 0
         if parent.type is not deref.type or not same_memory or says_more:
             return False
+        for use in deref.uses():
+            if isinstance(use.user, Deref) and use.user.kind == DEREF_PTR_AS_ARRAY:
+                return False  # which takes its stride from the cast
         deref.replace_uses(parent)
         return True
     changed = deref.mode != parent.mode

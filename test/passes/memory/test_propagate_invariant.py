@@ -53,7 +53,8 @@ CASES = {
         void main() { fixed_ = textureLod(height, sin(a.xy), sin(a.z)).x; loose = cos(a.w); }""",
     "matrix": """void main() {
         mat2 m = mat2(sin(a)); fixed_ = (m * m * sin(a.xy)).x; loose = cos(m[0].x); }""",
-    "buffers": """layout(binding = 0) buffer A { float m; }; layout(binding = 1) buffer B { float k; };
+    "buffers": """layout(binding = 0) buffer A { float m; };
+        layout(binding = 1) buffer B { float k; };
         void main() { m = sin(a.x); fixed_ = k; loose = cos(a.y); }""",
 }
 
