@@ -10,9 +10,10 @@ import typer
 
 from nirkit.ir.errors import NirError
 from nirkit.ir.graph import BIT_SIZES
+from nirkit.ir.suggest import suggestion
 from nirkit.passes.rules.library import builtin_files, load_rules, rules_from_bytes
 from nirkit.passes.rules.model import Rule
-from nirkit.tools.cli.command import UsageError, suggestion, tool
+from nirkit.tools.cli.command import UsageError, tool
 from nirkit.tools.cli.files import display_name, read_bytes, read_text, write_output
 from nirkit.tools.cli.shaders import write_shader
 
@@ -72,6 +73,8 @@ def main(
     doubts: dict[str, list[str]] = {}
     if mesa:
         found = read_mesa_rules(read_text(source), display_name(source))
+        if not found.rules and not found.unread.total():
+            raise NirError("found no rule tuples, as in nir_opt_algebraic.py")
         rules, doubts = found.rules, found.unknown_conditions
     elif source:
         rules = rules_from_bytes(read_bytes(source), display_name(source))

@@ -6,7 +6,6 @@ to them; a class that only the replacement has must be down to one.
 
 from __future__ import annotations
 
-import difflib
 import itertools
 import math
 import re
@@ -15,6 +14,7 @@ from nirkit.ir.numbers import bits_to_float, float_to_bits
 from nirkit.ir.opcodes.define import ALL_SIZES, FLOAT_SIZES
 from nirkit.ir.opcodes.opcode import Opcode
 from nirkit.ir.opcodes.table import OPCODES
+from nirkit.ir.suggest import suggestion
 from nirkit.passes.rules.model import (
     CONST,
     HOLDS,
@@ -143,9 +143,7 @@ class _Checker:
         family = _conversion_sizes(term.name)
         op = OPCODES.get(f"{term.name}32" if family else term.name)
         if op is None:
-            near = difflib.get_close_matches(term.name, OPCODES, 1)
-            hint = f"; did you mean {near[0]}?" if near else ""
-            raise term.place.error(f"unknown opcode {term.name}{hint}")
+            raise term.place.error(f"unknown opcode {term.name}{suggestion(term.name, OPCODES)}")
         if len(term.args) != len(op.source_types):
             raise term.place.error(
                 f"{term.name} takes {len(op.source_types)} operands, not {len(term.args)}"

@@ -105,14 +105,18 @@ class Test:
 
 
 class Index:
+    """The user's rules come before the built-in ones."""
+
     def __init__(
         self,
-        sets: list[RuleSet],
+        user: tuple[RuleSet, ...],
+        builtin: tuple[RuleSet, ...],
         stages: tuple[str, ...],
         options: frozenset[str],
         only_asked: bool,
     ) -> None:
-        self._sets = sets
+        self._user = user
+        self._builtin = builtin
         self._stages = stages
         self._options = options
         self._only_asked = only_asked
@@ -122,32 +126,40 @@ class Index:
         key = instr.op.number * _SIZE_LIMIT + instr.bit_size
         tree = self._trees.get(key)
         if tree is None:
-            tree = self._trees[key] = self._build(instr.op.name, instr.bit_size)
+            tree = self._trees[key] = self._build(root_key(instr.op.name, instr.bit_size))
         return tree
 
-    def _build(self, opcode: str, bit_size: int) -> State:
+    def _build(self, key: str) -> State:
         tree = State()
-        for priority, rule in enumerate(self._enabled(opcode, bit_size)):
+        own = self._enabled(self._user, key)
+        for priority, rule in enumerate(own + self._enabled(self._builtin, key)):
             if rule.stage not in self._stages:
                 continue
             if self._only_asked and all([name.startswith("!") for name in rule.options]):
                 continue
             plan = Plan(rule, priority)
-            if rule.stage == LOWER or not any([self._is_lacking(n) for n in plan.introduced]):
+            is_builtin = priority >= len(own)
+            if rule.stage == LOWER or not any(
+                [self._is_unwanted(node, is_builtin) for node in plan.introduced]
+            ):
                 for spots in _forms(rule.pattern):
                     _insert(tree, Form(plan, spots))
         return tree
 
-    def _enabled(self, opcode: str, bit_size: int) -> list[Rule]:
-        key = root_key(opcode, bit_size)
-        rules = [rule for rules in self._sets for rule in rules.starting_at(key)]
+    def _enabled(self, sets: tuple[RuleSet, ...], key: str) -> list[Rule]:
+        rules = [rule for rules in sets for rule in rules.starting_at(key)]
         return [rule for rule in rules if all([self._is_set(name) for name in rule.options])]
 
     def _is_set(self, option: str) -> bool:
         return option[1:] not in self._options if option[0] == "!" else option in self._options
 
-    def _is_lacking(self, node: Node) -> bool:
-        rules = self._enabled(node.name, node.bit_size)
+    def _is_unwanted(self, node: Node, by_builtin: bool) -> bool:
+        """Whether a lowering, or a user's rule, removes every use of this operation."""
+        key = root_key(node.name, node.bit_size)
+        own = self._enabled(self._user, key)
+        if by_builtin and any([rule.stage in self._stages and rule.is_flat() for rule in own]):
+            return True
+        rules = own + self._enabled(self._builtin, key)
         return any([rule.stage == LOWER and rule.is_flat() for rule in rules])
 
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from nirkit.ir.flags import EXACT, PRESERVE, PRESERVE_INF, PRESERVE_NAN, PRESERVE_SIGNED_ZERO, Flags
 from nirkit.ir.float_controls import FloatControls
-from nirkit.ir.graph import IDENTITY, Lanes
-from nirkit.ir.instructions import Alu
+from nirkit.ir.graph import IDENTITY, Instr, Lanes, enclosing_loop
+from nirkit.ir.instructions import Alu, Const
 from nirkit.ir.opcodes.scalar import evaluate
 from nirkit.ir.opcodes.table import OPCODES
+from nirkit.passes.analysis.lanes import is_move
 from nirkit.passes.analysis.operands import (
     constant_lanes,
     is_repeated,
@@ -16,7 +17,7 @@ from nirkit.passes.analysis.operands import (
     sole_user,
 )
 from nirkit.passes.analysis.ranges import Range, Ranges, constant_range
-from nirkit.passes.rules.index import Form, Plan, State, is_gather
+from nirkit.passes.rules.index import Form, Plan, State, Test, is_gather
 from nirkit.passes.rules.model import (
     CONST,
     HOLDS,
@@ -66,22 +67,28 @@ class Matcher:
             if self._best is None or form.plan.priority < self._best.plan.priority:
                 self._try(root, form)
         for test in state.tests:
-            operand = resolve(self._slots[test.slot][test.position])
+            operand = self._slots[test.slot][test.position]
             instr = operand.value
-            if isinstance(instr, Alu):
+            if isinstance(instr, Alu) and is_move(instr):
+                operand = resolve(operand)
+                instr = operand.value
+            if isinstance(instr, Alu) and not is_move(instr):
                 following = test.by_opcode.get(instr.op)
                 if following is not None:
                     self._descend(root, following, _operands(instr, operand.swizzle))
-            values = constant_lanes(operand)
-            if values is not None:
-                following = test.by_literal.get(values[0])
-                if following is not None and is_repeated(values):
-                    self._walk(root, following)
-                if test.if_constant is not None:
-                    self._walk(root, test.if_constant)
-            following = test.by_width.get(len(operand.swizzle))
+            elif isinstance(instr, (Alu, Const)):
+                self._test_constant(root, test, constant_lanes(operand))
+            following = test.by_width.get(len(operand.swizzle)) if test.by_width else None
             if following is not None:
                 self._descend(root, following, [Lanes(instr, (lane,)) for lane in operand.swizzle])
+
+    def _test_constant(self, root: Alu, test: Test, values: tuple[int, ...] | None) -> None:
+        if values is not None:
+            following = test.by_literal.get(values[0])
+            if following is not None and is_repeated(values):
+                self._walk(root, following)
+            if test.if_constant is not None:
+                self._walk(root, test.if_constant)
 
     def _try(self, root: Alu, form: Form) -> None:
         """The opcodes and literals are right; check the rest."""
@@ -90,6 +97,7 @@ class Matcher:
         if width and width != root.components:
             return
         bindings: dict[int, Lanes] = {}
+        freed: list[Instr] = []
         flags = root.flags
         for spot in form.spots:
             node = spot.node
@@ -103,9 +111,13 @@ class Matcher:
                 operand = resolve(written)
                 if not _reads_as_written(node, operand.swizzle):
                     return
-                if node.once and not _is_freed(written, operand, plan):
-                    return
+                if node.once:
+                    if not _is_freed(written, operand, plan, root):
+                        return
+                    freed.append(operand.value)
                 flags = flags.merged(operand.value.flags)
+        if freed and any([bound.value in freed for bound in bindings.values()]):
+            return  # the replacement would keep it alive
         if not self._may_touch(plan, flags.bits):
             return
         for guard in plan.rule.guards:
@@ -184,9 +196,12 @@ def _reads_as_written(node: Node, swizzle: tuple[int, ...]) -> bool:
     return swizzle == (wanted * len(swizzle) if len(wanted) == 1 else wanted)
 
 
-def _is_freed(written: Lanes, operand: Lanes, plan: Plan) -> bool:
+def _is_freed(written: Lanes, operand: Lanes, plan: Plan, root: Alu) -> bool:
     if sole_user(written.value) is None or sole_user(operand.value) is None:
         return False
+    block = operand.value.block
+    if block is not root.block and enclosing_loop(block) is not enclosing_loop(root.block):
+        return False  # its work would move into a loop
     # Freeing a scalar does not pay for a second vector operation.
     return operand.value.components >= len(operand.swizzle) or len(plan.runtime_steps) < 2
 

@@ -17,12 +17,14 @@ from nirkit.ir.shader import Function
 from nirkit.passes.analysis.operands import sole_user
 from nirkit.passes.context import Context
 from nirkit.passes.rules.index import Index
-from nirkit.passes.rules.library import LOWERING, SIMPLIFYING, RuleSet, builtin_rules, user_rules
+from nirkit.passes.rules.library import LOWERING, SIMPLIFYING, builtin_rules, user_rules
 from nirkit.passes.rules.matcher import Matcher
 from nirkit.passes.rules.replacement import replace
 
 # A chain of rewrites may be this much longer than the function before it counts as endless.
 _SPARE_GENERATIONS: Final = 64
+
+_cached_index: Final = functools.lru_cache(maxsize=32)(Index)
 
 
 def apply_rules(
@@ -30,23 +32,16 @@ def apply_rules(
 ) -> bool:
     """Run the rules of some stages; with `only_asked`, just those that an option turns on."""
     instructions = function.instructions()
-    sets = [user_rules(path) for path in context.rule_files] + [builtin_rules(SIMPLIFYING)]
-    if context.options:
-        sets.append(builtin_rules(LOWERING))
+    user = tuple([user_rules(path) for path in context.rule_files])
+    groups = [SIMPLIFYING, LOWERING] if context.options else [SIMPLIFYING]
+    builtin = tuple([builtin_rules(group) for group in groups])
     options = context.options if context.reassociate else context.options | {"no_reassociate"}
-    index = _index(tuple(sets), stages, frozenset(options), only_asked)
+    index = _cached_index(user, builtin, stages, frozenset(options), only_asked)
     rewriter = _Rewriter(function, context, index, len(instructions) + _SPARE_GENERATIONS)
     for instr in instructions:
         if isinstance(instr, Alu) and rewriter.rewrite(instr, None, False):
             rewriter.drain()
     return rewriter.progress
-
-
-@functools.lru_cache(maxsize=32)
-def _index(
-    sets: tuple[RuleSet, ...], stages: tuple[str, ...], options: frozenset[str], only_asked: bool
-) -> Index:
-    return Index(list(sets), stages, options, only_asked)
 
 
 class _Cause:

@@ -5,7 +5,9 @@ import pytest
 from nirkit.ir.builder import whole
 from nirkit.ir.types import Decoration, Word
 from nirkit.passes.context import Context
+from support.execute import assert_pass_keeps_results
 from support.expressions import Program, rewritten
+from support.random_shader import random_shader
 
 CASES = {
     "constant-folding": [
@@ -84,3 +86,9 @@ def test_a_long_chain_is_balanced_once():
     while value is not first:
         depth, value = depth + 1, value.srcs[0].value
     assert depth == 12
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_shaders_keep_their_results(seed):
+    passes = "lower-vars-to-ssa,algebraic,constant-folding,rebalance-tree,fuse-ffma,algebraic-late"
+    assert_pass_keeps_results(random_shader(seed), passes)

@@ -119,7 +119,9 @@ def plant(program, rule, generator, exact):
 def operand(program, rule, node, width, generator):
     size = node.bit_size
     if node.value in Plan(rule, 0).constants:
-        values = [generator.choice((2, 4, 8, -1, -2, -4, 127)) & (1 << size) - 1 for _ in range(width)]
+        values = [
+            generator.choice((2, 4, 8, -1, -2, -4, 127)) & (1 << size) - 1 for _ in range(width)
+        ]
         if size > 8 and generator.random() < 0.5:
             values = [float_to_bits(generator.choice((-3.0, 0.5, 2.0, 5.0)), size) for _ in values]
         return whole(program.builder.const(size, tuple(values)))

@@ -59,6 +59,7 @@ CASES = {
     ],
     "r: fatan2(a, once fsinh(b)) => ftan(fadd(a, b))": [
         ("fatan2(u, fsinh(v))", "ftan(fadd(u, v))"),
+        ("fatan2(t := fsinh(v), t)", "fatan2(fsinh(v), fsinh(v))"),
         ("fatan2(u, fsinh(b))", SAME),  # it would trade one scalar operation for a vector one
     ],
     "r: fatan2(a, b) => fmul(a, ftan(b))": [("fatan2(v, w.z)", "fmul(v, ftan(w.z))")],
@@ -105,6 +106,16 @@ def test_a_rewrite_that_frees_a_value_lets_an_earlier_one_fire(using):
     assert str(program) == "a, 1.0"
 
 
+def test_work_is_not_pulled_into_a_loop(using):
+    program = Program("fatan(a)")
+    inner = program.outputs()[0]
+    program.builder.begin_loop()
+    program.output(whole(program.builder.alu("ftan", inner)))
+    inner.uses()[-1].user.remove()
+    assert inner.has_one_use()
+    assert not program.run("algebraic", using("r: ftan(once fatan(a)) => a"))
+
+
 @pytest.mark.parametrize(
     ("options", "expected"), [([], "ftan(a)"), (["x"], "a"), (["x", "y"], "ftan(a)")]
 )
@@ -143,6 +154,12 @@ def test_a_cycle_is_reported_by_name(using, rules, names):
     with pytest.raises(NirError, match="never stop") as caught:
         Program("ftan(a)").run("algebraic", using(rules))
     assert set(caught.value.message.split(": ")[1].split(", ")) == names
+
+
+def test_built_in_rules_do_not_undo_a_users(using):
+    program = Program("fadd(a, 2.0)")
+    program.run("algebraic", using("r: fadd(a, b) => fsub(a, fneg(b))"))
+    assert str(program) == "fsub(a, -2.0)"
 
 
 def test_a_long_chain_of_rewrites_is_not_a_cycle(using):
