@@ -16,15 +16,16 @@ from nirkit.ir.instructions import Alu, Const
 from nirkit.ir.opcodes.scalar import evaluate
 
 _MAX_DEPTH: Final = 12  # of an expression that is run
-_MAX_EXITS: Final = 8  # further ones are taken to depend on data
+_MAX_TESTS: Final = 8  # further ones are taken to depend on data
 
 
-class Exit:
-    """An if that every iteration reaches, unless it has left the loop, with an arm that breaks."""
+class _Test:
+    """An if directly in the loop, with what each of its arms may do to the iteration."""
 
-    def __init__(self, test: If, arm: int) -> None:
-        self.test = test
-        self.arm = arm
+    def __init__(self, construct: If) -> None:
+        self.construct = construct
+        self.breaks = [_ends_in(arm, "break") for arm in construct.bodies]
+        self.continues = [_may_continue(arm) for arm in construct.bodies]
 
 
 class Trips:
@@ -39,21 +40,6 @@ class Trips:
         self.count = len(outcomes) - 1
 
 
-def loop_exits(loop: Loop) -> list[Exit]:
-    exits: list[Exit] = []
-    for body in loop.bodies:
-        for construct in constructs(body):
-            if isinstance(construct, If):
-                if _continues(construct.then_body) or _continues(construct.else_body):
-                    break
-                for arm in (0, 1):
-                    jump = construct.bodies[arm].last.jump
-                    if jump is not None and jump.kind == "break":
-                        exits.append(Exit(construct, arm))
-                        break
-    return exits
-
-
 def induction_variables(loop: Loop) -> list[Phi]:
     """The phis at the top of the loop whose value in each iteration follows from constants."""
     run = _Run(loop)
@@ -64,36 +50,50 @@ def induction_variables(loop: Loop) -> list[Phi]:
 
 def count_trips(loop: Loop, at_most: int) -> Trips | None:
     """None if the loop is not known to end after `at_most` repeats."""
-    exits = loop_exits(loop)[:_MAX_EXITS]
+    tests = [_tests(body) for body in loop.bodies]
     run = _Run(loop)
     outcomes: list[list[tuple[If, int]]] = []
     while len(outcomes) <= at_most:
         known: list[tuple[If, int]] = []
         outcomes.append(known)
-        varies = False
-        for each in exits:
-            condition = run.value(each.test.condition.value, 0)
-            if condition is not None:
-                arm = 0 if condition[0] else 1
-                known.append((each.test, arm))
-                if arm == each.arm:
-                    return Trips(outcomes)
-            varies = varies or run.read_state
-        if not varies:
+        for body, body_tests in zip(loop.bodies, tests, strict=True):
+            if _surely_leaves(body, body_tests, run, known):
+                return Trips(outcomes)
+        if not run.read_state:
             break
         run.advance()
     return None
 
 
-def _continues(body: Body) -> bool:
+def _tests(body: Body) -> list[_Test]:
+    tests = [_Test(construct) for construct in constructs(body) if isinstance(construct, If)]
+    return [test for test in tests if any(test.breaks) or any(test.continues)]
+
+
+def _surely_leaves(body: Body, tests: list[_Test], run: _Run, known: list[tuple[If, int]]) -> bool:
+    for test in tests[:_MAX_TESTS]:
+        condition = run.value(test.construct.condition.value, 0)
+        if condition is None:
+            if any(test.continues):
+                return False
+            continue
+        arm = 0 if condition[0] else 1
+        known.append((test.construct, arm))
+        if test.continues[arm] or test.breaks[arm]:
+            return not test.continues[arm]
+    return len(tests) <= _MAX_TESTS and _ends_in(body, "break")
+
+
+def _ends_in(body: Body, kind: str) -> bool:
     jump = body.last.jump
-    if jump is not None and jump.kind == "continue":
-        return True
+    return jump is not None and jump.kind == kind
+
+
+def _may_continue(body: Body) -> bool:
     for construct in constructs(body):
-        if isinstance(construct, If):
-            if _continues(construct.then_body) or _continues(construct.else_body):
-                return True
-    return False
+        if isinstance(construct, If) and any([_may_continue(arm) for arm in construct.bodies]):
+            return True
+    return _ends_in(body, "continue")
 
 
 class _Run:

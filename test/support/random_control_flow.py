@@ -129,17 +129,24 @@ class _Writer:
         chance, builder = self.chance, self.builder
         counter = builder.deref_var(self.function.add_local("i", UINT))
         builder.store(counter, builder.integer(0))
-        shape = chance.choice(["for", "for", "while", "do", "once"])
+        shape = chance.choice(["for", "for", "while", "do", "once", "mesa"])
         loop = builder.begin_loop()
         loop.hints = chance.choice([[], ["Unroll"]])
         if shape in ("for", "while"):
             self.exit_test(counter)
-        if shape == "while":
+        if shape == "mesa":  # the whole body is an arm of the test, and continues
+            test = builder.begin_if(self.below_bound(counter))
+        if shape in ("while", "mesa"):
             self.step(counter)
         inner = ["break", "break"] + [jump for jump in jumps if jump == "return"][:1]
         inner += ["continue"] * 2 * (shape != "once")
         jumped = self.statements(depth, inner, chance.randint(1, 3))
         if shape == "once" and not jumped:
+            builder.jump("break")
+        if shape == "mesa":
+            if not jumped:
+                builder.jump("continue")
+            builder.leave(test)
             builder.jump("break")
         if shape in ("for", "do"):
             builder.enter(loop.add_continue_body())
@@ -157,11 +164,15 @@ class _Writer:
         builder.store(self.chance.choice(self.numbers), builder.load(cell))
         builder.store(counter, builder.alu("iadd", count, builder.integer(1)))
 
-    def exit_test(self, counter):
+    def below_bound(self, counter):
         builder, bound = self.builder, self.builder.integer(self.chance.randrange(4))
         if self.chance.random() < 0.3:
             bound = builder.alu("iand", self.number(), bound)
-        test = builder.begin_if(builder.alu("ult", builder.load(counter), bound))
+        return builder.alu("ult", builder.load(counter), bound)
+
+    def exit_test(self, counter):
+        builder = self.builder
+        test = builder.begin_if(self.below_bound(counter))
         builder.enter(test.else_body)
         builder.jump("break")
         builder.leave(test)

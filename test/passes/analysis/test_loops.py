@@ -36,6 +36,9 @@ SHORT_CIRCUIT = (
         ((0.0, "fadd", 0.1, "%c = fge %bound, %i", 1.0, STAY), 10),  # ten tenths exceed 1.0
         ((0, "iadd", 1, "%a = ilt %i, %bound; %c = iand %p, %a", 4, STAY), 4),
         ((0, "iadd", 1, "%a = ilt %i, %bound; %c = ior %p, %a", 4, STAY), None),
+        ((0, "iadd", 1, "%c = ilt %i, %bound", 4, "if %c {; continue; }; break;"), 4),
+        ((0, "iadd", 1, "%c = ilt %i, %bound", 4, "if %c {; continue; } else {; break; };"), 4),
+        ((0, "iadd", 1, "%c = ilt %i, %bound", 4, "if %p {; continue; }; break;"), None),
         ((0, "iadd", 1, SHORT_CIRCUIT, 4, STAY), 4),
         ((0, "iadd", 1, "%c = ilt %i, %x", 4, STAY), None),
         ((0, "iadd", 1, "%c = ilt %i, %bound", 33, STAY), None),
