@@ -21,7 +21,6 @@ from nirkit.ir.instructions import (
     Undef,
 )
 from nirkit.ir.intrinsics import (
-    BARRIER,
     CONVERGENT,
     ENDS,
     LOAD_DEREF,
@@ -126,11 +125,8 @@ def read_modes(instr: Instr) -> int:
     """The modes of memory whose contents it may read, or hand over to other invocations."""
     if isinstance(instr, Intrinsic):
         info = instr.info
-        if info is BARRIER:
-            return _barrier_modes(instr, "REL")
-        if info.traits & LOADS:
-            return info.reads | instr.deref(info.derefs - 1).mode
-        return info.reads
+        reads = info.reads | _ordered_modes(instr, "REL")
+        return reads | instr.deref(info.derefs - 1).mode if info.traits & LOADS else reads
     return modes.ALL_MODES if isinstance(instr, (Call, Opaque)) else 0
 
 
@@ -142,19 +138,19 @@ def written_modes(instr: Instr) -> int:
     """
     if isinstance(instr, Intrinsic):
         info = instr.info
-        if info is BARRIER:
-            return _barrier_modes(instr, "ACQ")
-        return info.writes | instr.deref().mode if info.traits & STORES else info.writes
+        writes = info.writes | _ordered_modes(instr, "ACQ")
+        return writes | instr.deref().mode if info.traits & STORES else writes
     if isinstance(instr, Opaque) and instr.pure:
         return 0 if instr.components else modes.FUNCTION_TEMP
     return modes.WRITABLE if isinstance(instr, (Call, Opaque)) else 0
 
 
-def _barrier_modes(barrier: Intrinsic, direction: str) -> int:
-    if direction not in barrier.indices.get("mem_semantics", ""):
+def _ordered_modes(fence: Intrinsic, direction: str) -> int:
+    """What a barrier, or an atomic with memory semantics, acquires or releases."""
+    if not fence.indices or direction not in fence.indices.get("mem_semantics", ""):
         return 0
     found = 0
-    for name in barrier.indices.get("mem_modes", "").split("|"):
+    for name in fence.indices.get("mem_modes", "").split("|"):
         if name not in ("", "none"):
             found |= modes.MODES.get(name, modes.WRITABLE)
     return found

@@ -29,7 +29,7 @@ PIPELINE: Final = [
     Stage(
         "into SSA",
         """inline deref lower-global-vars-to-local lower-variable-initializers lower-vars-to-ssa
-           copy-prop-vars copy-prop dce""",
+           copy-prop-vars copy-prop dce find-constant-tables find-array-copies""",
     ),
     Stage(
         "matrices",
@@ -44,7 +44,7 @@ PIPELINE: Final = [
            reassociate cse-lanes loop-unroll""",
         repeat=True,
     ),
-    Stage("place", "licm algebraic-late"),
+    Stage("place", "licm combine-stores algebraic-late"),
     Stage("compact", "vectorize copy-prop constant-folding cse dce", repeat=True, early=True),
 ]
 
