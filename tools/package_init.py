@@ -1,6 +1,92 @@
 """nirkit: Mesa's NIR shader IR as a text format, with small tools.
 
-This file is installed as `nirkit/__init__.py`. Every tool imports it, so it must stay cheap.
+The names in `__all__` are the whole public API; docs/python.md describes them. Every submodule is
+internal. This file is installed as `nirkit/__init__.py`, and every tool imports it, so each name is
+imported only when it is first used.
 """
 
+from typing import TYPE_CHECKING
+
 __version__ = "0.1.0"
+
+# Type checkers need each name imported as itself; `_HOMES` says the same for run time.
+if TYPE_CHECKING:
+    from nirkit.backend.options import define_option as define_option
+    from nirkit.backend.targets import register_target as register_target
+    from nirkit.ir.builder import Builder as Builder
+    from nirkit.ir.builder import after as after
+    from nirkit.ir.builder import at_end as at_end
+    from nirkit.ir.builder import at_start as at_start
+    from nirkit.ir.builder import before as before
+    from nirkit.ir.builder import lane as lane
+    from nirkit.ir.errors import NirError as NirError
+    from nirkit.ir.errors import NirWarning as NirWarning
+    from nirkit.ir.graph import Block as Block
+    from nirkit.ir.graph import Body as Body
+    from nirkit.ir.graph import If as If
+    from nirkit.ir.graph import Instr as Instr
+    from nirkit.ir.graph import Jump as Jump
+    from nirkit.ir.graph import Lanes as Lanes
+    from nirkit.ir.graph import Loop as Loop
+    from nirkit.ir.graph import Phi as Phi
+    from nirkit.ir.graph import Src as Src
+    from nirkit.ir.instructions import Alu as Alu
+    from nirkit.ir.instructions import Call as Call
+    from nirkit.ir.instructions import Const as Const
+    from nirkit.ir.instructions import Deref as Deref
+    from nirkit.ir.instructions import Intrinsic as Intrinsic
+    from nirkit.ir.instructions import LoadSymbol as LoadSymbol
+    from nirkit.ir.instructions import Opaque as Opaque
+    from nirkit.ir.instructions import Tex as Tex
+    from nirkit.ir.instructions import Undef as Undef
+    from nirkit.ir.interp.compare import Comparison as Comparison
+    from nirkit.ir.numbers import bits_to_float as bits_to_float
+    from nirkit.ir.shader import Function as Function
+    from nirkit.ir.shader import Shader as Shader
+    from nirkit.ir.shader import Variable as Variable
+    from nirkit.passes.context import Context as Context
+    from nirkit.tools.api.compile import clone as clone
+    from nirkit.tools.api.compile import compare as compare
+    from nirkit.tools.api.compile import emit as emit
+    from nirkit.tools.api.compile import interpret as interpret
+    from nirkit.tools.api.compile import load as load
+    from nirkit.tools.api.compile import lower as lower
+    from nirkit.tools.api.compile import optimize as optimize
+    from nirkit.tools.api.compile import parse as parse
+    from nirkit.tools.api.compile import run_passes as run_passes
+    from nirkit.tools.api.compile import to_text as to_text
+    from nirkit.tools.api.compile import validate as validate
+    from nirkit.tools.api.extend import function_pass as function_pass
+    from nirkit.tools.api.extend import shader_pass as shader_pass
+
+_HOMES = {
+    "backend.options": "define_option",
+    "backend.targets": "register_target",
+    "ir.builder": "Builder after at_end at_start before lane",
+    "ir.errors": "NirError NirWarning",
+    "ir.graph": "Block Body If Instr Jump Lanes Loop Phi Src",
+    "ir.instructions": "Alu Call Const Deref Intrinsic LoadSymbol Opaque Tex Undef",
+    "ir.interp.compare": "Comparison",
+    "ir.numbers": "bits_to_float",
+    "ir.shader": "Function Shader Variable",
+    "passes.context": "Context",
+    "tools.api.compile": """
+        clone compare emit interpret load lower optimize parse run_passes to_text validate
+    """,
+    "tools.api.extend": "function_pass shader_pass",
+}
+
+if not TYPE_CHECKING:  # so that a misspelt name is a type error
+    __all__ = [name for names in _HOMES.values() for name in names.split()]
+
+    def __getattr__(name: str) -> object:
+        from importlib import import_module
+
+        for home, names in _HOMES.items():
+            if name in names.split():
+                globals()[name] = found = getattr(import_module(f"nirkit.{home}"), name)
+                return found
+        raise AttributeError(f"module 'nirkit' has no attribute '{name}'")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -137,7 +137,7 @@ def test_verify_says_what_it_could_not_run(capsys):
 
 def test_a_plugin_adds_a_target():
     Path("stages.py").write_text(
-        "from nirkit.backend.targets import register_target\n"
+        "from nirkit import register_target\n"
         "register_target('stage', [], lambda shader: shader.stage)\n"
     )
     assert nirc("-load stages.py -target stage in -o out") == 0
@@ -146,7 +146,7 @@ def test_a_plugin_adds_a_target():
 
 def test_a_plugin_adds_a_pass(capsys):
     Path("rename.py").write_text(
-        "from nirkit.passes.registry import shader_pass\n"
+        "from nirkit import shader_pass\n"
         "@shader_pass('rename-entry', 'Give the entry point another name.')\n"
         "def rename(shader, context):\n"
         "    shader.entry_points[0].name = 'start'\n"
@@ -181,7 +181,7 @@ def test_a_wrong_flag_is_reported_before_any_work(line, message, capsys):
 def test_ctrl_c_stops_the_workers_too():
     Path("in/b.spv").write_bytes(compile_glsl(MODULE))
     Path("stall.py").write_text(
-        "import os, time\nfrom nirkit.passes.registry import shader_pass\n"
+        "import os, time\nfrom nirkit import shader_pass\n"
         "shader_pass('stall', '')(lambda *_: os.write(1, b'.') and time.sleep(60))\n"
     )
     tool = subprocess.Popen(

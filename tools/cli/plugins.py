@@ -10,6 +10,8 @@ from nirkit.tools.cli.files import read_text
 
 ENTRY_POINT_GROUP = "nirkit.plugins"
 
+_LOADED: set[str] = set()  # the names of the modules
+
 
 def load_plugins(paths: Iterable[str] | None) -> None:
     for path in paths or ():
@@ -21,16 +23,12 @@ def _run_module(path: str, source: str) -> None:
     module = type(sys)(f"nirkit_plugin_{os.path.splitext(os.path.basename(path))[0]}")
     module.__file__ = path
     sys.modules[module.__name__] = module
+    _LOADED.add(module.__name__)
     try:
-        exec(compile(source, path, "exec"), module.__dict__)
+        code = compile(source, path, "exec")
     except SyntaxError as error:
-        raise NirError(error.msg, error.filename or path, error.lineno or 0) from None
-    except Exception as error:
-        import traceback
-
-        frames = traceback.extract_tb(error.__traceback__)
-        line = [frame.lineno for frame in frames if frame.filename == path][-1]
-        raise NirError(f"{type(error).__name__}: {error}", path, line or 0) from error
+        raise NirError(error.msg, path, error.lineno or 0, error.offset or 0) from None
+    exec(code, module.__dict__)
 
 
 @functools.cache
@@ -39,4 +37,20 @@ def load_installed_plugins() -> None:
     from importlib.metadata import entry_points
 
     for entry_point in entry_points(group=ENTRY_POINT_GROUP):
+        _LOADED.add(entry_point.module)
         entry_point.load()
+
+
+def blame_plugin(error: BaseException) -> NirError | None:
+    """The error at the last line of a plug-in that it passed through, if it passed through one."""
+    found, step = None, error.__traceback__
+    while step is not None:
+        code = step.tb_frame.f_code
+        if step.tb_frame.f_globals.get("__name__") in _LOADED:
+            if not isinstance(error, NirError):
+                message = f"{type(error).__name__}: {error}"
+                found = NirError(message, code.co_filename, step.tb_lineno)
+            elif code.co_name == "<module>" and not error.path:  # or it is about the shader
+                found = NirError(error.message, code.co_filename, step.tb_lineno)
+        step = step.tb_next
+    return found

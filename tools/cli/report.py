@@ -6,6 +6,7 @@ import sys
 from typing import TextIO
 
 from nirkit.ir.errors import InternalError, NirError
+from nirkit.tools.cli.plugins import blame_plugin
 
 _COLOURS = {"internal error": "1;31", "error": "1;31", "warning": "1;35", "note": "1;36"}
 _SEVERITY = r"(?m)^((?:\S.*?: )??)(internal error|error|warning|note):"
@@ -34,6 +35,7 @@ def describe(error: Exception, tool: str, path: str) -> str:
         import traceback
 
         traceback.print_exception(error)
+    error = blame_plugin(error) or error
     if isinstance(error, NirError):
         error.path = error.path or path or tool
         return str(error)

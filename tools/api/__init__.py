@@ -1,0 +1,1 @@
+"""The functions of the public API, which users reach as `nirkit.NAME`."""
