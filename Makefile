@@ -7,7 +7,7 @@ PIP = $(BIN)/python -m pip --disable-pip-version-check --quiet
 # Without cached bytecode, each start of a tool would compile its sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench dev clean
+.PHONY: demo test lint bench bench-quality reference dev clean
 
 demo: $(VENV)/.nirkit
 	$(BIN)/nir-opt -pass copy-prop-vars,dce examples/tint.nir
@@ -25,9 +25,25 @@ lint: dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 
-bench: $(VENV)/.nirkit
-	$(if $(CORPUS),,$(error name a folder of .spv files: make bench CORPUS=path))
-	$(BIN)/python test/bench/speed.py "$(CORPUS)"
+# The first build is the one that is judged. BENCH_FLAGS go to the script; see its --help.
+BUILDS ?= compiled uncompiled
+SPIRV_OPT ?= spirv-opt
+BENCH = build/bench
+SOURCES = pyproject.toml setup.py $(shell find ir passes backend tools -name '*.py' -o -name '*.rules' -o -name '*.tx')
+
+ifneq ($(filter bench bench-quality,$(MAKECMDGOALS)),)
+$(if $(CORPUS),,$(error name a folder of .spv files: make $(MAKECMDGOALS) CORPUS=path))
+endif
+
+bench: $(BUILDS:%=$(BENCH)/%/.installed) $(BENCH)/xdsl/.installed
+	$(PYTHON) test/bench/speed.py "$(CORPUS)" $(BUILDS:%=--build $(BENCH)/%/bin) \
+	    --spirv-opt "$(SPIRV_OPT)" --xdsl-opt $(BENCH)/xdsl/bin/xdsl-opt $(BENCH_FLAGS)
+
+bench-quality: $(VENV)/.nirkit
+	$(BIN)/python test/bench/quality.py "$(CORPUS)" --spirv-opt "$(SPIRV_OPT)" $(BENCH_FLAGS)
+
+reference: $(VENV)/.nirkit
+	$(BIN)/python docs/generate_reference.py
 
 dev: $(VENV)/.nirkit-dev
 
@@ -46,3 +62,16 @@ $(VENV)/.nirkit-dev: pyproject.toml setup.py | $(BIN)/python
 	@echo "Installing nirkit and the Python packages of its tests into $(VENV)"
 	$(PIP) install -e ".[dev]"
 	@touch $@ $(VENV)/.nirkit
+
+# Both builds of the wheel work in build/wheel.
+.NOTPARALLEL:
+
+$(BENCH)/compiled/.installed $(BENCH)/uncompiled/.installed: $(SOURCES)
+	$(PYTHON) -m venv --clear $(@D)
+	NIRKIT_PURE=$(if $(findstring uncompiled,$@),1,0) $(@D)/bin/pip --disable-pip-version-check --quiet install .
+	@touch $@
+
+$(BENCH)/xdsl/.installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip --disable-pip-version-check --quiet install xdsl
+	@touch $@

@@ -1,0 +1,62 @@
+"""The benchmarks run, on inputs too small to measure anything. No time is asserted."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from bench import large_shaders
+from support.toolchain import compile_glsl
+
+WASTEFUL = """#version 450
+layout(location = 0) in vec4 a;
+layout(location = 0) out vec4 result;
+vec4 same(vec4 v) { return v * 1.0; }
+void main() { result = same(a) + same(a.wzyx); }
+"""
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    (tmp_path / "deep").mkdir()
+    (tmp_path / "deep/good.spv").write_bytes(compile_glsl(WASTEFUL, "frag"))
+    (tmp_path / "bad.spv").write_bytes(compile_glsl(WASTEFUL, "frag")[:60])
+    return tmp_path
+
+
+def run(script, *arguments):
+    """The output, and the rows of its table by their first cell."""
+    command = [sys.executable, Path(__file__).with_name(script), *arguments]
+    text = subprocess.check_output(command, text=True)
+    rows = [line.split("|")[1:-1] for line in text.splitlines() if line.startswith("|")]
+    return text, {row[0].strip(): [cell.strip() for cell in row[1:]] for row in rows[2:]}
+
+
+@pytest.mark.parametrize("shape", large_shaders.SHAPES)
+def test_a_large_shader_has_the_size_that_was_asked_for(shape, tmp_path):
+    path = large_shaders.write_sized(shape, 6000, tmp_path)
+    assert large_shaders.count_instructions(path) == pytest.approx(6000, rel=0.02)
+
+
+def test_speed_against_the_peer(corpus):
+    tiny = ["--size", "400", "--loops", "1", "--repeat-for", "0"]
+    text, rows = run("speed.py", corpus, "--rows", "corpus,ifs,loops", *tiny)
+    assert "SPIRV-Tools v" in text
+    assert "nirc compiled 1 of 2 modules" in text
+    assert len(rows) == 4
+    assert all(row[-1] in ("yes", "NO") for row in rows.values())
+
+
+def test_speed_alone(corpus):
+    tiny = ["--size", "40", "--many", "2", "--repeat-for", "0", "--no-peers"]
+    _, rows = run("speed.py", corpus / "deep", "--rows", "text,startup,jobs,memory", *tiny)
+    assert len(rows) == 4
+    assert rows["One pass on 20 lines (xdsl-opt on none)"][0] == "-"
+
+
+def test_quality_counts_scalars_and_a_callee_at_each_call(corpus):
+    text, rows = run("quality.py", corpus)
+    assert "left out: bad.spv: refused by spirv-opt and nirc" in text
+    given, _, ours = rows["alu, total"]
+    assert (given, ours) == ("12", "4")
