@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from nirkit.ir.errors import NirError, NirWarning, warn
+from nirkit.ir.errors import NirWarning
 from nirkit.tools.cli import report
 from nirkit.tools.cli.optimization import Optimization
 from nirkit.tools.cli.plugins import load_plugins
@@ -17,7 +17,6 @@ from nirkit.tools.driver.codegen import check_target, generate
 from nirkit.tools.driver.frontend import Import, Input, load_shader, without_glsl
 
 if TYPE_CHECKING:
-    from nirkit.ir.shader import Shader
     from nirkit.passes.context import Context
 
 
@@ -74,30 +73,24 @@ def run_job(job: Job) -> Outcome:
 
 
 def _compile(source: Input, settings: Settings) -> Outcome:
-    from nirkit.backend.lowering import lower
+    from nirkit.backend.lowering import lower, options_for
 
     context = settings.new_context()
     source = without_glsl(source, settings.reading)
     shader = load_shader(source, settings.reading)
+    verifier = None
+    if settings.verify:
+        from nirkit.tools.driver.verify import Verifier
+
+        verifier = Verifier(shader, settings.optimization)
     settings.optimization.run(shader, context)
-    verified = settings.verify and _verify(source, settings, shader)
+    if verifier:
+        verifier.after_passes(shader)
     lower(shader, settings.target, list(settings.target_options), context)
+    if verifier and options_for(settings.target, list(settings.target_options)):
+        verifier.after_lowering(shader)
     output = generate(shader, settings.target, settings.registers)
-    return Outcome(output, (), source.includes, verified)
-
-
-def _verify(source: Input, settings: Settings, optimized: Shader) -> bool:
-    """Whether the shader could be run. A difference is an error."""
-    from nirkit.ir.interp.compare import Reference
-
-    original = load_shader(source, settings.reading)
-    only_specialize = Optimization(spec_constants=settings.optimization.spec_constants)
-    only_specialize.run(original, only_specialize.context())
-    found = Reference(original, exact=settings.optimization.exact).check(optimized)
-    if found.verdict == "different":
-        error = NirError(f"the shader computes something else after the passes: {found.message}")
-        error.notes.append("note: nir-opt -check-each names the pass")
-        raise error
-    if found.verdict == "could-not-run":
-        warn(f"not verified: {found.message}")
-    return found.verdict == "same"
+    if verifier and settings.target == "spirv":
+        assert isinstance(output, bytes)
+        verifier.after_emission(output)
+    return Outcome(output, (), source.includes, verifier is not None and verifier.could_run)
