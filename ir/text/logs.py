@@ -6,6 +6,7 @@ import re
 from typing import Final
 
 _START: Final = re.compile(r"shader: MESA_SHADER_\w+\s*")
+_COLOUR: Final = re.compile(r"\x1b\[[0-9;]*m")
 _KEY: Final = re.compile(r"[a-z_][\w.\[\]-]*: ")
 
 
@@ -14,7 +15,7 @@ def find_dumps(text: str) -> list[tuple[int, str]]:
 
     Other lines among a dump's declarations are blanked, so that line numbers still hold.
     """
-    lines = text.removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
+    lines = _COLOUR.sub("", text).removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
     starts = [
         number - 1 if number and lines[number - 1].startswith("nir_version:") else number
         for number, line in enumerate(lines)

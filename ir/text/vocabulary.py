@@ -41,16 +41,17 @@ KNOWN_KEYS: Final = frozenset(
     known_interpolation_qualifiers linear_varyings max_subgroup_size min_subgroup_size num_abos
     needs_coarse_quad_helper_invocations needs_quad_helper_invocations num_images num_ssbos
     num_textures num_ubos outputs outputs_read outputs_written perspective_varyings prev_stage
-    samplers_used scratch separate_shader shared_size source_blake3 source_sha1 stage subgroup_size
+    samplers_used scratch separate_shader source_blake3 source_sha1 stage subgroup_size
     system_values_read textures_used textures_used_by_txf uniforms uses_control_barrier
     uses_discard uses_fddx_fddy uses_memory_barrier uses_resource_info_query uses_sample_shading
     uses_texture_gather writes_memory
-    late_rules_done scratch_size transposed""".split()
+    late_rules_done transposed""".split()
 )
 INDEX_KEYS: Final = frozenset(
     """access align_mul align_offset atomic_op base binding component desc_set desc_type dest_type
     execution_scope format fp-fast-math image_array image_dim interp_mode io mem_modes mem_semantics
-    memory_scope offset_shift param_idx range range_base src_type stream_id xfb xfb2""".split()
+    memory_scope offset_shift param_idx range range_base src_type stream_id xfb xfb2
+    memory_operands spirv_semantics""".split()
 )
 
 DECORATION_WORDS: Final = {

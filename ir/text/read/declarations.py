@@ -39,6 +39,7 @@ _VARIABLE_NAME: Final = re.compile(VARIABLE_NAME)
 _NAME: Final = re.compile(NAME)
 _SLOT: Final = re.compile(r"[\w.~-]+")
 _SHAPE: Final = re.compile(r"[0-9]{1,9}(?:x[0-9]{1,9})?\b")
+_PARAMETER_COUNT: Final = re.compile(r"\([0-9]{1,3} params\)")  # from before Mesa 25
 _MESA_HINTS: Final = {"inline": "Inline", "noinline": "DontInline"}
 _ATTRIBUTES: Final = """location component builtin offset matrix_stride row_major set binding slot
     storage compact""".split()
@@ -212,7 +213,10 @@ def read_symbol(scope: Scope, scanner: Scanner) -> Symbol:
 
 def read_signature(scope: Scope, scanner: Scanner, function: Function) -> bool:
     """What follows the function's name. Says whether it is marked as an entry point."""
-    if not scanner.sees("(entrypoint") and scanner.accept("("):
+    counted = scanner.take(_PARAMETER_COUNT)
+    if counted:
+        function.parameters = [Parameter("", 32, 1) for _ in range(int(counted[1:].split()[0]))]
+    elif not scanner.sees("(entrypoint") and scanner.accept("("):
         while scanner.more(")"):
             function.parameters.append(_read_parameter(scope, scanner))
     is_entry = False

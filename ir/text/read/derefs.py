@@ -91,24 +91,38 @@ def _member(scope: Scope, parent: Deref, token: str, echo: str) -> Deref:
     if not isinstance(struct, Struct):
         raise TokenError(f"{struct.name} is not a struct, so it has no member '{token}'", token)
     members = scope.members[struct]
+    if struct.inferred and echo:
+        token = _infer_member(scope, struct, token, _read_echo(scope, Scanner(echo))[1])
     if token not in members:
-        if not struct.inferred:
-            message = f"{struct.name} has no member '{token}'{suggestion(token, members)}"
-            raise TokenError(message, token)
-        if not echo:
+        message = f"{struct.name} has no member '{token}'{suggestion(token, members)}"
+        if struct.inferred:
             message = f"{struct.name} has no decl_struct, so '{token}' needs its '(MODE TYPE)'"
-            raise TokenError(message, token)
-        member = Member(read_name(token), _read_echo(scope, Scanner(echo))[1])
-        member.matrix_stride, member.row_major = scope.matrix_stride, scope.row_major
-        if token in _BUILTIN_MEMBERS:
-            member.builtin = token[3:]
-        members[token] = struct.length
-        struct.add(member)
+        raise TokenError(message, token)
     deref = Deref(DEREF_STRUCT, parent.mode, struct.child(members[token]))
     deref.index = members[token]
     deref.add_src(parent)
     _check_echo(scope, deref, echo)
     return deref
+
+
+def _infer_member(scope: Scope, struct: Struct, token: str, type: Type) -> str:
+    """The key of this member, which is added if it is new.
+
+    Mesa prints different structs under one name, such as `block` for all that have none. They
+    become one struct here, in which a member's name may come again with another type.
+    """
+    members = scope.members[struct]
+    key = token
+    if token in members and struct.child(members[token]).name != type.name:
+        key = f"{token} {type.name}"
+    if key not in members:
+        member = Member(read_name(token), type)
+        member.matrix_stride, member.row_major = scope.matrix_stride, scope.row_major
+        if token in _BUILTIN_MEMBERS:
+            member.builtin = token[3:]
+        members[key] = struct.length
+        struct.add(member)
+    return key
 
 
 def _cast(scope: Scope, scanner: Scanner) -> Deref:

@@ -16,6 +16,7 @@ _COMMENT: Final = re.compile(r"(?:^|\s)//.*")
 _SPIRV_VERSION: Final = re.compile(r"[0-9]{1,2}\.[0-9]{1,2}")
 _SPIRV_KEYS: Final = """spirv_version spirv_capabilities spirv_extensions spirv_addressing_model
     spirv_memory_model spirv_debug""".split()
+_NUMERIC_KEYS: Final = ("shared_size", "scratch_size")  # passes compute with them
 _OWN_KEYS: Final = ["nir_version", "shader", "workgroup_size", *MODE_KEYS, *_SPIRV_KEYS]
 
 
@@ -58,6 +59,8 @@ class Header:
                 self.modes.append(Decoration(MODE_KEYS[key]))
         elif key in _SPIRV_KEYS:
             self._read_environment(key, scanner)
+        elif key in _NUMERIC_KEYS:
+            self.shader.info[key] = str(scanner.number())
         else:
             self._keep(key, text, scanner)
             return

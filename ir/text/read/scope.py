@@ -13,7 +13,7 @@ from nirkit.ir.limits import MAX_NESTING
 from nirkit.ir.shader import Function, Variable
 from nirkit.ir.suggest import suggestion
 from nirkit.ir.text.literals import read_lane
-from nirkit.ir.text.names import VALUE
+from nirkit.ir.text.names import NAME, VALUE
 from nirkit.ir.text.read.scanner import Scanner, TokenError, read_name
 from nirkit.ir.text.vocabulary import QUALIFIERS, builtin_type
 from nirkit.ir.types import (
@@ -34,6 +34,7 @@ from nirkit.ir.types import (
 )
 
 _VALUE: Final = re.compile(VALUE)
+_TYPE_NAME: Final = re.compile(rf"#anon_struct\w*|{NAME}")
 _LITERAL: Final = re.compile(r"[\w.+-]+")
 _MODES: Final = re.compile(r"[\w|]+")
 _HINT: Final = re.compile(r"[\w=.-]+")
@@ -123,7 +124,7 @@ class Scope:
             type: Type = pointer(pointee, storage, scanner.number() if scanner.accept(",") else 0)
             scanner.expect(">")
         else:
-            type = self._named_type(scanner.name_token("a type"))
+            type = self._named_type(scanner.need(_TYPE_NAME, "a type"))
             if isinstance(type, Image) and scanner.accept("<"):
                 type = _image_details(type, scanner)
         dimensions: list[tuple[int, int, Symbol | None]] = []

@@ -59,6 +59,7 @@ WHOLE_FILES = [
     ("nir_version: «2", "this is version 2 of the format"),
     ("shader: «MESA_SHADER_FRAGMNT", "did you mean 'MESA_SHADER_FRAGMENT'?"),
     ("shader: MESA_SHADER_VERTEX\n«shader: MESA_SHADER_VERTEX", "a second shader"),
+    ("shared_size: «large", "expected a number"),
     ("«decl_vars float x", "did you mean 'decl_var'?"),
     ("nir_version: 1\ndecl_var «flaot x", "unknown type 'flaot'; did you mean 'float'?"),
     ("decl_var «shader_inn vec4 x", "unknown qualifier 'shader_inn'; did you mean 'shader_in'?"),

@@ -56,6 +56,26 @@ def test_members_are_inferred_with_their_layout(shader):
     assert shader.variables[2].type.members[0].builtin == "Position"
 
 
+def test_different_structs_of_one_name():
+    shader = parse_shader(
+        """source_blake3: {0x1}
+        decl_var ubo INTERP_MODE_NONE none block #0 (~0, 0, 0)
+        decl_var ubo INTERP_MODE_NONE none block #1 (~0, 0, 1)
+        decl_function main (0 params)
+        impl main {
+            32 %0 = deref_var &#0 (ubo block)
+            32 %1 = deref_var &#1 (ubo block)
+            32 %2 = deref_struct &%0->field0 (ubo vec4)
+            32 %3 = deref_struct &%1->field0 (ubo #anon_struct_0001[2])
+            32 %4 = deref_struct &%0->field0 (ubo vec4)
+        }"""
+    )
+    members = shader.functions[0].instructions()[2:]
+    assert [(each.index, each.type.length) for each in members] == [(0, 4), (1, 2), (0, 4)]
+    printed = print_shader(shader)
+    assert print_shader(parse_shader(printed)) == printed
+
+
 def test_slots_become_locations_and_builtins(shader):
     assert [(v.location, v.builtin, v.slot, v.binding) for v in shader.variables] == [
         (3, "", "", -1),
@@ -125,7 +145,7 @@ def test_an_ordinary_dump_draws_no_warning():
 def test_dumps_are_found_in_a_log():
     noisy = DUMP.replace("decl_function bend", "driver: out of coffee\ndecl_function bend")
     log = f"NIR for program 3:\nshader: MESA_SHADER_COMPUTE\nnone\n{noisy}}}\nlinked: ok\n{DUMP}bye"
-    found = find_dumps(log.replace("\n", "\r\n"))
+    found = find_dumps(log.replace("\n", "\r\n").replace("impl", "\x1b[1mimpl\x1b[0m"))
     assert [line for line, _ in found] == [4, 4 + noisy.count("\n") + 2]
     expected = print_shader(parse_shader(DUMP))
     assert [print_shader(parse_shader(text)) for _, text in found] == [expected] * 2
