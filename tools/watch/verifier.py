@@ -66,11 +66,13 @@ class Verifier:
 
     def _settings(self) -> Iterator[str]:
         context = self.context
+        # After that pass, the constants are gone.
+        fixed = context.spec_values if context.pass_name == "specialize" else {}
         repeated = {
             "-load": self._plugins,
             "-rules": context.rule_files,
             "-option": sorted(context.options),
-            "-spec-const": [f"{key}={value}" for key, value in context.spec_values.items()],
+            "-spec-const": [f"{key}={value}" for key, value in fixed.items()],
         }
         for flag, values in repeated.items():
             for value in values:
