@@ -104,10 +104,11 @@ def main(
 
 
 def _read(path: str) -> Shader:
+    from nirkit.backend.vec4 import is_assembly, load_assembly
     from nirkit.ir.text.parser import parse_shader
 
     text = read_text(path)
-    return parse_shader(text, display_name(path))
+    return (load_assembly if is_assembly(text) else parse_shader)(text, display_name(path))
 
 
 def _counts(flag: str, text: str, least: int, most: int) -> list[int]:

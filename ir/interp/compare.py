@@ -29,7 +29,8 @@ from nirkit.ir.interp.run import Result, run
 from nirkit.ir.interp.storage.memory import Memory
 from nirkit.ir.shader import Shader
 
-LAUNCH: Final = Launch(vertices=32, size=(8, 4), groups=(2, 1, 1))
+LAUNCH: Final = Launch(vertices=64, size=(16, 8), groups=(2, 1, 1))
+_RUNTIME_LENGTH: Final = 64
 _SPREADS: Final = (0, 1, 2)
 _FIRST_STEP_LIMIT: Final = 60_000
 _RERUNS: Final = 3
@@ -42,7 +43,7 @@ class Comparison:
 
     verdict: Literal["same", "different", "could-not-run"]
     message: str = ""
-    compared: int = 0  # scalars
+    compared: int = 0  # how many scalars
 
 
 @dataclass
@@ -81,6 +82,13 @@ class Reference:
                 self._try_each_spread(shader, seed, spec, launch, settings)
         except NirError as error:
             self.refusal = error.message + (f" (line {error.line})" if error.line else "")
+        self._compared = sum(_defined_results(trial) for trial in self._trials)
+        # A shader that plainly does nothing can be compared too: the other must do nothing.
+        idle = bool(self._trials) and not any(
+            trial.result.outputs or trial.result.interacted or not trial.chosen.all()
+            for trial in self._trials
+        )
+        self.can_compare = not self.refusal and (self._compared > 0 or idle)
 
     def _try_each_spread(
         self,
@@ -91,7 +99,7 @@ class Reference:
         settings: Settings,
     ) -> None:
         for spread in _SPREADS:
-            inputs = Inputs(seed=Seed(seed, spread), spec=spec)
+            inputs = Inputs(seed=Seed(seed, spread), spec=spec, runtime_length=_RUNTIME_LENGTH)
             result = run(shader, inputs, launch, settings)
             self._settle(shader, inputs, launch, settings, result, np.ones(result.grid.count, bool))
             if result.raced:
@@ -124,10 +132,9 @@ class Reference:
             result = run(shader, inputs, launch, settings, chosen)
 
     def check(self, shader: Shader) -> Comparison:
-        if self.refusal:
-            return Comparison("could-not-run", self.refusal)
-        compared = 0
-        has_results = False
+        if not self.can_compare:
+            reason = "every result is undefined, endless or too sensitive on the seeded inputs"
+            return Comparison("could-not-run", self.refusal or reason)
         entries = {entry.name for entry in shader.entry_points}
         for trial in self._trials:
             judge = _Judge(trial)
@@ -144,12 +151,7 @@ class Reference:
             difference = judge.find_difference(after)
             if difference is not None:
                 return difference
-            compared += judge.compared
-            has_results |= bool(trial.result.outputs or report.written_buffers(trial.result))
-        if not compared and (has_results or not self._trials):
-            reason = "every result is undefined, endless or too sensitive on the seeded inputs"
-            return Comparison("could-not-run", reason)
-        return Comparison("same", compared=compared)
+        return Comparison("same", compared=self._compared)
 
 
 def compare(
@@ -162,6 +164,18 @@ def compare(
 ) -> Comparison:
     """The arguments are those of `Reference`."""
     return Reference(before, seed, exact, lowering, spec).check(after)
+
+
+def _defined_results(trial: _Trial) -> int:
+    """How many output scalars, 32-bit words of memory and discards there are to compare."""
+    result = trial.result
+    alive = trial.chosen & ~result.discarded
+    count = (trial.chosen & result.discarded).sum()
+    count += sum((alive & (word.bound() < UNDEFINED)).sum() for word in result.outputs.values())
+    for _, memory in _buffers(result).values():
+        defined = True if memory.errors is None else memory.errors < UNDEFINED
+        count += (np.count_nonzero((memory.widths > 0) & defined) + 3) // 4
+    return int(count)
 
 
 def _disagree(expected: Word, found: Word) -> Array:
@@ -190,13 +204,11 @@ class _Judge:
     def __init__(self, trial: _Trial) -> None:
         self.trial = trial
         self.before = trial.result
-        self.compared = 0
 
     def find_difference(self, after: Result) -> Comparison | None:
         before, chosen = self.before, self.trial.chosen
         if after.grid.count != before.grid.count:
             return self.different("the workgroup size changed", None)
-        self.compared += int((before.discarded & chosen).sum())
         for what in ("discarded", "emitted"):
             old, new = getattr(before, what), getattr(after, what)
             for who in np.flatnonzero(chosen & (old != new)).tolist():
@@ -210,7 +222,6 @@ class _Judge:
                 if expected is None:
                     continue
                 defined = alive & (expected.bound() < UNDEFINED)
-                self.compared += int(defined.sum())
                 wrong = defined if found is None else defined & _disagree(expected, found)
                 for who in np.flatnonzero(wrong).tolist():
                     old, new = (
@@ -241,7 +252,8 @@ class _Judge:
             for path, start, part in report.values_in(memory, shape, wrong):
                 values = [report.show_at(d, start, part, memory.untyped) for d in (expected, found)]
                 what = f"{path} differs, and {_allowed(errors[wrong[0]])}"
-                return self.different(f"{what}\n  before: {values[0]}\n  after:  {values[1]}", None)
+                who = memory.last_writer(wrong[0])
+                return self.different(f"{what}\n  before: {values[0]}\n  after:  {values[1]}", who)
             if len(wrong):
                 return self.different(f"byte {wrong[0]} of {memory.name} differs", None)
         return None
@@ -254,7 +266,6 @@ class _Judge:
         if memory is None:
             return np.flatnonzero(differ), errors
         errors = errors if memory.errors is None else memory.errors
-        self.compared += int(np.count_nonzero((memory.widths > 0) & (errors < UNDEFINED)) + 3) // 4
         wrong = differ & (errors == 0)
         for bits in (16, 32, 64) if (differ & ~wrong).any() else ():
             size = bits // 8
@@ -271,6 +282,10 @@ class _Judge:
         if len(lines) > _LINES_OF_INPUT:
             lines[_LINES_OF_INPUT:] = ["..."]
         flags = f"-random {seed.number} -spread {seed.spread} {_launch_flags(self.before)}"
+        if any(
+            memory.shape and memory.shape.is_open() for _, memory in _buffers(self.before).values()
+        ):
+            flags += f" -length {_RUNTIME_LENGTH}"
         inputs = "".join(f"\n  {line}" for line in lines)
         return Comparison("different", f"{place}{what}\ninputs (nir-run {flags}):{inputs}")
 
@@ -280,7 +295,7 @@ class _Judge:
         for number, memory in self.before.resources.heap.buffers.items():
             if memory.mode not in (modes.SHARED, modes.IMAGE):
                 shape = report.shape_of(self.before, number, memory)
-                read = np.flatnonzero(memory.loaded)[: 16 * _LINES_OF_INPUT]
+                read = memory.read_by(who)[: 16 * _LINES_OF_INPUT]
                 for path, start, part in report.values_in(memory, shape, read):
                     yield f"{path} = {report.show_at(memory.initial, start, part)}"
 

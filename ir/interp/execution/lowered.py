@@ -12,7 +12,7 @@ import numpy as np
 
 from nirkit.ir import modes
 from nirkit.ir.graph import Instr
-from nirkit.ir.instructions import Alu, Deref, Intrinsic
+from nirkit.ir.instructions import Alu, Intrinsic, Tex
 from nirkit.ir.interp.errors import Unsupported
 from nirkit.ir.interp.execution.state import ORIGIN, State
 from nirkit.ir.interp.interface.resources import ELEMENTS, is_handle
@@ -80,17 +80,20 @@ def _settled(state: State, instr: Intrinsic, pointer: Pointer) -> Pointer:
         if instr.components and state.resources.heap.buffer(number).untyped:
             starts = np.broadcast_to(pointer.offset % BUFFER_SPACING, mask.shape)[mask]
             offsets = (starts[:, None] + np.arange(instr.components) * pointer.shape.stride).ravel()
-            state.resources.settle_types(number, offsets, _is_read_as_integer(instr))
+            state.resources.settle_types(number, offsets, not _is_read_as_float(instr))
     return pointer
 
 
-def _is_read_as_integer(load: Instr) -> bool:
+def _is_read_as_float(load: Instr) -> bool:
     pending, seen = [load], {load}
     while pending:
         for use in pending.pop().uses():
             user = use.user
             kind = user.op.source_types[user.srcs.index(use)] if isinstance(user, Alu) else ""
-            if kind in ("int", "uint") or isinstance(user, Deref):
+            leaves = isinstance(user, Intrinsic) and user.info.name.endswith(
+                ("output", "image_deref_store")
+            )
+            if kind == "float" or leaves or isinstance(user, Tex):
                 return True
             if kind == "any" and user not in seen:
                 seen.add(user)

@@ -78,6 +78,8 @@ class Grid:
         group, local = np.divmod(positions, self.group_size)
         if name == "VertexIndex":
             return positions
+        if name in ("BaseVertex", "BaseInstance"):
+            return np.zeros(1, int)
         if name == "FragCoord" and lane < 2:
             return self._pixels(positions)[lane] + 0.5
         if name == "HelperInvocation":

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import difflib
 from collections.abc import Mapping
 from typing import Any, Final
 
@@ -15,6 +14,8 @@ from nirkit.ir.interp.interface.slots import Key
 from nirkit.ir.interp.numbers.arrays import Array
 from nirkit.ir.interp.numbers.word import Word
 from nirkit.ir.shader import Shader, Variable
+from nirkit.ir.suggest import suggestion
+from nirkit.ir.transposes import builtin_source
 from nirkit.ir.types import Struct, Symbol, without_arrays
 
 DEFAULT_RUNTIME_LENGTH: Final = 1024
@@ -78,6 +79,10 @@ class Inputs:
                 targets[variable.type.name] = variable, ""
                 targets |= {m.name: (variable, m.name) for m in variable.type.members}
         targets |= {display_name(variable): (variable, "") for variable in variables}
+        # A built-in matrix may be given when only its transposed partner is declared.
+        other_names = other_names + [
+            builtin_source(v.name) for v in variables if builtin_source(v.name)
+        ]
         found: dict[Variable, Any] = {}
         for name, value in self.values.items():
             head, *path = [name] if name in targets else name.split(".")
@@ -114,6 +119,5 @@ def _merged(old: Any, new: Any) -> Any:
 
 
 def _unknown(kind: str, name: str, known: list[str]) -> NirError:
-    close = difflib.get_close_matches(name, known, n=1)
-    hint = f"did you mean '{close[0]}'?" if close else f"it has: {', '.join(known[:20]) or 'none'}"
-    return NirError(f"the shader has no {kind} '{name}'; {hint}")
+    hint = suggestion(name, known) or f"; it has: {', '.join(known[:20]) or 'none'}"
+    return NirError(f"the shader has no {kind} '{name}'{hint}")

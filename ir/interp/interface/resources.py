@@ -25,7 +25,7 @@ from nirkit.ir.interp.storage.layout import BUFFER_SPACING, Layout, Shape, repea
 from nirkit.ir.interp.storage.memory import Heap, Memory
 from nirkit.ir.limits import MAX_INPUT_BYTES
 from nirkit.ir.shader import Shader, Variable
-from nirkit.ir.transposes import BUILTIN_MATRICES, builtin_source, transposed_declarations
+from nirkit.ir.transposes import builtin_source, transposed_declarations
 from nirkit.ir.types import FLOAT, SAMPLER, Image, Struct, Type, array, without_arrays
 from nirkit.ir.types import Array as ArrayType
 
@@ -63,7 +63,7 @@ class Resources:
         self.bytes = Layout(True, self.symbols.number, inputs.runtime_length)
         self.scalars = Layout(False, self.symbols.number, inputs.runtime_length)
         undeclared = [name for name in inputs.values if _UNDECLARED_NAME.fullmatch(name)]
-        self.given = inputs.by_variable(shader, undeclared + BUILTIN_MATRICES)
+        self.given = inputs.by_variable(shader, undeclared)
         self._flipped = transposed_declarations(shader)
         self._host = Layout(True, self.symbols.number, inputs.runtime_length, self._flipped)
         written = modes.SHARED | modes.GLOBAL | modes.SSBO | modes.IMAGE
@@ -167,7 +167,7 @@ class Resources:
         self._pointees.setdefault(number, shape)
 
     def settle_types(self, number: int, offsets: Array, as_integers: bool) -> None:
-        """A seeded buffer of unknown type holds floats, except where it is first read as integers."""
+        """A seeded buffer of unknown type holds floats, except where the first read asks for integers."""
         memory, (label, _, value) = self.heap.buffer(number), self.identity(number)
         if not memory.untyped or self.inputs.seed is None or value is not None:
             return
@@ -239,7 +239,7 @@ class Resources:
 
     def _undeclared_shape(self, number: int, mode: int, value: Any) -> Shape:
         pointee = self._pointees.get(number)
-        if pointee is not None and (mode != modes.GLOBAL or _has_runtime_array(pointee)):
+        if pointee is not None and (mode != modes.GLOBAL or pointee.is_open()):
             return pointee
         if pointee is not None:
             return self.bytes.shape(array(pointee.type, 0))
@@ -285,10 +285,6 @@ def _is_descriptor_array(variable: Variable) -> bool:
     if not isinstance(block, Struct) or block.inferred or variable.mode == modes.UNIFORM:
         return is_handle(type)
     return not type.stride or bool(block.decorations)
-
-
-def _has_runtime_array(shape: Shape) -> bool:
-    return shape.unbounded or any(_has_runtime_array(member) for _, member in shape.members)
 
 
 def _zeros(size: int, name: str) -> Array:

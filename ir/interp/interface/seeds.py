@@ -48,7 +48,9 @@ class Seed:
         if base == "float":
             values = _fractions(noise) * 4 - 2 if self.spread else _fractions(noise)
             if self.spread > 1:
-                values = np.where(choice < 64, _EDGE_FLOATS[choice % 8], values * (1 + choice % 4))
+                # At some positions all inputs are edge values, so that they meet each other.
+                at_edge = (choice < 32) | (positions % 4 == 3)
+                values = np.where(at_edge, _EDGE_FLOATS[choice % 8], values * (1 + choice % 4))
             return Word.of(values, bits)
         if not base:
             return Word.of((FIRST_ADDRESSED_BUFFER + (noise >> 48)) << 32, bits)
@@ -56,7 +58,7 @@ class Seed:
             return Word.of(choice & 1 if len(positions) > 1 else np.ones(1, int), bits)
         if self.spread == 1:
             return Word.of(choice & 3, bits)
-        small = (choice % 16 - 4).astype(np.uint64)
+        small = (choice % 16 - 6).astype(np.uint64)
         edge = np.uint64(1 << (bits - 1)) - (noise >> 8 & 1)
         return Word.of(np.select([choice < 160, choice < 192], [small, edge], noise >> 1), bits)
 

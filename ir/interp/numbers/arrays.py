@@ -113,7 +113,8 @@ class ArrayDomain:
         return np.asarray(_TO_WHOLE[mode](a))
 
     def fresize(self, a: Array, bits: int, to_bits: int, toward_zero: bool) -> Array:
-        result = a.astype(FLOAT[to_bits])
+        # A pack would turn the payload of a NaN into an integer, which folding could not match.
+        result = np.where(np.isnan(a), np.nan, a).astype(FLOAT[to_bits])
         if toward_zero:
             result = (result.view(UNSIGNED[to_bits]) - (abs(result) > abs(a))).view(result.dtype)
         return result

@@ -33,6 +33,10 @@ class Shape:
         """Of a scalar or vector: "float", "int", "uint" or "bool". Otherwise empty."""
         return self.type.base if isinstance(self.type, Numeric) else ""
 
+    def is_open(self) -> bool:
+        """Whether it ends in a runtime array."""
+        return self.unbounded or any(member.is_open() for _, member in self.members)
+
     def parts(self) -> Iterator[tuple[str, int, Shape]]:
         """Each member or element: how its name goes on, its offset and its shape."""
         if isinstance(self.type, Struct):

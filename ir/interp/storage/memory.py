@@ -32,7 +32,9 @@ class Memory:
         self.data = self.initial.copy()
         self.widths = np.zeros(len(self.data), np.uint8)
         self.untyped = False  # nothing declares it, so `shape` is a guess
-        self.loaded = np.zeros(len(self.data), bool)  # where a load began, while tracking
+        # While tracking, the invocations and offsets of each access, to explain a difference by.
+        self.loads: list[tuple[Array, Array]] = []
+        self.stores: list[tuple[Array, Array]] = []
         self.errors: Array | None = None  # for each byte, the error of the value that it is in
         self._accesses: _Accesses | None = None
 
@@ -40,6 +42,18 @@ class Memory:
         self.data.view(np.uint64)[:] = batch.undefined(64).data
         if batch.tracking:
             self.errors = np.full(len(self.data), UNDEFINED)
+
+    def read_by(self, invocation: int) -> Array:
+        """The sorted offsets at which it loaded something."""
+        offsets = [places[who == invocation] for who, places in self.loads]
+        return np.unique(np.concatenate([np.zeros(0, int), *offsets]))
+
+    def last_writer(self, offset: int) -> int | None:
+        for who, places in reversed(self.stores):
+            covers = (places <= offset) & (offset < places + self.widths[offset] // 8)
+            if covers.any():
+                return int(who[covers][-1])
+        return None
 
     def synchronize(self) -> None:
         self._accesses = None
@@ -69,7 +83,7 @@ class Memory:
                 word.error = np.where(whole | (error == 0), error, UNDEFINED)
         if batch.tracking:
             invocations, places = _each(offset, mask & ~bad)
-            self.loaded[places] = True
+            self.loads.append((invocations, places))
             if writable:
                 self._race_check().read(batch, invocations, places)
         return batch.undefined(bits).where(bad, word) if bad.any() else word
@@ -83,6 +97,8 @@ class Memory:
             self._race_check().write(batch, *_each(offset, mask))
             mask = mask & batch.mask
         invocations, places = _each(offset, mask)
+        if batch.tracking:
+            self.stores.append((invocations, places))
         word = word.take(invocations)
         self.data.view(UNSIGNED[size * 8])[places // size] = word.data
         touched = places[:, None] + np.arange(size)
