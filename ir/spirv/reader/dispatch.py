@@ -1,0 +1,185 @@
+"""Which function reads each instruction of a block; also calls, source lines and small things."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Final
+
+from nirkit.ir.flags import NO_FLAGS, STRICT, Flags, Location
+from nirkit.ir.graph import Instr
+from nirkit.ir.instructions import Call
+from nirkit.ir.spirv import grammar, vocabulary
+from nirkit.ir.spirv.khronos import op
+from nirkit.ir.spirv.reader import aggregates, arithmetic, images, matrices, memory
+from nirkit.ir.spirv.reader.debug import is_debug_set, read_debug_info
+from nirkit.ir.spirv.reader.declarations import declare_variable, decorate_variable
+from nirkit.ir.spirv.reader.frame import Frame
+from nirkit.ir.spirv.reader.opaque import read_opaque
+from nirkit.ir.spirv.reader.values import Handle, Literal, malformed
+from nirkit.ir.types import VOID, Matrix, Numeric, Pointer
+
+Reader = Callable[[Frame, list[int]], None]
+
+
+def begin_instruction(frame: Frame, inst: list[int]) -> None:
+    """Give the builder the flags of this instruction."""
+    module = frame.module
+    module.current = inst
+    frame.flags = frame.located
+    if (module.flag_bits or module.float_controls) and len(inst) > 3 and inst[1] in module.types:
+        bits = module.flag_bits.get(inst[2], 0)
+        if inst[2] in module.fast_math:
+            bits |= module.fast_math[inst[2]]
+        elif module.float_controls:
+            bits |= _float_controls(frame, inst)
+        frame.flags = frame.located.with_bits(bits)
+
+
+def _float_controls(frame: Frame, inst: list[int]) -> int:
+    """What the execution modes demand for the float types of the result and the first operand."""
+    module, bits = frame.module, 0
+    if inst[0] in _WITHOUT_ARITHMETIC:
+        return 0
+    first = inst[5] if inst[0] == op.OpExtInst and len(inst) > 5 else inst[3]
+    operand = frame.values.get(first) or module.values.get(first)
+    for type in (module.types[inst[1]], VOID if operand is None else operand.type):
+        scalar = type.column if isinstance(type, Matrix) else type
+        if isinstance(scalar, Numeric) and scalar.base == "float":
+            bits |= module.float_controls.get(scalar.bit_size, 0)
+    return bits & STRICT
+
+
+def read_instruction(frame: Frame, inst: list[int]) -> None:
+    opcode = inst[0]
+    if opcode == op.OpLoad:
+        memory.read_load(frame, inst)
+    elif opcode == op.OpCompositeExtract:
+        aggregates.read_extract(frame, inst)
+    elif opcode == op.OpStore:
+        memory.read_store(frame, inst)
+    elif opcode in _READERS:
+        _READERS[opcode](frame, inst)
+    else:
+        read_opaque(frame, inst)
+
+
+def _read_variable(frame: Frame, inst: list[int]) -> None:
+    named = frame.values[inst[2]] = declare_variable(frame.module, inst)
+    decorate_variable(frame.module, inst[2], named.variable)
+    frame.function.locals.append(named.variable)
+
+
+def _read_undef(frame: Frame, inst: list[int]) -> None:
+    frame.values[inst[2]] = Literal(frame.module.type(inst[1]), None)
+
+
+def _read_line(frame: Frame, inst: list[int]) -> None:
+    if inst[0] == op.OpLine:
+        frame.located = Flags(0, Location(frame.module.strings[inst[1]], inst[2], inst[3]))
+    elif inst[0] == op.OpNoLine:
+        frame.located = NO_FLAGS
+
+
+def _read_extended(frame: Frame, inst: list[int]) -> None:
+    name = frame.module.sets[inst[3]]
+    if name == grammar.GLSL_STD_450:
+        arithmetic.read_glsl(frame, inst)
+    elif is_debug_set(name):
+        frame.located = read_debug_info(frame.module, inst, frame.located)
+    else:
+        read_opaque(frame, inst)
+
+
+def _read_call(frame: Frame, inst: list[int]) -> None:
+    signature = frame.module.want(inst[3])
+    result = None if signature.result is VOID else frame.temporary(signature.result, "return_tmp")
+    arguments: list[Instr] = [] if result is None else [result]
+    if len(inst) - 4 != len(signature.parameters):
+        raise malformed(f"the call of %{inst[3]} has the wrong number of arguments")
+    for position, type in enumerate(signature.parameters):
+        value = frame.value(inst[4 + position])
+        if value.type is not type:
+            raise malformed(f"argument {position} of the call is not a {type.name}")
+        if isinstance(value, Handle):
+            arguments.append(value.deref)
+        elif not signature.function.parameters[len(arguments)].mode:
+            arguments.append(frame.mov(frame.lanes_of(value)))
+        elif isinstance(type, Pointer):
+            arguments.append(frame.deref_of(value))
+        else:
+            arguments.append(aggregates.spill(frame, value))
+    call = Call(signature.function)
+    for argument in arguments:
+        call.add_src(argument)
+    frame.insert(call)
+    frame.epoch += 1
+    if result is not None:
+        frame.values[inst[2]] = aggregates.load(frame, result, aggregates.PLAIN, True)
+
+
+def _read_primitive(frame: Frame, inst: list[int]) -> None:
+    stream = frame.module.number(inst[1]) if len(inst) > 1 else 0
+    if stream < 0:
+        read_opaque(frame, inst)
+        return
+    is_vertex = inst[0] in (op.OpEmitVertex, op.OpEmitStreamVertex)
+    name = "emit_vertex" if is_vertex else "end_primitive"
+    frame.intrinsic(name, [], 0, 0, {"stream_id": str(stream)})
+    frame.epoch += 1
+
+
+def _read_demote(frame: Frame, inst: list[int]) -> None:
+    frame.intrinsic("demote", [])
+
+
+def _read_is_helper(frame: Frame, inst: list[int]) -> None:
+    frame.define(inst, frame.intrinsic("is_helper_invocation", [], 1, 1))
+
+
+_WITHOUT_ARITHMETIC: Final = frozenset(
+    [op.OpLoad, op.OpPhi, op.OpFunctionCall, *range(op.OpVectorShuffle, op.OpImageRead + 1)]
+)
+_READERS: Final[dict[int, Reader]] = {}
+
+
+def _register(reader: Reader, opcodes: Iterable[int]) -> None:
+    for opcode in opcodes:
+        _READERS[opcode] = reader
+
+
+_register(_read_variable, [op.OpVariable, op.OpUntypedVariableKHR])
+_register(_read_undef, [op.OpUndef])
+_register(_read_line, [op.OpLine, op.OpNoLine, op.OpNop])
+_register(_read_extended, [op.OpExtInst, op.OpExtInstWithForwardRefsKHR])
+_register(_read_call, [op.OpFunctionCall])
+_register(_read_primitive, range(op.OpEmitVertex, op.OpEndStreamPrimitive + 1))
+_register(_read_demote, [op.OpDemoteToHelperInvocation])
+_register(_read_is_helper, [op.OpIsHelperInvocationEXT])
+_register(aggregates.read_insert, [op.OpCompositeInsert])
+_register(aggregates.read_construct, [op.OpCompositeConstruct, op.OpCompositeConstructReplicateEXT])
+_register(aggregates.read_shuffle, [op.OpVectorShuffle])
+_register(aggregates.read_copy, [op.OpCopyObject, op.OpCopyLogical])
+_register(arithmetic.read_direct, arithmetic.DIRECT)
+_register(arithmetic.read_conversion, vocabulary.CONVERSIONS)
+_register(arithmetic.read_bitcast, [op.OpBitcast, op.OpConvertPtrToU, op.OpConvertUToPtr])
+_register(arithmetic.read_select, [op.OpSelect])
+_register(arithmetic.read_dot, [op.OpDot])
+_register(arithmetic.read_any_or_all, [op.OpAny, op.OpAll])
+_register(arithmetic.read_pair, arithmetic.PAIRS)
+_register(arithmetic.read_dynamic_extract, [op.OpVectorExtractDynamic])
+_register(arithmetic.read_dynamic_insert, [op.OpVectorInsertDynamic])
+_register(arithmetic.read_derivative, vocabulary.DERIVATIVES)
+_register(matrices.read_product, range(op.OpMatrixTimesScalar, op.OpOuterProduct + 1))
+_register(matrices.read_transpose, [op.OpTranspose])
+_register(memory.read_access_chain, [op.OpAccessChain, op.OpInBoundsAccessChain])
+_register(memory.read_access_chain, [op.OpPtrAccessChain, op.OpInBoundsPtrAccessChain])
+_register(memory.read_copy_memory, [op.OpCopyMemory])
+_register(memory.read_array_length, [op.OpArrayLength])
+_register(memory.read_atomic, memory.ATOMICS)
+_register(memory.read_barrier, [op.OpControlBarrier, op.OpMemoryBarrier])
+_register(images.read_sampled_image, [op.OpSampledImage])
+_register(images.read_image_of, [op.OpImage])
+_register(images.read_texel_pointer, [op.OpImageTexelPointer])
+_register(images.read_sample, images.SAMPLES)
+_register(images.read_query, images.QUERIES)
+_register(images.read_image_access, [op.OpImageRead, op.OpImageWrite])

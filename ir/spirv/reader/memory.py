@@ -1,0 +1,214 @@
+"""Pointers, loads, stores, atomics and barriers."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from nirkit.ir import modes
+from nirkit.ir.flags import NON_UNIFORM
+from nirkit.ir.graph import Instr
+from nirkit.ir.instructions import DEREF_CAST, DEREF_PTR_AS_ARRAY, NO_INDICES, Deref
+from nirkit.ir.spirv import semantics, vocabulary
+from nirkit.ir.spirv.khronos import op
+from nirkit.ir.spirv.reader import aggregates
+from nirkit.ir.spirv.reader.frame import Frame
+from nirkit.ir.spirv.reader.images import texel_sources
+from nirkit.ir.spirv.reader.module import Module
+from nirkit.ir.spirv.reader.opaque import read_opaque
+from nirkit.ir.spirv.reader.values import Access, Address, Computed, Handle, Texel, malformed
+from nirkit.ir.types import Array, Matrix, Numeric, OpaqueType, Pointer, Struct
+
+_SCOPED: Final = vocabulary.ACCESS_AVAILABLE | vocabulary.ACCESS_VISIBLE
+_KNOWN_OPERANDS: Final = 0x3F
+_IMPLIED_OPERAND: Final = {op.OpAtomicIIncrement: 1, op.OpAtomicIDecrement: -1}
+ATOMICS: Final = (*vocabulary.ATOMICS, *_IMPLIED_OPERAND, op.OpAtomicISub)
+
+
+def read_access_chain(frame: Frame, inst: list[int]) -> None:
+    module = frame.module
+    base = frame.value(inst[3])
+    if isinstance(base.type, Pointer) and isinstance(base.type.pointee, OpaqueType):
+        read_opaque(frame, inst, True)
+        return
+    deref, start = frame.deref_of(base), 4
+    if inst[0] in (op.OpPtrAccessChain, op.OpInBoundsPtrAccessChain):
+        assert isinstance(base.type, Pointer)
+        deref, start = _element(frame, deref, base.type.stride, inst[4]), 5
+    for position in range(start, len(inst)):
+        id = inst[position]
+        index, type = module.number(id), deref.type
+        if isinstance(type, Struct):
+            if not 0 <= index < type.length:
+                raise malformed(f"%{id} does not name a member of a struct")
+            deref = frame.deref_struct(deref, index)
+        elif not isinstance(type, (Array, Matrix, Numeric)) or type.components == 1:
+            raise malformed(f"a {type.name} cannot be indexed")
+        elif 0 <= index < 1 << 31:
+            deref = frame.deref_array(deref, index)
+        else:
+            deref = frame.deref_array(deref, frame.ssa(id))
+            if module.flag_bits.get(id, 0) & NON_UNIFORM:
+                deref.flags = deref.flags.with_bits(NON_UNIFORM)
+    pointer = module.type(inst[1])
+    if not isinstance(pointer, Pointer) or pointer.pointee is not deref.type:
+        raise malformed(f"the access chain leads to a {deref.type.name}, not a {pointer.name}")
+    frame.values[inst[2]] = Address(pointer, deref)
+
+
+def _element(frame: Frame, base: Deref, stride: int, index: int) -> Deref:
+    if frame.module.number(index) == 0:
+        return base
+    if base.kind != DEREF_CAST or base.indices.get("ptr_stride") != str(stride):
+        base = frame.deref_cast(base, base.mode, base.type)
+        base.indices = {"ptr_stride": str(stride)} if stride else NO_INDICES
+    offset = frame.ssa(index)
+    element = Deref(DEREF_PTR_AS_ARRAY, base.mode, base.type)
+    element.add_src(base)
+    element.add_src(offset)
+    frame.insert(element)
+    return element
+
+
+def read_load(frame: Frame, inst: list[int]) -> None:
+    type = frame.module.type(inst[1])
+    deref, access = frame.deref_as(inst[3], type), aggregates.PLAIN
+    if deref.type is not type:
+        raise malformed(f"a {type.name} is loaded from a {deref.type.name}")
+    if len(inst) > 4:
+        deref, access = _aligned(frame, deref, inst[4:]), _access(frame.module, inst[4:])
+    value = frame.values[inst[2]] = aggregates.load(frame, deref, access)
+    if isinstance(value, Computed):
+        value.lanes.value.name = frame.module.names.get(inst[2], "")
+    elif isinstance(value, Handle) and frame.flags.bits & NON_UNIFORM:
+        deref.flags = deref.flags.with_bits(NON_UNIFORM)
+
+
+def read_store(frame: Frame, inst: list[int]) -> None:
+    value = frame.value(inst[2])
+    deref, access = frame.deref_as(inst[1], value.type), aggregates.PLAIN
+    if deref.type is not value.type:
+        raise malformed(f"a {value.type.name} is stored to a {deref.type.name}")
+    if len(inst) > 3:
+        deref, access = _aligned(frame, deref, inst[3:]), _access(frame.module, inst[3:])
+    aggregates.store(frame, deref, value, access)
+
+
+def read_copy_memory(frame: Frame, inst: list[int]) -> None:
+    to, of = frame.value(inst[1]).type, frame.value(inst[2]).type
+    if not isinstance(to, Pointer) or not isinstance(of, Pointer):
+        read_opaque(frame, inst)
+        return
+    if to.pointee is not of.pointee:
+        raise malformed(f"a {of.pointee.name} is copied to a {to.pointee.name}")
+    first = inst[3:] or [0]
+    length = 1 + (first[0] & (vocabulary.ACCESS_ALIGNED | _SCOPED)).bit_count()
+    writing, reading = first[:length], first[length:] or first
+    target = _aligned(frame, frame.deref(inst[1]), writing)
+    source = _aligned(frame, frame.deref(inst[2]), reading)
+    value = aggregates.load(frame, source, _access(frame.module, reading))
+    aggregates.store(frame, target, value, _access(frame.module, writing))
+
+
+def _aligned(frame: Frame, deref: Deref, operands: list[int]) -> Deref:
+    """A cast carries any alignment beyond that of a scalar, which every access has."""
+    if deref.mode != modes.GLOBAL or not operands[0] & vocabulary.ACCESS_ALIGNED:
+        return deref
+    if operands[1] * 8 <= max(deref.type.bit_size, 32):
+        return deref
+    cast = frame.deref_cast(deref, deref.mode, deref.type)
+    cast.indices = {"align_mul": str(operands[1])}
+    return cast
+
+
+def _access(module: Module, operands: list[int]) -> Access:
+    mask = operands[0] & _KNOWN_OPERANDS & ~vocabulary.ACCESS_ALIGNED
+    if mask in (0, vocabulary.ACCESS_VOLATILE):
+        return Access(modes.VOLATILE if mask else 0)
+    bits = modes.COHERENT if mask & vocabulary.ACCESS_NON_PRIVATE else 0
+    indices = {"memory_operands": hex(mask)}
+    if mask & (_SCOPED | vocabulary.ACCESS_VOLATILE):
+        bits |= modes.VOLATILE
+    if mask & _SCOPED:
+        scope = operands[2 if operands[0] & vocabulary.ACCESS_ALIGNED else 1]
+        indices["memory_scope"] = _scope(module, scope) or "DEVICE"
+    return Access(bits, indices)
+
+
+def _scope(module: Module, id: int) -> str:
+    """Empty if it is a specialisation constant."""
+    number = module.number(id)
+    return vocabulary.SCOPES[number] if number >= 0 else ""
+
+
+def read_array_length(frame: Frame, inst: list[int]) -> None:
+    if frame.module.type(inst[1]).bit_size != 32:
+        read_opaque(frame, inst, True)
+        return
+    array = frame.deref_struct(frame.deref(inst[3]), inst[4])
+    length = frame.intrinsic("deref_buffer_array_length", [array], 32, 1)
+    length.access = aggregates.declared_access(array) & ~modes.VOLATILE
+    frame.define(inst, length)
+
+
+def read_atomic(frame: Frame, inst: list[int]) -> None:
+    module, opcode = frame.module, inst[0]
+    pointer, type = frame.value(inst[3]), module.type(inst[1])
+    is_swap = opcode == op.OpAtomicCompareExchange
+    scope, word = _scope(module, inst[4]), module.number(inst[5])
+    is_plain = isinstance(pointer, Texel) or (
+        isinstance(pointer.type, Pointer) and pointer.type.storage in vocabulary.STORAGE_MODES
+    )
+    if not is_plain or not scope or word < 0 or (is_swap and module.number(inst[6]) != 0):
+        read_opaque(frame, inst)
+        return
+    indices = {"atomic_op": vocabulary.ATOMICS.get(opcode, "iadd")}
+    if scope != "DEVICE":
+        indices["memory_scope"] = scope
+    if word:
+        # An atomic orders its own kind of memory whether or not it says so.
+        implied = semantics.ALL_MEMORY if word & semantics.ORDERINGS else 0
+        indices |= semantics.semantics_indices(word, implied, _has_payload(module))
+    name = "deref_atomic_swap" if is_swap else "deref_atomic"
+    sources: list[Instr]
+    if isinstance(pointer, Texel):
+        name, sources = "image_" + name, texel_sources(frame, pointer, indices)
+    else:
+        sources = [frame.deref_of(pointer)]
+    if is_swap:
+        sources += [frame.ssa(inst[8]), frame.ssa(inst[7])]
+    elif opcode == op.OpAtomicISub:
+        sources.append(frame.alu("ineg", frame.lanes(inst[6])))
+    elif opcode in _IMPLIED_OPERAND:
+        sources.append(frame.integer(_IMPLIED_OPERAND[opcode], type.bit_size))
+    else:
+        sources.append(frame.ssa(inst[6]))
+    atomic = frame.intrinsic(name, sources, type.bit_size, type.components, indices)
+    atomic.access = aggregates.declared_access(atomic.deref())
+    frame.epoch += 1
+    frame.define(inst, atomic)
+
+
+def read_barrier(frame: Frame, inst: list[int]) -> None:
+    module = frame.module
+    is_control = inst[0] == op.OpControlBarrier
+    execution = _scope(module, inst[1]) if is_control else "NONE"
+    memory, word = _scope(module, inst[-2]), module.number(inst[-1])
+    if not execution or not memory or word < 0:
+        read_opaque(frame, inst)
+        return
+    implied = 0
+    if is_control and ("tess_ctrl" in module.stages or _has_payload(module)):
+        implied = semantics.ACQUIRE_RELEASE | semantics.OUTPUT_MEMORY
+    if not word & semantics.ORDERINGS and (word or is_control):
+        # Old glslang gave no ordering, and for `barrier()` no memory either.
+        implied |= semantics.ACQUIRE_RELEASE
+        if is_control and module.stages != {"tess_ctrl"}:
+            implied |= semantics.WORKGROUP_MEMORY
+    indices = {"execution_scope": execution, "memory_scope": memory}
+    indices |= semantics.semantics_indices(word, implied, _has_payload(module))
+    frame.intrinsic("barrier", [], 0, 0, indices)
+    frame.epoch += 1
+
+
+def _has_payload(module: Module) -> bool:
+    return "task" in module.stages or "mesh" in module.stages

@@ -1,0 +1,126 @@
+"""Instructions that the IR has no model for, decoded from the grammar."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from nirkit.ir.builder import whole
+from nirkit.ir.errors import NirError
+from nirkit.ir.graph import Instr
+from nirkit.ir.instructions import Opaque, SourceOperand
+from nirkit.ir.spirv import grammar, vocabulary
+from nirkit.ir.spirv.khronos import op
+from nirkit.ir.spirv.reader import aggregates
+from nirkit.ir.spirv.reader.frame import Frame, is_handle
+from nirkit.ir.spirv.reader.module import decode_operands
+from nirkit.ir.spirv.reader.values import (
+    Address,
+    Computed,
+    Handle,
+    Literal,
+    Named,
+    Texel,
+    Value,
+    malformed,
+)
+from nirkit.ir.types import VOID, Operand, Text, Type, Word
+
+_PURE_CATEGORIES: Final = frozenset(
+    "Arithmetic Bit Composite Conversion Derivative Group Image Non-Uniform "
+    "Relational_and_Logical".split()
+)
+_PURE_NAMES: Final = (
+    "OpRayQueryGet",
+    "OpUntypedAccessChain",
+    "OpUntypedInBounds",
+    "OpUntypedPtrAccessChain",
+    "OpUntypedArrayLength",
+    "OpUntypedImageTexelPointer",
+    "OpImageTexelPointer",
+    "OpBufferPointer",
+    "OpConvertUTo",
+    "OpPtr",
+    "OpInBoundsPtr",
+)
+_MODULE_LEVEL: Final = frozenset(
+    "Annotation Constant-Creation Debug Function Mode-Setting Type-Declaration".split()
+)
+_IN_FLAGS: Final = (*vocabulary.FLAG_DECORATIONS, "FPFastMathMode")
+
+
+def read_opaque(frame: Frame, inst: list[int], pure: bool = False) -> None:
+    info = grammar.instruction(inst[0])
+    if info is None:
+        raise NirError(f"SPIR-V opcode {inst[0]} is not in the grammar that nirkit was built with")
+    if info.category in _MODULE_LEVEL or inst[0] == op.OpPhi or info.has_type != info.has_result:
+        raise malformed(f"{info.name} is out of place")
+    type = frame.module.type(inst[1]) if info.has_type else None
+    if type is not None and is_handle(type):
+        raise NirError(f"{info.name} is not supported: it computes a {type.name}")
+    sources: list[Instr] = []
+    opaque = Opaque(info.name, _operands(frame, info, inst, sources), type)
+    gives_value = type is not None and type is not VOID
+    known_pure = info.category in _PURE_CATEGORIES or info.name.startswith(_PURE_NAMES)
+    opaque.pure = gives_value and (pure or known_pure) and not _is_volatile(info, inst)
+    slot = (
+        frame.temporary(type) if type is not None and gives_value and not type.components else None
+    )
+    for source in sources if slot is None else [*sources, slot]:
+        opaque.add_src(source)
+    frame.insert(opaque)
+    if not opaque.pure:
+        frame.epoch += 1
+    if type is not None:
+        opaque.decorations = frame.module.other_decorations(inst[2], _IN_FLAGS)
+    if slot is not None:
+        frame.values[inst[2]] = aggregates.load(frame, slot, aggregates.PLAIN, True)
+    elif type is not None and gives_value:
+        frame.values[inst[2]] = Computed(type, whole(opaque))
+
+
+def _is_volatile(info: grammar.Instruction, inst: list[int]) -> bool:
+    """Whether it reads a storage image with memory operands, or writes through a pointer."""
+    is_read = inst[0] in (op.OpImageRead, op.OpImageSparseRead)
+    return (is_read and len(inst) > 5) or "Async" in info.name
+
+
+def _operands(
+    frame: Frame, info: grammar.Instruction, inst: list[int], sources: list[Instr]
+) -> list[Operand]:
+    operands: list[Operand] = []
+    kinds, words = info.operands, inst[3 if info.has_type else 1 :]
+    if inst[0] == op.OpExtInst:
+        name = frame.module.sets[inst[3]]
+        operands = [Text(name), Word(inst[4])]
+        known = grammar.extended_set(name).instructions.get(inst[4])
+        kinds, words = ["IdRef*"] if known is None else known.operands, inst[5:]
+    for each in decode_operands(kinds, words):
+        if not isinstance(each, int):
+            operands.append(each)
+        elif each in frame.module.types:
+            operands.append(frame.module.types[each])
+        else:
+            operands.append(_operand(frame, frame.value(each), sources))
+    return operands
+
+
+def _operand(frame: Frame, value: Value, sources: list[Instr]) -> Operand:
+    type: Type = value.type
+    if isinstance(value, Literal) and value.operand is not None:
+        return value.operand  # many operands have to be constants
+    if isinstance(value, Handle):
+        sources.append(value.deref)
+        if value.sampler is not None:
+            sources.append(value.sampler)
+        return SourceOperand(type, value.sampler is not None)
+    if isinstance(value, Texel):
+        read_opaque(frame, value.inst)
+        sources.append(frame.ssa(value.inst[2]))
+        frame.values[value.inst[2]] = value
+    elif isinstance(value, (Address, Named)):
+        sources.append(frame.deref_of(value))
+    elif type.components:
+        sources.append(frame.mov(frame.lanes_of(value)))
+    else:
+        sources.append(aggregates.spill(frame, value))
+    return SourceOperand(type)
