@@ -25,7 +25,7 @@ def specialize(shader: Shader, context: Context) -> bool:
     evaluator = Symbols(shader, chosen)
     values: dict[Symbol, Constant] = {}
     for symbol in shader.symbols:
-        if symbol.spec_id in chosen or (symbol.op and _is_fixed(symbol.operands, values)):
+        if symbol.spec_id in chosen or (symbol.operands and _is_fixed(symbol.operands, values)):
             try:
                 if symbol.type.components:
                     values[symbol] = Constant(symbol.type, evaluator.lanes(symbol))
@@ -57,4 +57,4 @@ def _is_fixed(operands: list[Operand], values: dict[Symbol, Constant]) -> bool:
             return False
         if isinstance(operand, Constant) and not _is_fixed(operand.parts, values):
             return False
-    return len(operands) > 0
+    return True
