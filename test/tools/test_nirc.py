@@ -124,6 +124,25 @@ def test_verify_passes_sound_work_and_catches_a_wrong_rule(capsys):
     assert not Path("a.spv").exists()
 
 
+def test_verify_covers_lowering(capsys):
+    assert nirc("-verify -option lower_fsub in/deep/a.spv -o a.spv") == 0
+    Path("wrong.rules").write_text("lower swap: fsub(a, b) => fadd(b, fneg(a)) if lower_fsub\n")
+    assert nirc("-verify -option lower_fsub -rules wrong.rules in/deep/a.spv -o a.spv") == 1
+    assert "computes something else after lowering" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("target", ["spirv", "vec4"])
+def test_verify_covers_code_generation(target, capsys, monkeypatch):
+    assert nirc(f"-verify -target {target} in -o out") == 0
+    assert "1 verified" in capsys.readouterr().err
+    Path("other.spv").write_bytes(compile_glsl(SHADER.replace("OFFSET", "2.0")))
+    assert nirc(f"-target {target} other.spv -o other") == 0
+    wrong = Path("other").read_bytes() if target == "spirv" else Path("other").read_text()
+    monkeypatch.setattr("nirkit.tools.driver.job.generate", lambda *_: wrong)
+    assert nirc(f"-verify -target {target} in -o out") == 1
+    assert "computes something else after code generation" in capsys.readouterr().err
+
+
 def test_verify_says_what_it_could_not_run(capsys):
     Path("in/odd.comp").write_text(
         "#version 450\n#extension GL_ARB_shader_clock : require\n"

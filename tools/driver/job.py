@@ -90,7 +90,6 @@ def _compile(source: Input, settings: Settings) -> Outcome:
     if verifier and options_for(settings.target, list(settings.target_options)):
         verifier.after_lowering(shader)
     output = generate(shader, settings.target, settings.registers)
-    if verifier and settings.target == "spirv":
-        assert isinstance(output, bytes)
+    if verifier and settings.target in ("spirv", "vec4"):  # a plug-in's code cannot be read back
         verifier.after_emission(output)
     return Outcome(output, (), source.includes, verifier is not None and verifier.could_run)

@@ -3,6 +3,7 @@
 The passes are judged apart from lowering, which alone may change the bits of exact operations.
 """
 
+from nirkit.backend.vec4 import load_assembly
 from nirkit.ir.clone import clone_shader
 from nirkit.ir.errors import InternalError, NirError, warn
 from nirkit.ir.interp.compare import Reference
@@ -30,12 +31,13 @@ class Verifier:
             self.reference = Reference(self.original, exact=self.exact, lowering=True)
         self._check(shader, "lowering")
 
-    def after_emission(self, module: bytes) -> None:
+    def after_emission(self, code: bytes | str) -> None:
+        """`code` is SPIR-V or vec4 assembly."""
         try:
-            shader = import_spirv(module, "")
+            shader = import_spirv(code, "") if isinstance(code, bytes) else load_assembly(code, "")
         except NirError as error:
-            raise InternalError(f"the emitted SPIR-V does not import: {error.message}") from error
-        self._check(shader, "emission as SPIR-V")
+            raise InternalError(f"the output cannot be read back: {error.message}") from error
+        self._check(shader, "code generation")
 
     def _check(self, shader: Shader, stage: str, *notes: str) -> None:
         if not self.could_run:
