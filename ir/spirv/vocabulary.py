@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir import flags, modes
+from nirkit.ir.instructions import DEREF_STRUCT, Deref
 from nirkit.ir.spirv import grammar
 from nirkit.ir.spirv.khronos import op
-from nirkit.ir.types import Image, OpaqueType, Type, image
+from nirkit.ir.types import Image, OpaqueType, Type, Word, image
 
 # Where several share a stage or a mode, the first is the usual one.
 STAGES: Final = {
@@ -251,6 +252,18 @@ _FAST_MATH: Final = (
 _FAST: Final = 16
 
 
+def declared_access(deref: Deref) -> int:
+    """The qualifiers of the variable and the members on the way."""
+    bits = 0
+    step: Deref | None = None if deref.mode & modes.TEMPORARY else deref
+    while step is not None:
+        declaration = step.member if step.kind == DEREF_STRUCT else step.variable
+        if declaration is not None:
+            bits |= declaration.access
+        step = step.parent
+    return bits
+
+
 def dimensions(type: Image) -> int:
     """The lanes of a direction in the image: of a gradient, or of a coordinate less its layer."""
     return _DIMENSIONS.get(type.dim, 2)
@@ -272,6 +285,11 @@ def with_sampler(of: Image, combined: bool) -> Image:
 def is_untyped_pointer(type: Type) -> bool:
     """A variable of such a type is an OpUntypedVariableKHR; any second operand is its data type."""
     return isinstance(type, OpaqueType) and type.op == "OpTypeUntypedPointerKHR"
+
+
+def untyped_storage(pointer: Type) -> str:
+    assert isinstance(pointer, OpaqueType) and isinstance(pointer.operands[0], Word)
+    return grammar.enumeration("StorageClass").names[pointer.operands[0].value]
 
 
 def strictness(fast_math: int) -> int:

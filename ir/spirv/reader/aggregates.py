@@ -12,7 +12,7 @@ from nirkit.ir import modes
 from nirkit.ir.builder import Builder, before, lane, whole
 from nirkit.ir.errors import NirError
 from nirkit.ir.graph import Lanes
-from nirkit.ir.instructions import DEREF_STRUCT, Deref
+from nirkit.ir.instructions import Deref
 from nirkit.ir.limits import MAX_INSTRUCTIONS
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader.frame import FOR_GOOD, Frame, computed, holds_handle
@@ -26,24 +26,13 @@ from nirkit.ir.spirv.reader.values import (
     Value,
     malformed,
 )
+from nirkit.ir.spirv.vocabulary import declared_access
 from nirkit.ir.types import Array, Constant, Matrix, Numeric, Struct, Symbol, Type, Word
 
 PLAIN: Final = Access(0)
 _SHARED_BY_COPY: Final = modes.COHERENT | modes.VOLATILE
 _FEW: Final = 16  # scalars and vectors that are moved one by one
 _UNDEFINED_LANE: Final = 0xFFFFFFFF
-
-
-def declared_access(deref: Deref) -> int:
-    """The qualifiers of the variable and the members on the way."""
-    bits = 0
-    step: Deref | None = None if deref.mode & modes.TEMPORARY else deref
-    while step is not None:
-        declaration = step.member if step.kind == DEREF_STRUCT else step.variable
-        if declaration is not None:
-            bits |= declaration.access
-        step = step.parent
-    return bits
 
 
 def load(frame: Frame, deref: Deref, access: Access = PLAIN, lasting: bool = False) -> Value:

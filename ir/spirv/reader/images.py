@@ -10,7 +10,6 @@ from nirkit.ir.graph import Instr, Lanes
 from nirkit.ir.instructions import Deref, Tex
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.khronos import op
-from nirkit.ir.spirv.reader.aggregates import declared_access
 from nirkit.ir.spirv.reader.frame import Frame
 from nirkit.ir.spirv.reader.opaque import read_opaque
 from nirkit.ir.spirv.reader.values import Handle, Texel, malformed
@@ -137,7 +136,7 @@ def read_image_access(frame: Frame, inst: list[int]) -> None:
         sources = [handle.deref, coordinate, sample, frame.ssa(inst[3]), level]
         instr = frame.intrinsic("image_deref_store", sources, 0, 0, indices)
         frame.epoch += 1
-    instr.access = declared_access(handle.deref)
+    instr.access = vocabulary.declared_access(handle.deref)
 
 
 def texel_sources(frame: Frame, texel: Texel, indices: dict[str, str]) -> list[Instr]:

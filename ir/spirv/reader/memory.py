@@ -146,7 +146,7 @@ def read_array_length(frame: Frame, inst: list[int]) -> None:
         return
     array = frame.deref_struct(frame.deref(inst[3]), inst[4])
     length = frame.intrinsic("deref_buffer_array_length", [array], 32, 1)
-    length.access = aggregates.declared_access(array) & ~modes.VOLATILE
+    length.access = vocabulary.declared_access(array) & ~modes.VOLATILE
     frame.define(inst, length)
 
 
@@ -183,7 +183,7 @@ def read_atomic(frame: Frame, inst: list[int]) -> None:
     else:
         sources.append(frame.ssa(inst[6]))
     atomic = frame.intrinsic(name, sources, type.bit_size, type.components, indices)
-    atomic.access = aggregates.declared_access(atomic.deref())
+    atomic.access = vocabulary.declared_access(atomic.deref())
     frame.epoch += 1
     frame.define(inst, atomic)
 

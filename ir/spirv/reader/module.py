@@ -15,7 +15,6 @@ from nirkit.ir.types import (
     Declaration,
     Decoration,
     Image,
-    OpaqueType,
     Operand,
     Pointer,
     Struct,
@@ -202,11 +201,9 @@ def decode_operands(kinds: list[str], words: list[int]) -> list[Operand | int]:
 def storage_of(pointer: Type) -> str:
     if isinstance(pointer, Pointer):
         return pointer.storage
-    if not isinstance(pointer, OpaqueType) or not vocabulary.is_untyped_pointer(pointer):
+    if not vocabulary.is_untyped_pointer(pointer):
         raise malformed(f"a {pointer.name} is used as a pointer")
-    storage = pointer.operands[0]
-    assert isinstance(storage, Word)
-    return enumerant("StorageClass", storage.value)
+    return vocabulary.untyped_storage(pointer)
 
 
 def mode_of(storage: str, pointee: Type) -> int:

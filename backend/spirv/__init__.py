@@ -1,0 +1,1 @@
+"""The SPIR-V back end. `emitter.emit_spirv` is its entry."""

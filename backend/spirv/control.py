@@ -1,0 +1,340 @@
+"""A function's ifs and loops as structured SPIR-V blocks.
+
+An arm that gives no code gets no block, `if (c) break` is one conditional branch, and a loop's
+first test stays in its header. Code that cannot be reached is left out.
+"""
+
+from __future__ import annotations
+
+from nirkit.backend.spirv.inference import kind_of, vector_of
+from nirkit.backend.spirv.instructions import Instructions
+from nirkit.backend.spirv.module import write
+from nirkit.backend.spirv.normalize import closing_test, is_terminator, terminates_if
+from nirkit.ir.builder import whole
+from nirkit.ir.errors import NirError
+from nirkit.ir.flags import Location
+from nirkit.ir.graph import Block, Body, If, Instr, Jump, Loop, Phi
+from nirkit.ir.instructions import Const, Deref, Intrinsic, LoadSymbol, Opaque, Undef
+from nirkit.ir.spirv import vocabulary
+from nirkit.ir.spirv.khronos import op
+from nirkit.ir.types import Type
+
+
+class _Target:
+    """A block that is branched to, with the values that each edge brings for its phis."""
+
+    def __init__(self, label: int, phis: list[Phi]) -> None:
+        self.label = label
+        self.phis = phis
+        self.labels: list[int] = []
+        self.values: list[list[int]] = []
+        self.results: list[int] = []  # the ID of each OpPhi; 0 where there is none
+        self.words: list[int] = []
+        self.incoming: list[dict[Block | None, Instr]] = [
+            {src.pred: src.value for src in phi.srcs} for phi in phis
+        ]
+
+
+class _Exits:
+    def __init__(self, merge: _Target, next: _Target) -> None:
+        self.merge = merge
+        self.next = next
+
+
+class BodyWriter:
+    def __init__(self, instructions: Instructions) -> None:
+        self.instructions = instructions
+        self.code = instructions.code
+        self.module = self.code.module
+        self.blocks: list[_Target] = []
+        self.is_live = False
+        self.loops: list[_Exits] = []
+        self.loop_merge: list[int] = []  # while the current block is a loop's header
+        self.location: Location | None = None
+
+    def write(self, section: list[int]) -> None:
+        self._open(self._target())
+        self._body(self.code.function.body)
+        if self.is_live:
+            self._end(op.OpReturn, [])
+        for block in self.blocks:
+            write(section, op.OpLabel, [block.label])
+            if block is self.blocks[0]:
+                section += self.code.declarations
+            for index, id in enumerate(block.results):
+                if id:
+                    words = [self.module.type(self._type(block.phis[index])), id]
+                    for label, values in zip(block.labels, block.values, strict=True):
+                        words += [values[index], label]
+                    write(section, op.OpPhi, words)
+            section += block.words
+
+    def _target(self, block: Block | None = None) -> _Target:
+        return _Target(self.module.new_id(), [] if block is None else block.phis())
+
+    def _type(self, phi: Phi) -> Type:
+        return vector_of(self.code.inference.flexible_kind(phi), phi.components)
+
+    def _open(self, target: _Target) -> None:
+        self.blocks.append(target)
+        self.code.words = target.words
+        self.is_live = True
+        self.location = None
+
+    def _join(self, target: _Target) -> list[int]:
+        """Open a block whose edges are all known; returns the value of each of its phis."""
+        self._open(target)
+        if not target.labels:
+            return [self.module.undefined(self._type(phi)) for phi in target.phis]
+        found: list[int] = []
+        for index in range(len(target.phis)):
+            first = target.values[0][index]
+            agree = all(values[index] == first for values in target.values)
+            target.results.append(0 if agree else self.module.new_id())
+            found.append(target.results[index] or first)
+        return found
+
+    def _enter(self, target: _Target) -> None:
+        """As `_join`, and the phis take those values. With no edge, the block is unreachable."""
+        values = self._join(target)
+        if not target.labels:
+            self._end(op.OpUnreachable, [])
+            return
+        for index, phi in enumerate(target.phis):
+            if target.results[index]:
+                self.code.finish(phi, values[index], self._type(phi))
+            else:
+                self.code.define(phi, values[index], self._type(phi))
+
+    def _edge(self, target: _Target, pred: Block) -> int:
+        """Note that the current block, as `pred`, is about to branch to `target`."""
+        values = [
+            self.code.get(whole(target.incoming[index][pred]), kind_of(self._type(phi)))
+            for index, phi in enumerate(target.phis)
+        ]
+        return self._edge_with(target, values)
+
+    def _edge_with(self, target: _Target, values: list[int]) -> int:
+        target.labels.append(self.blocks[-1].label)
+        target.values.append(values)
+        return target.label
+
+    def _end(self, opcode: int, operands: list[int]) -> None:
+        if opcode not in (op.OpBranch, op.OpBranchConditional):
+            self._leave_header()
+        if self.loop_merge:
+            self.code.effect(op.OpLoopMerge, self.loop_merge)
+            self.loop_merge = []
+        self.code.effect(opcode, operands)
+        self.is_live = False
+
+    def _leave_header(self) -> None:
+        """A loop's header can end in nothing but a branch without a merge of its own."""
+        if self.loop_merge:
+            rest = self._target()
+            self._end(op.OpBranch, [rest.label])
+            self._open(rest)
+
+    def _body(self, body: Body, stop: If | None = None) -> None:
+        block = body.first
+        while self.is_live:
+            self._block(block)
+            construct = block.next
+            if construct is None or construct is stop or not self.is_live:
+                return
+            if isinstance(construct, If):
+                self._if(construct)
+            else:
+                assert isinstance(construct, Loop)
+                self._loop(construct)
+            block = construct.after
+
+    def _is_silent(self, instr: Instr) -> bool:
+        """Whether it gives no code where it stands."""
+        if isinstance(instr, Deref):
+            return not _is_address(instr)
+        return isinstance(instr, (Const, Undef, LoadSymbol, Phi)) or instr in self.code.moved
+
+    def _block(self, block: Block) -> None:
+        instr = block.first
+        while instr is not None and self.is_live:
+            if not self._is_silent(instr):
+                self._locate(instr)
+                if isinstance(instr, Jump):
+                    self._jump(instr)
+                elif isinstance(instr, Deref):
+                    self.instructions.pointers.define_address(instr)
+                elif not instr.components and isinstance(instr, (Intrinsic, Opaque)):
+                    self._effect(instr)
+                else:
+                    self.instructions.emit(instr)
+            instr = instr.next
+
+    def _locate(self, instr: Instr) -> None:
+        new, old = instr.flags.location, self.location
+        if new is None or new is old:
+            return
+        if old is None or (new.line, new.column, new.file) != (old.line, old.column, old.file):
+            self.code.effect(op.OpLine, [self.module.string(new.file), new.line, new.column])
+        self.location = new
+
+    def _effect(self, instr: Instr) -> None:
+        is_demotion = isinstance(instr, Intrinsic) and instr.info.name == "demote_if"
+        if is_demotion or terminates_if(instr):
+            condition, taken, merge = (
+                self.code.condition(instr.srcs[0]),
+                self._target(),
+                self._target(),
+            )
+            self._branch(condition, taken, merge, merge, [])
+            self._open(taken)
+            if is_demotion:
+                self.instructions.emit(instr)
+                self._end(op.OpBranch, [merge.label])
+            else:
+                self._terminate()
+            self._open(merge)
+        elif not is_terminator(instr):
+            self.instructions.emit(instr)
+        elif isinstance(instr, Opaque):
+            self._leave_header()
+            self.instructions.emit(instr)
+            self.is_live = False
+        else:
+            self._terminate()
+
+    def _terminate(self) -> None:
+        environment = self.module.environment
+        is_new = (
+            environment.version >= 0x10600
+            or "SPV_KHR_terminate_invocation" in environment.extensions
+        )
+        self._end(op.OpTerminateInvocation if is_new else op.OpKill, [])
+
+    def _jump(self, jump: Jump) -> None:
+        target = self._jump_target(jump)
+        if target is not None:
+            self._end(op.OpBranch, [self._edge(target, jump.block)])
+        else:
+            self._end(op.OpUnreachable if jump.kind == "unreachable" else op.OpReturn, [])
+
+    def _jump_target(self, jump: Jump | None) -> _Target | None:
+        if jump is None or jump.kind not in ("break", "continue"):
+            return None
+        return self.loops[-1].merge if jump.kind == "break" else self.loops[-1].next
+
+    def _branch(
+        self, condition: int, yes: _Target, no: _Target, merge: _Target, hints: list[str]
+    ) -> None:
+        self._leave_header()
+        control = vocabulary.control_words("SelectionControl", hints)
+        self.code.effect(op.OpSelectionMerge, [merge.label, *control])
+        self._end(op.OpBranchConditional, [condition, yes.label, no.label])
+
+    def _gives_no_code(self, body: Body) -> bool:
+        """But for any jump at its end."""
+        instr = body.first.first
+        while instr is not None and not isinstance(instr, Phi) and self._is_silent(instr):
+            instr = instr.next
+        return body.first is body.last and (instr is None or isinstance(instr, Jump))
+
+    def _if(self, construct: If) -> None:
+        code = self.code
+        condition = code.condition(construct.condition)
+        self._locate(construct.branch)
+        if self._conditional_jump(construct, condition):
+            return
+        self._leave_header()
+        merge = self._target(construct.after)
+        arms: list[_Target] = []
+        for body in construct.bodies:
+            if merge not in arms and body.last.jump is None and self._gives_no_code(body):
+                self._edge(merge, body.last)
+                arms.append(merge)
+            else:
+                arms.append(self._target(body.first))
+                self._edge(arms[-1], construct.before)
+        self._branch(condition, arms[0], arms[1], merge, construct.hints)
+        for index, body in enumerate(construct.bodies):
+            if arms[index] is not merge:
+                scope = code.open_scope()
+                self._enter(arms[index])
+                self._body(body)
+                if self.is_live:
+                    self._end(op.OpBranch, [self._edge(merge, body.last)])
+                code.close_scope(scope)
+        self._enter(merge)
+
+    def _conditional_jump(self, construct: If, condition: int) -> bool:
+        """Write an if with an arm that only breaks or continues; the other arm needs no merge."""
+        if construct.hints:
+            return False
+        for index, body in enumerate(construct.bodies):
+            target, other = self._jump_target(body.last.jump), construct.bodies[1 - index]
+            if target is None or not self._gives_no_code(body):
+                continue
+            rest = self._target(other.first)
+            labels = [self._edge(target, body.last), self._edge(rest, construct.before)]
+            self._end(op.OpBranchConditional, [condition, labels[index], labels[1 - index]])
+            self._enter(rest)
+            self._body(other)
+            for phi in construct.after.phis() if self.is_live else []:
+                type = self._type(phi)
+                self.code.define(phi, self.code.get(phi.srcs[0], kind_of(type)), type)
+            return True
+        return False
+
+    def _loop(self, loop: Loop) -> None:
+        code, continuing = self.code, loop.continue_body
+        header, merge = self._target(loop.body.first), self._target(loop.after)
+        next = self._target(loop.bodies[-1].first)
+        self._end(op.OpBranch, [self._edge(header, loop.before)])
+        self._open(header)
+        for phi in header.phis:
+            header.results.append(self.module.new_id())
+            code.finish(phi, header.results[-1], self._type(phi))
+        control = vocabulary.control_words("LoopControl", loop.hints)
+        self.loop_merge = [merge.label, next.label, *control]
+        self.loops.append(_Exits(merge, next))
+        scope = code.open_scope()
+        self._body(loop.body)
+        if self.is_live:
+            self._end(op.OpBranch, [self._edge(next, loop.body.last)])
+        code.close_scope(scope)
+        if continuing is not None and next.labels:
+            self._enter(next)
+            self._continue(continuing, header, merge)
+        else:
+            values = self._join(next)
+            if continuing is not None:
+                values = [self.module.undefined(self._type(phi)) for phi in header.phis]
+            self._end(op.OpBranch, [self._edge_with(header, values)])
+        code.close_scope(scope)
+        self.loops.pop()
+        self._enter(merge)
+
+    def _continue(self, body: Body, header: _Target, merge: _Target) -> None:
+        test = closing_test(body)
+        self._body(body, test)
+        if not self.is_live:
+            raise NirError("a continue body that never ends cannot be written as SPIR-V")
+        labels = [self._edge(header, body.last)]
+        if test is None:
+            self._end(op.OpBranch, labels)
+            return
+        breaking = 0 if test.then_body.first.jump is not None else 1
+        labels.insert(breaking, self._edge(merge, test.bodies[breaking].last))
+        self._end(op.OpBranchConditional, [self.code.condition(test.condition), *labels])
+
+
+def _is_address(deref: Deref) -> bool:
+    """Whether it points into a buffer, and something takes it for a number."""
+    if deref.bit_size != 64:
+        return False
+    for use in deref.uses():
+        user = use.user
+        if isinstance(user, Intrinsic) and user.srcs.index(use) >= user.info.derefs:
+            return True
+        if not isinstance(user, (Deref, Intrinsic, Opaque)):
+            return True
+    return False

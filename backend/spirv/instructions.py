@@ -1,0 +1,208 @@
+"""Which function writes each instruction; also calls, opaque instructions and small intrinsics."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from nirkit.backend.spirv import images, memory
+from nirkit.backend.spirv.arithmetic import emit_alu
+from nirkit.backend.spirv.expansions import MATRIX_PRODUCTS
+from nirkit.backend.spirv.inference import kind_of
+from nirkit.backend.spirv.matrices import Matrices
+from nirkit.backend.spirv.module import opcode_of
+from nirkit.backend.spirv.pointers import Pointers
+from nirkit.backend.spirv.signatures import Signature
+from nirkit.backend.spirv.values import Code
+from nirkit.ir import modes
+from nirkit.ir.errors import NirError
+from nirkit.ir.graph import Instr, Src
+from nirkit.ir.instructions import Alu, Call, Deref, Intrinsic, Opaque, SourceOperand, Tex
+from nirkit.ir.intrinsics import BARRIER, COPY_DEREF, LOAD_DEREF, LOAD_PARAM, STORE_DEREF
+from nirkit.ir.shader import Function, Variable
+from nirkit.ir.spirv import vocabulary
+from nirkit.ir.spirv.khronos import op
+from nirkit.ir.types import BOOL, VOID, Image, Pointer, Text, Type, numeric
+
+_DERIVATIVES: Final = {name: opcode for opcode, name in vocabulary.DERIVATIVES.items()}
+_INTERPOLATIONS: Final = {ours: name for name, ours in vocabulary.GLSL_INTERPOLATIONS.items()}
+
+
+class Instructions:
+    def __init__(self, code: Code, signatures: dict[Function, Signature]) -> None:
+        self.code = code
+        self.signatures = signatures
+        self.signature = signatures[code.function]
+        self.pointers = Pointers(code)
+        self.matrices = Matrices(self.pointers)
+        self.tables = memory.find_tables(code)
+
+    def emit(self, instr: Instr) -> None:
+        """Anything that gives code where it stands, and does not end its block."""
+        if instr in self.matrices.groups:
+            self.matrices.emit(instr)
+        elif isinstance(instr, Alu):
+            if instr.op in MATRIX_PRODUCTS:
+                self.matrices.emit(instr)
+            else:
+                emit_alu(self.code, instr)
+        elif isinstance(instr, Intrinsic):
+            self._intrinsic(instr)
+        elif isinstance(instr, Tex):
+            images.emit_tex(self.pointers, instr)
+        elif isinstance(instr, Call):
+            self._call(instr)
+        else:
+            assert isinstance(instr, Opaque)
+            self._opaque(instr)
+
+    def _intrinsic(self, instr: Intrinsic) -> None:
+        code, pointers, info = self.code, self.pointers, instr.info
+        if info is LOAD_DEREF:
+            deref = instr.deref()
+            code.finish(instr, memory.load(pointers, deref, instr), deref.type)
+        elif info is STORE_DEREF:
+            memory.emit_store(pointers, instr)
+        elif info is COPY_DEREF:
+            memory.emit_copy(pointers, instr, self.tables)
+        elif info is LOAD_PARAM:
+            index = instr.number("param_idx")
+            code.define(instr, self.signature.parameters[index], self.signature.types[index])
+        elif info is BARRIER:
+            memory.emit_barrier(code, instr)
+        elif info.known and info.name.startswith("image_deref_"):
+            images.emit_image_intrinsic(pointers, instr)
+        elif info.known and info.name.startswith("deref_atomic"):
+            deref = instr.deref()
+            memory.emit_atomic(code, instr, pointers.get(deref), deref.type, instr.srcs[1:])
+        else:
+            self._small_intrinsic(instr, info.name)
+
+    def _small_intrinsic(self, instr: Intrinsic, name: str) -> None:
+        code, module = self.code, self.code.module
+        if name in _DERIVATIVES:
+            if "_" in name:
+                module.infer("DerivativeControl")
+            type: Type = numeric("float", instr.bit_size, instr.components)
+            code.finish(
+                instr, code.emit(_DERIVATIVES[name], type, [code.floats(instr.srcs[0])]), type
+            )
+        elif name in _INTERPOLATIONS:
+            module.infer("InterpolationFunction")
+            operands, type = [self.pointers.get(instr.deref())], instr.deref().type
+            for src in instr.srcs[1:]:
+                operands.append(code.floats(src) if "offset" in name else code.integers(src, "int"))
+            code.finish(instr, code.glsl(_INTERPOLATIONS[name], type, operands), type)
+        elif name == "deref_buffer_array_length":
+            memory.emit_array_length(self.pointers, instr)
+        elif name in ("emit_vertex", "end_primitive"):
+            stream, ends = instr.number("stream_id"), int(name == "end_primitive")
+            if stream:
+                module.infer("GeometryStreams")
+                code.effect(op.OpEmitStreamVertex + ends, [module.number(stream)])
+            else:
+                code.effect(op.OpEmitVertex + ends, [])
+        elif name in ("demote", "demote_if", "is_helper_invocation"):
+            module.require("DemoteToHelperInvocation", "SPV_EXT_demote_to_helper_invocation")
+            if instr.bit_size == 1:
+                code.finish(instr, code.emit(op.OpIsHelperInvocationEXT, BOOL, []), BOOL)
+            elif not instr.components:
+                code.effect(op.OpDemoteToHelperInvocation, [])
+            else:
+                raise NirError("SPIR-V needs a 1-bit result here", line=instr.line)
+        elif name not in ("vulkan_resource_index", "load_vulkan_descriptor"):  # see `Pointers`
+            raise NirError(
+                f"SPIR-V has nothing for @{name}: emit a shader from before I/O was lowered",
+                line=instr.line,
+            )
+
+    def _call(self, call: Call) -> None:
+        code, pointers = self.code, self.pointers
+        signature = self.signatures.get(call.callee)
+        if signature is None:
+            raise NirError(f"'{call.callee.name}' has no impl", line=call.line)
+        self.signature.callees[signature] = None
+        operands = [signature.id]
+        borrowed: list[tuple[Deref, int]] = []
+        for src, type in zip(call.srcs, signature.types, strict=True):
+            value = src.value
+            if not isinstance(value, Deref) or not isinstance(type, Pointer):
+                operands.append(code.get(src, kind_of(type)))
+            elif value.type is not type.pointee:
+                raise NirError(f"'{call.callee.name}' takes a {type.pointee.name}", line=call.line)
+            elif type.storage == "Function" and not _is_whole_local(value):
+                borrowed.append(
+                    (value, pointers.local(Variable("", value.type, modes.FUNCTION_TEMP)))
+                )
+                operands.append(borrowed[-1][1])
+            else:
+                operands.append(pointers.get(value))
+        # A part of a variable may not be an argument, so it is copied in and out.
+        bare = code.module.is_bare("Function")
+        for deref, local in borrowed:
+            id, type = memory.load(pointers, deref), deref.type
+            code.effect(
+                op.OpStore,
+                [local, memory.convert(code, id, type, pointers.is_bare(deref), type, bare)],
+            )
+        code.emit(op.OpFunctionCall, VOID, operands)
+        for deref, local in borrowed:
+            if not deref.mode & modes.READ_ONLY:
+                id, type = code.emit(op.OpLoad, deref.type, [local], bare), deref.type
+                id = memory.convert(code, id, type, bare, type, pointers.is_bare(deref))
+                memory.store(pointers, deref, id)
+
+    def _opaque(self, instr: Opaque) -> None:
+        code, module = self.code, self.code.module
+        opcode, type = opcode_of(instr.op), instr.result_type
+        words: list[int] = []
+        position = 0
+        for operand in instr.operands:
+            if isinstance(operand, SourceOperand):
+                sampler = instr.srcs[position + 1].value if operand.paired else None
+                words.append(self._opaque_source(instr.srcs[position], sampler, operand.type))
+                position += 1 + int(operand.paired)
+            elif isinstance(operand, Text) and not words and instr.op.startswith("OpExtInst"):
+                words.append(module.extended_set(operand.value))
+            else:
+                words += module.words([operand])
+        if type is None:
+            code.effect(opcode, words)
+            return
+        id = code.emit(opcode, type, words)
+        for decoration in instr.decorations:
+            module.decorate_with(id, decoration)
+        if instr.exact and not module.has("FloatControls2"):
+            module.decorate(id, "NoContraction")
+        if type.components:
+            code.finish(instr, id, type)
+        elif position < len(instr.srcs):
+            slot = instr.srcs[position].value
+            if not isinstance(slot, Deref):
+                raise NirError(f"the result of {instr.op} needs a deref to go to", line=instr.line)
+            id = memory.convert(code, id, type, False, slot.type, self.pointers.is_bare(slot))
+            memory.store(self.pointers, slot, id)
+
+    def _opaque_source(self, src: Src, sampler: Instr | None, type: Type) -> int:
+        code, pointers, value = self.code, self.pointers, src.value
+        if not isinstance(value, Deref):
+            if not type.components:
+                raise NirError(f"a {type.name} must be passed as a deref", line=src.user.line)
+            return code.get(src, kind_of(type))
+        if isinstance(type, Pointer):
+            return pointers.get_as(value, type)
+        if vocabulary.is_untyped_pointer(type):
+            return pointers.get(value)
+        if isinstance(type, Image) and type.combined:
+            paired = sampler if isinstance(sampler, Deref) else None
+            return images.sampled_image(pointers, value, paired, src.user)
+        if isinstance(type, Image):
+            return images.plain_image(pointers, value, src.user)
+        id = images.load_handle(pointers, value, src.user)
+        return memory.convert(code, id, value.type, pointers.is_bare(value), type, False)
+
+
+def _is_whole_local(deref: Deref) -> bool:
+    parent = deref.parent
+    while parent is not None and parent.type is deref.type:
+        deref, parent = parent, parent.parent
+    return parent is None and deref.mode == modes.FUNCTION_TEMP

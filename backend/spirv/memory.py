@@ -1,0 +1,204 @@
+"""Loads, stores, copies, atomics and barriers."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from nirkit.backend.spirv.inference import kind_of
+from nirkit.backend.spirv.module import ModuleWriter
+from nirkit.backend.spirv.pointers import Pointers
+from nirkit.backend.spirv.values import Code
+from nirkit.ir import modes
+from nirkit.ir.errors import NirError
+from nirkit.ir.graph import Src
+from nirkit.ir.instructions import DEREF_CAST, DEREF_STRUCT, Deref, Intrinsic
+from nirkit.ir.intrinsics import COPY_DEREF
+from nirkit.ir.shader import Variable
+from nirkit.ir.spirv import semantics, vocabulary
+from nirkit.ir.spirv.binary import MAX_WORD_COUNT
+from nirkit.ir.spirv.khronos import op
+from nirkit.ir.spirv.vocabulary import declared_access
+from nirkit.ir.types import UINT, Numeric, Pointer, Struct, Type, pointer
+
+_ATOMICS: Final = {name: opcode for opcode, name in vocabulary.ATOMICS.items()}
+_FLOAT_ATOMICS: Final = {
+    "fadd": ("Add", "SPV_EXT_shader_atomic_float_add"),
+    "fmin": ("MinMax", "SPV_EXT_shader_atomic_float_min_max"),
+    "fmax": ("MinMax", "SPV_EXT_shader_atomic_float_min_max"),
+}
+
+
+def find_tables(code: Code) -> set[Variable]:
+    """The locals with an initialiser that are only ever copied from: they need no variable."""
+    tables = {variable for variable in code.function.locals if variable.initializer is not None}
+    for instr in code.instrs if tables else []:
+        if isinstance(instr, Deref) and instr.variable is not None and instr.variable in tables:
+            for use in instr.uses():
+                user = use.user
+                is_copy = isinstance(user, Intrinsic) and user.info is COPY_DEREF
+                if not is_copy or use is user.srcs[0]:
+                    tables.discard(instr.variable)
+    return tables
+
+
+def load(pointers: Pointers, deref: Deref, instr: Intrinsic | None = None) -> int:
+    """Any type, in the form that it has there. `instr` says how."""
+    code = pointers.code
+    operands = [pointers.get(deref), *_memory_operands(code.module, deref, instr, False)]
+    return code.emit(op.OpLoad, deref.type, operands, pointers.is_bare(deref))
+
+
+def store(pointers: Pointers, deref: Deref, value: int, instr: Intrinsic | None = None) -> None:
+    code = pointers.code
+    operands = _memory_operands(code.module, deref, instr, True)
+    code.effect(op.OpStore, [pointers.get(deref), value, *operands])
+
+
+def emit_store(pointers: Pointers, instr: Intrinsic) -> None:
+    """A partial store goes lane by lane: others may be writing the rest."""
+    code, deref, source = pointers.code, instr.deref(), instr.srcs[1]
+    kind = kind_of(deref.type)
+    if instr.write_mask == (1 << deref.type.components) - 1:
+        store(pointers, deref, code.get(source, kind), instr)
+        return
+    base, type = pointers.get(deref), pointer(kind, pointers.storage(deref))
+    operands = _memory_operands(code.module, deref, instr, True, kind.bit_size // 8)
+    for index, lane in enumerate(code.lanes(source)):
+        if instr.write_mask >> index & 1:
+            chain = code.emit(op.OpAccessChain, type, [base, code.module.number(index)])
+            if pointers.is_non_uniform(deref):
+                code.non_uniform(chain)
+            code.effect(op.OpStore, [chain, code.gather([lane], kind), *operands])
+
+
+def emit_copy(pointers: Pointers, instr: Intrinsic, tables: set[Variable]) -> None:
+    code, target, source = pointers.code, instr.deref(), instr.deref(1)
+    bare, table = pointers.is_bare(target), source.variable
+    if table is not None and table in tables and table.initializer is not None:
+        value = code.module.literal(table.initializer, target.type, bare)
+    else:
+        value = load(pointers, source, instr)
+        value = convert(code, value, source.type, pointers.is_bare(source), target.type, bare)
+    store(pointers, target, value, instr)
+
+
+def convert(code: Code, id: int, old: Type, was_bare: bool, new: Type, bare: bool) -> int:
+    """An aggregate as another type of the same shape."""
+    module = code.module
+    if module.type(old, was_bare) == module.type(new, bare):
+        return id
+    if module.environment.version >= 0x10400:
+        return code.emit(op.OpCopyLogical, new, [id], bare)
+    if (not new.length and not isinstance(new, Struct)) or new.length > MAX_WORD_COUNT:
+        raise NirError(f"a copy of {new.name} to another layout needs SPIR-V 1.4")
+    module.check_size()
+    parts: list[int] = []
+    for index in range(new.length):
+        part = code.emit(op.OpCompositeExtract, old.child(index), [id, index])
+        parts.append(convert(code, part, old.child(index), False, new.child(index), False))
+    return code.emit(op.OpCompositeConstruct, new, parts)
+
+
+def _memory_operands(
+    module: ModuleWriter, deref: Deref, instr: Intrinsic | None, writing: bool, alignment: int = 0
+) -> list[int]:
+    mask = 0
+    if instr is not None and (instr.access or instr.indices):
+        mask = _access_mask(module, deref, instr)
+        mask &= ~(vocabulary.ACCESS_VISIBLE if writing else vocabulary.ACCESS_AVAILABLE)
+    if deref.mode != modes.GLOBAL and not mask:
+        return []
+    words = [mask]
+    if deref.mode == modes.GLOBAL:
+        words[0] |= vocabulary.ACCESS_ALIGNED
+        if not alignment and deref.kind == DEREF_CAST:
+            alignment = int(deref.indices.get("align_mul", "0"), 0)
+            offset = int(deref.indices.get("align_offset", "0"), 0)
+            alignment = offset & -offset or alignment
+        words.append(alignment or _largest_scalar(deref.type))
+    if instr is not None and mask & (vocabulary.ACCESS_VISIBLE | vocabulary.ACCESS_AVAILABLE):
+        words.append(scope(module, instr, "memory_scope"))
+    return words
+
+
+def _access_mask(module: ModuleWriter, deref: Deref, instr: Intrinsic) -> int:
+    if deref.mode & modes.TEMPORARY and instr.info is COPY_DEREF:
+        return 0
+    if "memory_operands" in instr.indices:
+        return instr.number("memory_operands")
+    mask = 0
+    if instr.access & modes.COHERENT and module.environment.memory_model == "Vulkan":
+        if deref.mode & (modes.SSBO | modes.UBO | modes.GLOBAL | modes.SHARED):
+            mask = vocabulary.ACCESS_NON_PRIVATE
+    if instr.access & modes.VOLATILE and not declared_access(deref) & modes.VOLATILE:
+        mask |= vocabulary.ACCESS_VOLATILE
+    return mask
+
+
+def _largest_scalar(type: Type) -> int:
+    """Its size in bytes, which Vulkan has every access aligned to."""
+    largest = 1
+    pending, seen = [type], {type}
+    while pending:
+        current = pending.pop()
+        largest = max(largest, current.bit_size // 8)
+        if not current.components:
+            count = current.length if isinstance(current, Struct) else 1
+            parts = [current.child(index) for index in range(count)]
+            pending += [part for part in parts if part not in seen]
+            seen.update(parts)
+    return largest
+
+
+def scope(module: ModuleWriter, instr: Intrinsic, key: str) -> int:
+    name = instr.indices.get(key, "DEVICE")
+    if name == "NONE":
+        name = "INVOCATION"
+    if name not in vocabulary.SCOPES:
+        raise NirError(f"'{name}' is not a scope", line=instr.line)
+    return module.number(vocabulary.SCOPES.index(name))
+
+
+def emit_array_length(pointers: Pointers, instr: Intrinsic) -> None:
+    array = instr.deref()
+    block = array.parent
+    if block is None or array.kind != DEREF_STRUCT:
+        raise NirError("only the last member of a buffer has a length", line=instr.line)
+    code = pointers.code
+    code.finish(instr, code.emit(op.OpArrayLength, UINT, [pointers.get(block), array.index]), UINT)
+
+
+def emit_atomic(code: Code, instr: Intrinsic, address: int, type: Type, data: list[Src]) -> None:
+    module = code.module
+    name = instr.indices.get("atomic_op", "cmpxchg" if len(data) > 1 else "")
+    if name not in _ATOMICS or isinstance(type, Pointer):
+        raise NirError(f"SPIR-V has no atomic operation '{name}' on {type.name}", line=instr.line)
+    if name in _FLOAT_ATOMICS:
+        suffix, extension = _FLOAT_ATOMICS[name]
+        module.infer(f"AtomicFloat{type.bit_size}{suffix}EXT", extension)
+    elif type.bit_size == 64 and isinstance(type, Numeric):
+        module.infer("Int64Atomics")
+    operands = [address, scope(module, instr, "memory_scope")]
+    operands.append(module.number(semantics.semantics_word(instr.indices)))
+    if len(data) > 1:
+        operands.append(module.number(0))
+    operands += [code.get(src, kind_of(type)) for src in reversed(data)]
+    code.finish(instr, code.emit(_ATOMICS[name], type, operands), type)
+
+
+def emit_barrier(code: Code, instr: Intrinsic) -> None:
+    module, word = code.module, semantics.semantics_word(instr.indices)
+    if "spirv_semantics" not in instr.indices:
+        if module.environment.memory_model != "Vulkan":
+            word &= ~(semantics.OUTPUT_MEMORY | semantics.MAKE_AVAILABLE | semantics.MAKE_VISIBLE)
+        if not module.imported and not (word & semantics.ORDERINGS and word & ~semantics.ORDERINGS):
+            word = 0
+    if word or module.imported:
+        memory = scope(module, instr, "memory_scope")
+    else:
+        memory = module.number(vocabulary.SCOPES.index("INVOCATION"))
+    operands = [memory, module.number(word)]
+    if instr.indices.get("execution_scope", "NONE") != "NONE":
+        code.effect(op.OpControlBarrier, [scope(module, instr, "execution_scope"), *operands])
+    elif word or module.imported:
+        code.effect(op.OpMemoryBarrier, operands)

@@ -1,0 +1,64 @@
+"""The SPIR-V types of a function's parameters. Every function returns void."""
+
+from __future__ import annotations
+
+from nirkit.backend.spirv.module import ModuleWriter, write
+from nirkit.backend.spirv.pointers import holds_address
+from nirkit.ir.flags import RELAXED
+from nirkit.ir.instructions import Deref, Intrinsic
+from nirkit.ir.intrinsics import LOAD_PARAM
+from nirkit.ir.shader import Function, Variable
+from nirkit.ir.spirv import vocabulary
+from nirkit.ir.spirv.khronos import op
+from nirkit.ir.types import VOID, Pointer, Type, bits_type, pointer
+
+
+class Signature:
+    """Also what an entry point has to know of the function: its callees and its globals."""
+
+    def __init__(self, module: ModuleWriter, function: Function) -> None:
+        self.function = function
+        self.id = module.new_id()
+        self.parameters = [module.new_id() for _ in function.parameters]
+        self.types: list[Type] = []
+        self.callees: dict[Signature, None] = {}
+        self.used: dict[Variable, None] = {}
+        self._relaxed: set[int] = set()
+        for parameter in function.parameters:
+            type = parameter.type or bits_type(parameter.bit_size, parameter.components)
+            self.types.append(_pointer(type, parameter.mode) if parameter.mode else type)
+        for instr in function.instructions() if function.parameters else []:
+            if isinstance(instr, Intrinsic) and instr.info is LOAD_PARAM:
+                self._learn_from(instr)
+
+    def _learn_from(self, fetch: Intrinsic) -> None:
+        """A parameter in Mesa's dumps has no type, but a pointer is cast at once."""
+        index = fetch.number("param_idx")
+        if fetch.flags.bits & RELAXED:
+            self._relaxed.add(index)
+        if self.function.parameters[index].type is None:
+            for use in fetch.uses():
+                cast = use.user
+                if isinstance(cast, Deref) and use is cast.srcs[0]:
+                    self.types[index] = _pointer(cast.type, cast.mode)
+
+    def write_header(self, module: ModuleWriter, section: list[int]) -> None:
+        void, types = module.type(VOID), [module.type(type) for type in self.types]
+        control = vocabulary.control_words("FunctionControl", self.function.hints)[0]
+        own = module.unique(op.OpTypeFunction, [void, *types])
+        write(section, op.OpFunction, [void, self.id, control, own])
+        module.name(self.id, self.function.name)
+        for index, id in enumerate(self.parameters):
+            write(section, op.OpFunctionParameter, [types[index], id])
+            module.name(id, self.function.parameters[index].name)
+            type = self.types[index]
+            if index in self._relaxed:
+                module.decorate(id, "RelaxedPrecision")
+            if holds_address(type):
+                module.decorate(id, "Aliased")
+            if isinstance(type, Pointer) and holds_address(type.pointee):
+                module.decorate(id, "AliasedPointer")
+
+
+def _pointer(pointee: Type, mode: int) -> Type:
+    return pointer(pointee, vocabulary.USUAL_STORAGE.get(mode, "AtomicCounter"))
