@@ -18,7 +18,13 @@ from nirkit.passes.manager import run_pass, run_passes
 LATE_RULES_DONE: Final = "late_rules_done"
 
 # Each option's pass, in the order in which they run.
-_PASSES: Final = (
+_IMPROVEMENTS: Final = (
+    ("prefer_unroll", "loop-unroll"),
+    ("prefer_select", "peephole-select"),
+    ("flip_matrices", "flip-matrices"),
+)
+_LOWERINGS: Final = (
+    ("inline_all", "inline"),
     ("lower_explicit_io", "lower-explicit-io"),
     ("lower_scratch", "lower-scratch"),
     ("lower_io", "lower-io"),
@@ -51,13 +57,13 @@ def options_for(target: str | None, options: list[str]) -> set[str]:
 def _lower(shader: Shader, context: Context, optimizes: bool) -> None:
     options = context.options
     run_pass(shader, "propagate-invariant", context, required=True)
-    if optimizes or "inline_all" in options:
+    if optimizes:
         _optimize(shader, context)
     changed = run_pass(shader, "constant-folding", context)
-    if "flip_matrices" in options:
-        changed |= run_pass(shader, "flip-matrices", context)
-    changed |= run_pass(shader, "lower-alu", context, required=True)
-    for option, name in _PASSES:
+    for option, name in _IMPROVEMENTS:
+        if option in options:
+            changed |= run_pass(shader, name, context)
+    for option, name in _LOWERINGS:
         if option in options:
             changed |= run_pass(shader, name, context, required=True)
     changed |= _settle_operations(shader, context)
@@ -75,7 +81,7 @@ def _optimize(shader: Shader, context: Context) -> None:
 
 
 def _settle_operations(shader: Shader, context: Context) -> bool:
-    """Lower whatever the passes and rules before this have brought in."""
+    """Lower the operations that the target lacks, whatever has brought them in."""
     changed = run_pass(shader, "lower-alu", context, required=True)
     if "lower_to_scalar" in context.options:
         changed |= run_pass(shader, "alu-to-scalar", context, required=True)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterable
 from typing import Final
 
 from nirkit.ir.errors import NirError
+from nirkit.ir.suggest import suggestion
 
 
 class LoweringOption:
@@ -37,7 +37,7 @@ def resolve_options(names: Iterable[str]) -> set[str]:
     while pending:
         name = pending.pop()
         if name not in OPTIONS:
-            raise NirError(f"unknown option '{name}'{did_you_mean(name, OPTIONS)}")
+            raise NirError(f"unknown option '{name}'{suggestion(name, OPTIONS)}")
         if name not in found:
             found.add(name)
             pending += OPTIONS[name].implies
@@ -45,11 +45,6 @@ def resolve_options(names: Iterable[str]) -> set[str]:
         if first in found and second in found:
             raise NirError(f"the options {first} and {second} contradict each other")
     return found
-
-
-def did_you_mean(name: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(name, list(known), n=1)
-    return f"; did you mean '{close[0]}'?" if close else ""
 
 
 def _define_by_size(name: str, summary: str) -> None:
@@ -77,7 +72,12 @@ define_option("lower_ldexp", "32-bit ldexp becomes products with powers of two."
 define_option("lower_frexp", "32-bit frexp_sig and frexp_exp become bit operations.")
 define_option("lower_fquantize2f16", "32-bit fquantize2f16 becomes bit operations.")
 define_option("lower_fwidth", "fwidth becomes |ddx| + |ddy|.")
-define_option("lower_compound", "fnormalize3, fatan2, matrix products and their kin are expanded.")
+define_option("lower_geometry", "fnormalize3, fcross3, matrix products and their kin are expanded.")
+define_option(
+    "lower_compound",
+    "fclamp, fatan2 and every other compound opcode are expanded.",
+    ["lower_geometry"],
+)
 
 define_option("lower_iabs", "iabs becomes imax(a, -a).")
 define_option("lower_isign", "isign becomes imax and imin.")
@@ -122,7 +122,11 @@ define_option("lower_b2f", "b2f becomes iand with the bits of 1.0, in the late r
 define_option("lower_b2f_via_i2f", "b2f becomes i2f(ineg(b)), in the late rules.", _WIDEN)
 define_option("lower_b2i", "b2i becomes iand with 1, in the late rules.", _WIDEN)
 
-define_option("lower_to_scalar", "Arithmetic becomes scalar.", ["lower_pack_uvec_to_uint"])
+define_option(
+    "lower_to_scalar",
+    "Arithmetic becomes scalar, dot products included.",
+    ["lower_pack_uvec_to_uint", "lower_fdot", "lower_vector_cmp", "lower_geometry"],
+)
 define_option("lower_vector_index", "v[i] with a dynamic i becomes whole accesses and selects.")
 define_option("lower_io", "Derefs of inputs, outputs and loose uniforms become slot offsets.")
 define_option("lower_explicit_io", "Derefs of buffers and shared memory become byte offsets.")
@@ -130,8 +134,9 @@ define_option("lower_scratch", "Derefs of temporaries that stay in memory become
 define_option("flip_matrices", "M * v becomes dot products, for built-in and row-major matrices.")
 define_option(
     "flip_user_matrices",
-    "So do products with other uniform matrices. The host must supply their transposes.",
+    "Other uniform matrices flip too. The host must supply their transposes.",
     ["flip_matrices"],
 )
 define_option("inline_all", "Every call is inlined, whatever its hints.")
 define_option("prefer_select", "More small ifs become selects.")
+define_option("prefer_unroll", "Short loops are unrolled even if they load or sample.")

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Final
 
-from nirkit.backend.options import did_you_mean, resolve_options
+from nirkit.backend.options import resolve_options
 from nirkit.ir.errors import NirError
 from nirkit.ir.shader import Shader
+from nirkit.ir.suggest import suggestion
 
 
 class Target:
@@ -37,7 +38,7 @@ def register_target(
 
 def find_target(name: str) -> Target:
     if name not in TARGETS:
-        hint = did_you_mean(name, TARGETS) or f"; the targets are {', '.join(TARGETS)}"
+        hint = suggestion(name, TARGETS) or f"; the targets are {', '.join(TARGETS)}"
         raise NirError(f"unknown target '{name}'{hint}")
     return TARGETS[name]
 
@@ -55,7 +56,7 @@ def _emit_vec4(shader: Shader) -> str:
 
 
 _VEC4_OPTIONS: Final = """
-    inline_all prefer_select flip_matrices fuse_ffma
+    inline_all prefer_select prefer_unroll flip_matrices fuse_ffma
     lower_io lower_explicit_io lower_scratch lower_vector_index
     lower_compound lower_fsub lower_fdiv lower_fpow lower_flrp lower_fmod lower_ffract lower_fsign
     lower_fsat_signed lower_fdph lower_ldexp lower_frexp lower_fquantize2f16 lower_fwidth

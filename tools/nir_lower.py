@@ -7,9 +7,11 @@ from typer import Option
 from nirkit.tools.cli import flags
 from nirkit.tools.cli.command import tool
 from nirkit.tools.cli.files import write_output
+from nirkit.tools.cli.optimization import Optimization
 from nirkit.tools.cli.plugins import load_plugins
 from nirkit.tools.cli.shaders import read_shader, write_shader
 from nirkit.tools.driver.codegen import check_target
+from nirkit.tools.watch import options as watch
 
 ListOptions = Annotated[
     bool, Option("-list-options", help="Explain each option; with -target, those that it sets.")
@@ -30,11 +32,18 @@ def main(
     exact: flags.Exact = False,
     no_reassociate: flags.NoReassociate = False,
     plugins: flags.Plugins = None,
+    print_after_all: watch.PrintAfterAll = False,
+    print_changed: watch.PrintChanged = False,
+    verify_each: watch.VerifyEach = False,
+    check_each: watch.CheckEach = False,
+    seed: watch.Seed = 0,
+    time_passes: watch.TimePasses = False,
+    stats: watch.Stats = False,
+    bisect_limit: watch.BisectLimit = None,
 ) -> None:
     """Remove what a target lacks, optimise what that exposed, then run the late rules."""
     from nirkit.backend.lowering import lower, options_for
     from nirkit.backend.options import OPTIONS
-    from nirkit.passes.context import Context
 
     options = flags.split_commas(option)
     load_plugins(plugins)
@@ -44,10 +53,21 @@ def main(
         shown = [each for each in OPTIONS.values() if each.name in asked or not target]
         write_output(output, "".join(f"{each.name:<26}{each.summary}\n" for each in shown))
         return
-    context = Context()
-    context.rule_files = rules or []
-    context.exact = exact
-    context.reassociate = not no_reassociate
+    settings = Optimization(rule_files=rules or (), exact=exact, reassociate=not no_reassociate)
+    context = settings.context()
+    observers = watch.Watch(
+        print_after_all=print_after_all,
+        print_changed=print_changed,
+        verify_each=verify_each,
+        check_each=check_each,
+        seed=seed,
+        time_passes=time_passes,
+        stats=stats,
+        bisect_limit=bisect_limit,
+        plugins=plugins or (),
+        lowering=True,
+    )
     shader = read_shader(source)
-    lower(shader, target or None, options, context)
+    with observers.watching(shader, context, source):
+        lower(shader, target or None, options, context)
     write_shader(output, shader)

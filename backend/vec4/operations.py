@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.intrinsics import HAS_RESULT, INTRINSICS
+from nirkit.ir.intrinsics import ENDS, HAS_RESULT, INTRINSICS
 from nirkit.ir.opcodes.table import OPCODES
 
 ALU: Final = 0
@@ -33,6 +33,7 @@ class Operation:
         self.writes = writes
         self.per_lane = False
         self.saturates = False
+        self.ends = False  # it may end or demote the invocation
 
 
 OPERATIONS: Final[dict[str, Operation]] = {}
@@ -54,9 +55,10 @@ def _alu(name: str, nir_name: str) -> Operation:
     return operation
 
 
-def _intrinsic(name: str, nir_name: str, signature: str) -> Operation:
-    writes = INTRINSICS[nir_name].traits & HAS_RESULT != 0
-    return _define(name, INTRINSIC, nir_name, signature, writes)
+def _intrinsic(name: str, nir_name: str, signature: str) -> None:
+    traits = INTRINSICS[nir_name].traits
+    operation = _define(name, INTRINSIC, nir_name, signature, traits & HAS_RESULT != 0)
+    operation.ends = traits & ENDS != 0
 
 
 MOV: Final = _alu("mov", "mov")

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.backend.vec4.machine import Instruction, Program
-from nirkit.backend.vec4.operations import CONTROL
+from nirkit.backend.vec4.operations import ALU, CONTROL
 from nirkit.backend.vec4.registers.liveness import live_blocks
 
 _WINDOW: Final = 24  # how many ready instructions are compared, so that the time is linear
@@ -62,7 +62,7 @@ def _dependences(code: list[Instruction]) -> list[list[int]]:
     """For each instruction, those that must come before it."""
     writer: dict[int, int] = {}
     readers: dict[int, list[int]] = {}
-    last_ordered = -1
+    last_ordered = last_exit = -1
     found: list[list[int]] = []
     for position, instruction in enumerate(code):
         needed: set[int] = set()
@@ -76,6 +76,10 @@ def _dependences(code: list[Instruction]) -> list[list[int]]:
         if instruction.is_ordered:
             needed.add(last_ordered)
             last_ordered = position
+        if instruction.operation.kind != ALU:  # a discard may be what keeps an access in range
+            needed.add(last_exit)
+        if instruction.operation.ends:
+            last_exit = position
         found.append(sorted(needed - {-1, position}))
     return found
 

@@ -60,12 +60,13 @@ def accesses(function: Function, wanted_modes: int) -> list[Intrinsic]:
     ]
 
 
-def is_plain(type: Type) -> bool:
-    """Whether it holds numbers only, and how many is known."""
+def is_plain(type: Type, whole: bool = False) -> bool:
+    """Whether it holds a known count of numbers; with `whole`, none that a dump did not show."""
     if isinstance(type, Array):
-        return type.length > 0 and is_plain(type.element)
+        return type.length > 0 and is_plain(type.element, whole)
     if isinstance(type, Struct):
-        return not type.inferred and all([is_plain(member.type) for member in type.members])
+        plain_members = all([is_plain(member.type, whole) for member in type.members])
+        return plain_members and not (whole and type.inferred)
     return isinstance(type, (Numeric, Matrix))
 
 
@@ -116,7 +117,7 @@ def has_direct_path(deref: Deref) -> bool:
 def _can_expand(target: Deref) -> bool:
     path = target.path()
     arrays = [path[at - 1] for at in range(1, len(path)) if path[at].kind == DEREF_WILDCARD]
-    return is_plain(target.type) and all([array.type.length > 0 for array in arrays])
+    return is_plain(target.type, whole=True) and all([array.type.length > 0 for array in arrays])
 
 
 def _copy(

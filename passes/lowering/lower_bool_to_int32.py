@@ -47,7 +47,7 @@ def lower_bool_to_int32(function: Function, context: Context) -> bool:
 
 def _is_boundary(instr: Instr) -> bool:
     """Whether it is already as this pass would leave it."""
-    if isinstance(instr, Alu) and instr.op is _B2B1:
+    if isinstance(instr, (Const, Undef)) or (isinstance(instr, Alu) and instr.op is _B2B1):
         return all([_needs_one_bit(use) for use in instr.uses()])
     return not _is_ours(instr) and all([_needs_one_bit(u) or _widens(u) for u in instr.uses()])
 

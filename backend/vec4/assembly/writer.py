@@ -20,7 +20,7 @@ _SMALL: Final = 1 << 23  # words nearer to zero than this are no ordinary floats
 def write_assembly(program: Program, interface: Shader, registers: int) -> str:
     from nirkit.ir.text.printer import print_shader
 
-    counts = ", ".join([f"{count} {what}" for what, count in program.counts().items()])
+    counts = ", ".join([f"{what}: {count}" for what, count in program.counts().items()])
     lines = [f"vec4_version: {VERSION}", f"registers: {registers}", f"// {counts}", ""]
     lines += [".interface", print_shader(interface).rstrip("\n"), "", ".code"]
     depth = 1

@@ -8,7 +8,7 @@ from nirkit.ir import modes
 from nirkit.ir.errors import NirError
 from nirkit.ir.graph import Instr, Phi
 from nirkit.ir.instructions import Alu, Call, Intrinsic, Opaque, Tex
-from nirkit.ir.types import Array
+from nirkit.ir.types import Array, Text
 from nirkit.passes.rules.library import LOWERING, builtin_rules, root_key
 
 _OPTION_FOR_MODES: Final = (
@@ -40,7 +40,7 @@ def _refuse_access(access: Intrinsic) -> NirError:
     if variable is None:
         return _error(access, f"{why} through a pointer", "")
     if isinstance(variable.type, Array) and variable.type.length_symbol is not None:
-        return _error(access, f"{why} of unknown size; fix that with -spec-const", "")
+        return _error(access, f"{why} of unknown size; nir-opt -spec-const fixes that", "")
     options = [option for covered, option in _OPTION_FOR_MODES if deref.mode & covered]
     return _error(access, why, options[0] if options else "lower_vector_index" * deref.is_lane())
 
@@ -50,6 +50,8 @@ def _name(instr: Instr) -> str:
         return instr.op.name
     if isinstance(instr, Intrinsic):
         return f"@{instr.info.name}"
+    if isinstance(instr, Opaque) and instr.operands and isinstance(instr.operands[0], Text):
+        return f"{instr.op} of {instr.operands[0].value}"
     if isinstance(instr, (Tex, Opaque)):
         return instr.op
     return "call" if isinstance(instr, Call) else "phi" if isinstance(instr, Phi) else "value"
