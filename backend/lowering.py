@@ -77,7 +77,7 @@ def _lower(shader: Shader, context: Context, optimizes: bool) -> None:
 def _optimize(shader: Shader, context: Context) -> None:
     from nirkit.passes.pipeline import optimize
 
-    optimize(shader, context)
+    optimize(shader, context, late_rules=False)
 
 
 def _settle_operations(shader: Shader, context: Context) -> bool:

@@ -24,6 +24,8 @@ class Stage:
         self.early = early
 
 
+_LATE_RULES: Final = Stage("late rules", "algebraic-late dce")
+
 PIPELINE: Final = [
     Stage("mark what is exact", "propagate-invariant"),
     Stage(
@@ -44,7 +46,8 @@ PIPELINE: Final = [
            reassociate cse-lanes loop-unroll""",
         repeat=True,
     ),
-    Stage("place", "licm combine-stores algebraic-late"),
+    Stage("place", "licm narrow-stores combine-stores dce"),
+    _LATE_RULES,
     Stage("compact", "vectorize copy-prop constant-folding cse dce", repeat=True, early=True),
 ]
 
@@ -65,10 +68,11 @@ ORDER: Final = [
 ]
 
 
-def optimize(shader: Shader, context: Context) -> None:
+def optimize(shader: Shader, context: Context, late_rules: bool = True) -> None:
+    """Without `late_rules`, the caller may go on with the main rules, and runs the late ones."""
     lowered = shader.info.get("late_rules_done") == "true"
     for stage in PIPELINE:
-        if not (lowered and stage.early):
+        if not (lowered and stage.early) and (late_rules or stage is not _LATE_RULES):
             _run_stage(shader, stage, context)
 
 
