@@ -31,11 +31,10 @@ def strip(shader: Shader, context: Context) -> bool:
     for variable in shader.variables:
         if variable not in kept:
             variable.name = ""
-    entries = {entry.function: entry.name for entry in shader.entry_points}
     referenced: set[Operand] = set()
     for function in shader.functions:
         if function.defined:
-            function.name = entries.get(function, "")
+            function.name = ""
             _strip_function(function, referenced)
     symbols = [s for s in shader.symbols if not _is_debug(s.op, s.operands)]
     referenced.update(operand for symbol in symbols for operand in symbol.operands)
