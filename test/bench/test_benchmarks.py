@@ -13,7 +13,7 @@ WASTEFUL = """#version 450
 layout(location = 0) in vec4 a;
 layout(location = 0) out vec4 result;
 vec4 same(vec4 v) { return v * 1.0; }
-void main() { result = same(a) + same(a.wzyx); }
+void main() { result = same(a) + same(a.yzwx); }
 """
 
 

@@ -124,6 +124,11 @@ def test_verify_passes_sound_work_and_catches_a_wrong_rule(capsys):
     assert not Path("a.spv").exists()
 
 
+def test_verify_is_not_misled_by_stripped_names():
+    Path("old.vert").write_text("void main() { gl_Position = ftransform(); }")
+    assert nirc("-O -strip -verify old.vert -o old.spv") == 0
+
+
 def test_verify_covers_lowering(capsys):
     assert nirc("-verify -option lower_fsub in/deep/a.spv -o a.spv") == 0
     Path("wrong.rules").write_text("lower swap: fsub(a, b) => fadd(b, fneg(a)) if lower_fsub\n")

@@ -17,8 +17,11 @@ class Verifier:
 
     def __init__(self, shader: Shader, optimization: Optimization) -> None:
         self.original = clone_shader(shader)
-        only_specialize = Optimization(spec_constants=optimization.spec_constants)
-        only_specialize.run(self.original, only_specialize.context())
+        # Both sides need the same interface, and some inputs are seeded by their names.
+        interface = Optimization(
+            spec_constants=optimization.spec_constants, strip=optimization.strip
+        )
+        interface.run(self.original, interface.context())
         self.exact = optimization.exact
         self.reference = Reference(self.original, exact=self.exact)
         self.could_run = True
