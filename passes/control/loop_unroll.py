@@ -1,8 +1,9 @@
 """Unroll loops whose trip count is known, completely.
 
 A loop marked `Unroll` has a large budget and one marked `DontUnroll` none. Others are unrolled
-where that lets a local array become SSA values, or where the result is tiny. Drivers unroll too,
-knowing their own costs, so loads and samples are not copied unless the target sets `prefer_unroll`.
+where that lets a local array become SSA values, unless they sample, or where the result is a
+little arithmetic. Drivers unroll too, knowing their own costs; a target that has no driver after it
+sets `prefer_unroll`, and gets every short loop unrolled.
 
 The copies go into the loop's own body, which then never repeats: any further `break` still has its
 target, until the loop is dissolved.
@@ -24,7 +25,7 @@ from nirkit.ir.control import (
 )
 from nirkit.ir.graph import Instr, Loop, enclosing_loop
 from nirkit.ir.instructions import Alu, Call, Const, Deref, Intrinsic, Opaque, Tex
-from nirkit.ir.intrinsics import LOAD_PARAM
+from nirkit.ir.intrinsics import LOAD_PARAM, LOADS, STORES
 from nirkit.ir.limits import MAX_INSTRUCTIONS
 from nirkit.ir.shader import Function
 from nirkit.ir.types import bits_type
@@ -74,24 +75,26 @@ def loop_unroll(function: Function, context: Context) -> bool:
 
 def _trip_limit(loop: Loop, instructions: list[Instr], generous: bool) -> int:
     size = 1
-    touches_memory = False
+    accesses_memory = False
+    costly = False  # it samples, calls, or does anything else but compute, load and store
     for instr in instructions:
         if isinstance(instr, (Alu, Intrinsic, Tex, Call, Opaque)):
             size += 1
-            touches_memory = touches_memory or _touches_memory(instr)
+            costly = costly or not isinstance(instr, (Alu, Intrinsic))
+            if isinstance(instr, Intrinsic):
+                costly = costly or not instr.info.traits & (LOADS | STORES)
+                accesses_memory = accesses_memory or not _is_temporary_access(instr)
     if "Unroll" in loop.hints:
         return min(_MAX_HINTED_TRIPS, _HINTED_BUDGET // size)
-    if touches_memory and not generous:
-        return 1
-    budget = _ARRAY_BUDGET if generous or _indexes_local_array(loop) else _SMALL_BUDGET
+    if generous or (not costly and _indexes_local_array(loop)):
+        budget = _ARRAY_BUDGET
+    else:
+        budget = 0 if costly or accesses_memory else _SMALL_BUDGET
     return max(1, min(_MAX_TRIPS, budget // size))
 
 
-def _touches_memory(instr: Instr) -> bool:
-    if isinstance(instr, Intrinsic):
-        derefs = instr.info.derefs
-        return derefs == 0 or any([instr.deref(i).mode & ~modes.TEMPORARY for i in range(derefs)])
-    return not isinstance(instr, Alu)
+def _is_temporary_access(instr: Intrinsic) -> bool:
+    return all([instr.deref(i).mode & modes.TEMPORARY for i in range(instr.info.derefs)])
 
 
 def _indexes_local_array(loop: Loop) -> bool:

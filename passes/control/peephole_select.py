@@ -3,7 +3,8 @@
 Only instructions that cannot fault and do not depend on other invocations are speculated. A select
 is arithmetic where a phi was none, and a driver flattens ifs with its own costs anyway. So unless
 the if is marked `Flatten`, or the target sets `prefer_select`, this takes only an if that yields
-one boolean, as `&&` and `||` do. `DontFlatten` is obeyed.
+one scalar: a minimum or maximum, which its comparison pays for, or within a loop a boolean, as `&&`
+and `||` give. `DontFlatten` is obeyed.
 """
 
 from __future__ import annotations
@@ -13,7 +14,8 @@ from typing import Final
 from nirkit.ir.builder import Builder, at_end
 from nirkit.ir.control import constructs, move_body, remove_construct
 from nirkit.ir.effects import can_speculate
-from nirkit.ir.graph import Body, If, Instr, Phi
+from nirkit.ir.flags import STRICT
+from nirkit.ir.graph import Body, If, Instr, Loop, Phi
 from nirkit.ir.instructions import Alu, Const, Intrinsic
 from nirkit.ir.limits import MAX_INSTRUCTIONS
 from nirkit.ir.shader import Function
@@ -24,25 +26,27 @@ from nirkit.passes.registry import function_pass
 _FRUGAL_LIMIT: Final = 4
 _GENEROUS_LIMIT: Final = 12
 
+_ORDERINGS: Final = ("flt", "fge", "ilt", "ige", "ult", "uge")
+
 
 @function_pass("peephole-select", "Turn small ifs into selects.")
 def peephole_select(function: Function, context: Context) -> bool:
-    return _flatten_within(function.body, "prefer_select" in context.options)
+    return _flatten_within(function.body, "prefer_select" in context.options, False)
 
 
-def _flatten_within(body: Body, generous: bool) -> bool:
+def _flatten_within(body: Body, generous: bool, in_loop: bool) -> bool:
     progress = False
     for construct in constructs(body):
         for inner in construct.bodies:
-            if _flatten_within(inner, generous):
+            if _flatten_within(inner, generous, in_loop or isinstance(construct, Loop)):
                 progress = True
-        if isinstance(construct, If) and _should_flatten(construct, generous):
+        if isinstance(construct, If) and _should_flatten(construct, generous, in_loop):
             _flatten(construct)
             progress = True
     return progress
 
 
-def _should_flatten(construct: If, generous: bool) -> bool:
+def _should_flatten(construct: If, generous: bool, in_loop: bool) -> bool:
     if "DontFlatten" in construct.hints or construct.condition.value.bit_size not in (1, 32):
         return False
     if "Flatten" in construct.hints:
@@ -51,12 +55,21 @@ def _should_flatten(construct: If, generous: bool) -> bool:
         limit = _GENEROUS_LIMIT
     else:
         phi = construct.after.first
-        if not isinstance(phi, Phi) or isinstance(phi.next, Phi):
+        if not isinstance(phi, Phi) or isinstance(phi.next, Phi) or phi.components != 1:
             return False
-        if phi.bit_size != 1 or phi.components != 1:
+        if not (in_loop if phi.bit_size == 1 else _is_extremum(phi, construct.condition.value)):
             return False
         limit = _FRUGAL_LIMIT
     return _is_cheap(construct.then_body, limit) and _is_cheap(construct.else_body, limit)
+
+
+def _is_extremum(phi: Phi, condition: Instr) -> bool:
+    """Whether the rules will make one operation of the comparison and the select."""
+    if not isinstance(condition, Alu) or condition.op.name not in _ORDERINGS:
+        return False
+    if not condition.has_one_use() or (condition.flags.bits | phi.flags.bits) & STRICT:
+        return False
+    return {src.value for src in phi.srcs} == {src.value for src in condition.srcs}
 
 
 def _is_cheap(arm: Body, limit: int) -> bool:

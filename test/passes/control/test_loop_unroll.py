@@ -40,6 +40,17 @@ def test_a_loop_over_a_local_array(index, unrolled):
     assert ("loop" not in outline_after(PASSES, counted(16, body), LOCAL)) == unrolled
 
 
+@pytest.mark.parametrize(
+    ("source", "unrolled"),
+    [("%w = @load_deref (%given)", True), ("%d = @ddx (%uv); %w = f2u32 %d", False)],
+)
+def test_what_may_be_copied_for_the_sake_of_an_array(source, unrolled):
+    body = f"""{source}; %c = deref_var &cells; %e = deref_array &(*%c)[%i];
+    %t = iadd %sum, %w.x; @store_deref (%e, %t); @store_deref (%out, %i);"""
+    loop = counted(4, body).replace("(%out, %sum)", "(%out, %i)")
+    assert ("loop" not in outline_after(PASSES, loop, LOCAL)) == unrolled
+
+
 def test_loads_are_copied_only_when_asked_for():
     loop = counted(2, "%w = @load_deref (%given); %t = iadd %sum, %w.z;")
     assert "loop" in outline_after(PASSES, loop)

@@ -25,10 +25,22 @@ def test_a_select_is_made_only_when_asked_for():
     ("sources", "op"),
     [("a: %k, b: %p", "iand"), ("a: %k, b: %false", "iand"), ("a: %true, b: %q", "ior")],
 )
-def test_short_circuits_become_logic(sources, op):
+def test_short_circuits_in_a_loop_become_logic(sources, op):
     body = f"""if %p {{; block a:; %k = ult %x, %3; }} else {{; block b:; }};
     %r = phi {sources}; %n = b2i32 %r; @store_deref (%out, %n)"""
-    assert outline_after("peephole-select", body) == f"ult {op} b2i32 store"
+    assert "phi" in outline_after("peephole-select", body)
+    looped = outline_after("peephole-select", f"loop {{; {body}; break; }}")
+    assert looped == f"loop(ult {op} b2i32 store break)"
+
+
+@pytest.mark.parametrize(
+    ("test", "expected"), [("flt %a, %b", "fmin"), ("flt! %a, %b", "phi"), ("flt %a, %c", "phi")]
+)
+def test_a_minimum_costs_no_more_without_its_branch(test, expected):
+    body = f"""%a = u2f32 %x; %b = u2f32 %y; %c = u2f32 %3; %t = {test};
+    if %t {{; block a:; }} else {{; block b:; }}; %r = phi a: %a, b: %b;
+    %n = fadd %r, %r; @store_deref (%out, %n)"""
+    assert expected in outline_after("peephole-select,algebraic", body)
 
 
 @pytest.mark.parametrize(
