@@ -11,17 +11,18 @@ from typing import Final
 
 from nirkit.backend.vec4.machine import Instruction, Program
 from nirkit.backend.vec4.operations import ALU, CONTROL
-from nirkit.backend.vec4.registers.liveness import live_blocks
+from nirkit.backend.vec4.registers.liveness import Liveness
 
 _WINDOW: Final = 24  # how many ready instructions are compared, so that the time is linear
 
 
 def schedule(program: Program) -> None:
-    for block in live_blocks(program):
-        start, end, live = block.start, block.end, block.live_out
+    liveness = Liveness(program)
+    for block in liveness.blocks:
+        start, end, live = block.start, block.end, liveness.live_after(block)
         if end > start and program.code[end - 1].operation.kind == CONTROL:
             end -= 1
-            live = live.union(program.code[end].nodes_read())
+            live.update(program.code[end].nodes_read())
         if end - start > 2:
             old = program.code[start:end]
             new = _reordered(old, set(live))

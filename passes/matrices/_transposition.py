@@ -104,7 +104,7 @@ class Transposer:
             return
         for variable, members in chosen:
             self._recorded.append(_path(variable, members))
-            derefs = _derefs(self._shader)[variable]
+            derefs = [deref for deref in self._derefs[variable] if not deref.removed]
             _transpose(variable, members)
             loads = [
                 use.user

@@ -87,7 +87,8 @@ class _Flipper:
                 src.set(unit.srcs[0].value, unit.srcs[0].swizzle)
             one = unit.srcs[1].value
             unit.remove()
-            one.remove()
+            if one.first_use is None:
+                one.remove()
         return progress
 
     def _flip(self, product: Product) -> Instr | None:

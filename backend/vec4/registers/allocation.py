@@ -11,7 +11,7 @@ from typing import Final
 
 from nirkit.backend.vec4.machine import LANES, Program
 from nirkit.backend.vec4.registers.coalescing import rename_lanes
-from nirkit.backend.vec4.registers.liveness import Span, live_spans
+from nirkit.backend.vec4.registers.liveness import Liveness, Span
 from nirkit.backend.vec4.registers.spilling import spill
 from nirkit.ir.errors import NirError
 
@@ -51,7 +51,7 @@ def allocate(program: Program, registers: int) -> None:
 
 def _values(program: Program) -> list[_Value]:
     values: dict[int, _Value] = {}
-    spans = live_spans(program)
+    spans = Liveness(program).spans()
     for node in sorted(spans):
         number = node // LANES
         if number not in values:

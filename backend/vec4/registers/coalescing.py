@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from nirkit.backend.vec4.machine import LANES, Instruction, Program
 from nirkit.backend.vec4.operations import ELSE, ENDIF, MOV
-from nirkit.backend.vec4.registers.liveness import Span, live_spans
+from nirkit.backend.vec4.registers.liveness import Liveness, Span
 
 
 class _Register:
@@ -34,7 +34,7 @@ class _Lane:
 
 def coalesce(program: Program) -> None:
     registers = [_Register(number) for number in range(program.registers)]
-    spans = live_spans(program)
+    spans = Liveness(program).spans()
     lanes: dict[int, _Lane] = {}
     for node in sorted(spans):
         lane = lanes[node] = _Lane(registers[node // LANES], spans[node])

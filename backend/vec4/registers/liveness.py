@@ -7,9 +7,12 @@ an operand that dies there.
 from __future__ import annotations
 
 from bisect import bisect_right
+from typing import Final
 
 from nirkit.backend.vec4 import operations as ops
 from nirkit.backend.vec4.machine import Program
+
+_NEAR: Final = 96  # blocks
 
 
 class Span:
@@ -50,42 +53,91 @@ class LiveBlock:
         self.live_out: set[int] = set()
 
 
-def live_blocks(program: Program) -> list[LiveBlock]:
-    blocks = _blocks(program)
-    pending: list[tuple[LiveBlock, set[int]]] = []
-    for block in blocks:
-        for instruction in program.code[block.start : block.end]:
-            block.live_in.update([n for n in instruction.nodes_read() if n not in block.written])
-            block.written.update(instruction.nodes_written())
-        pending.append((block, set(block.live_in)))
-    while pending:
-        block, added = pending.pop()
-        for predecessor in block.predecessors:
-            new = added - predecessor.live_out
-            predecessor.live_out |= new
-            new = new - predecessor.written - predecessor.live_in
-            if new:
-                predecessor.live_in |= new
-                pending.append((predecessor, new))
-    return blocks
+class Liveness:
+    """Exact for a lane that stays within a few blocks. Any other is live from first to last.
+
+    Following every lane through every block would take quadratic time.
+    """
+
+    def __init__(self, program: Program) -> None:
+        self._code = program.code
+        self.blocks = _blocks(program)
+        self._far = _far_reaching(program, self.blocks)
+        self._propagate()
+
+    def live_after(self, block: LiveBlock) -> set[int]:
+        """The lanes live at the block's end, less far-reaching ones that it does not mention."""
+        live = set(block.live_out)
+        for instruction in self._code[block.start : block.end] if self._far else []:
+            for node in instruction.nodes_read() + instruction.nodes_written():
+                if node in self._far and self._far[node].bounds[1] >= 2 * block.end:
+                    live.add(node)
+        return live
+
+    def spans(self) -> dict[int, Span]:
+        """By node. A lane that is written and never read is live for that moment."""
+        spans: dict[int, Span] = {}
+        for block in reversed(self.blocks):
+            ends = dict.fromkeys(block.live_out, 2 * block.end)
+            for position in range(block.end - 1, block.start - 1, -1):
+                instruction, time = self._code[position], 2 * position + 1
+                for node in instruction.nodes_written():
+                    _prepend(spans, node, time, ends.pop(node, time + 1))
+                for node in instruction.nodes_read():
+                    ends.setdefault(node, time)
+            for node, end in ends.items():
+                _prepend(spans, node, 2 * block.start, end)
+        for span in spans.values():
+            span.bounds.reverse()
+        return spans | self._far
+
+    def _propagate(self) -> None:
+        pending: list[tuple[LiveBlock, set[int]]] = []
+        for block in self.blocks:
+            for instruction in self._code[block.start : block.end]:
+                for node in instruction.nodes_read():
+                    if node not in block.written and node not in self._far:
+                        block.live_in.add(node)
+                block.written.update(instruction.nodes_written())
+            pending.append((block, set(block.live_in)))
+        while pending:
+            block, added = pending.pop()
+            for predecessor in block.predecessors:
+                new = added - predecessor.live_out
+                predecessor.live_out |= new
+                new = new - predecessor.written - predecessor.live_in
+                if new:
+                    predecessor.live_in |= new
+                    pending.append((predecessor, new))
 
 
-def live_spans(program: Program) -> dict[int, Span]:
-    """By node. A lane that is written and never read is live for that moment."""
-    spans: dict[int, Span] = {}
-    for block in reversed(live_blocks(program)):
-        ends = dict.fromkeys(block.live_out, 2 * block.end)
-        for position in range(block.end - 1, block.start - 1, -1):
-            instruction, time = program.code[position], 2 * position + 1
-            for node in instruction.nodes_written():
-                _prepend(spans, node, time, ends.pop(node, time + 1))
-            for node in instruction.nodes_read():
-                ends.setdefault(node, time)
-        for node, end in ends.items():
-            _prepend(spans, node, 2 * block.start, end)
-    for span in spans.values():
-        span.bounds.reverse()
-    return spans
+def _far_reaching(program: Program, blocks: list[LiveBlock]) -> dict[int, Span]:
+    """Every lane is written before it is read, so only a loop that it enters can carry it round."""
+    if len(blocks) <= _NEAR:
+        return {}
+    first: dict[int, int] = {}
+    last: dict[int, int] = {}
+    entered: dict[int, int] = {}  # by node, the start of the last outermost loop that it enters
+    loop_ends: dict[int, int] = {}
+    loops: list[int] = []
+    for position, instruction in enumerate(program.code):
+        if instruction.operation is ops.LOOP:
+            loops.append(position)
+        elif instruction.operation is ops.ENDLOOP:
+            loop_ends[loops.pop()] = position
+        for node in instruction.nodes_read() + instruction.nodes_written():
+            outside = bisect_right(loops, first.setdefault(node, position))
+            last[node] = position
+            if outside < len(loops):
+                entered[node] = loops[outside]
+    starts = [block.start for block in blocks]
+    far: dict[int, Span] = {}
+    for node, start in first.items():
+        end = max(last[node], loop_ends[entered[node]]) if node in entered else last[node]
+        if bisect_right(starts, end) - bisect_right(starts, start) >= _NEAR:
+            far[node] = Span()
+            far[node].bounds = [2 * start + 1, 2 * end + 2]
+    return far
 
 
 def _prepend(spans: dict[int, Span], node: int, start: int, end: int) -> None:

@@ -138,6 +138,23 @@ def test_every_parallel_copy_of_three():
         checked(shader, 24)
 
 
+def test_values_that_cross_hundreds_of_blocks():
+    steps = "".join(f"if (x.{'xyzw'[n % 4]} > {n}u) out_[n] += y.x + {n}u;" for n in range(60))
+    source = f"""
+        layout(binding = 0) buffer B {{ uvec4 k; uint rounds; uint out_[]; }};
+        void main() {{
+            uint n = gl_GlobalInvocationID.x;
+            uvec4 x = k, y = x * 3u, early = x + n;
+            for (uint i = 0u; i <= min(rounds, 2u); i++) {{
+                x += early;
+                {steps}
+                y = x.yzwx * y + out_[n];
+            }}
+            out_[n] ^= x.x + y.w;
+        }}"""
+    checked(lowered(from_glsl(source), "vec4"), 24, 3)
+
+
 def test_compiling_leaves_the_shader_as_it_was():
     shader = lowered(random_shader(3), "vec4")
     before = print_shader(shader)
