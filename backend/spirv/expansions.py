@@ -23,11 +23,13 @@ from nirkit.ir.opcodes.table import OPCODES
 
 _SHIFTS: Final = ("ishl", "ishr", "ushr")
 _FIELDS: Final = ("ubitfield_extract", "ibitfield_extract", "bitfield_insert")
+_REMAINDERS: Final = ("irem", "imod")
 _ONLY_32_BITS: Final = ("bit_count", "bitfield_reverse", "ufind_msb", "ifind_msb", "find_lsb")
 _SOMETIMES_NATIVE: Final = frozenset(
     opcode
     for name, opcode in OPCODES.items()
-    if name in _SHIFTS + _FIELDS + _ONLY_32_BITS or re.fullmatch(r"(f2f|i2i|u2u|ball|bany).*", name)
+    if name in _SHIFTS + _REMAINDERS + _FIELDS + _ONLY_32_BITS
+    or re.fullmatch(r"(f2f|i2i|u2u|ball|bany).*", name)
 )
 MATRIX_PRODUCTS: Final = frozenset(opcode for name, opcode in OPCODES.items() if "mat" in name)
 _ALWAYS_NATIVE: Final = NATIVE - _SOMETIMES_NATIVE | MATRIX_PRODUCTS
@@ -72,6 +74,9 @@ _FORMULAS: Final = {
     "insert_u16": "ishl(iand(a, 65535), imul(u2u32(b), 16))",
     "umul_2x32_64": "imul(u2u64(a), u2u64(b))",
     "imul_2x32_64": "imul(i2i64(a), i2i64(b))",
+    "irem": "isub(a, imul(idiv(a, b), b))",
+    "imod": "bcsel(iand(ilt(ixor(a, b), 0), ine(isub(a, imul(idiv(a, b), b)), 0)), "
+    "iadd(isub(a, imul(idiv(a, b), b)), b), isub(a, imul(idiv(a, b), b)))",
     "uadd_sat": "iadd(a, umin(b, inot(a)))",
     "usub_sat": "isub(a, umin(a, b))",
     "iadd_sat": "bcsel(ilt(iand(ixor(iadd(a, b), a), ixor(iadd(a, b), b)), 0), "
@@ -90,8 +95,8 @@ _FORMULAS: Final = {
 _TOKENS: Final = r"-?[\w.]+|[()]"
 
 
-def is_native(alu: Alu, masks_shifts: bool) -> bool:
-    """With `masks_shifts`, a count may be past the width: only SPIR-V's own are sure not to be."""
+def is_native(alu: Alu, imported: bool) -> bool:
+    """What came from SPIR-V has no count past the width, nor a remainder that Vulkan leaves open."""
     opcode = alu.op
     if alu.components > 4:
         return is_move(alu)
@@ -102,14 +107,16 @@ def is_native(alu: Alu, masks_shifts: bool) -> bool:
     name, size = opcode.name, alu.srcs[0].value.bit_size
     if name in _SHIFTS:
         counts = _constants(alu.srcs[1])
-        return max(counts) < size if counts else not masks_shifts
+        return max(counts) < size if counts else imported
+    if name in _REMAINDERS:
+        return imported
     if name in _FIELDS:
         return size == 32 and all(_is_splat(src) for src in alu.srcs[-2:])
     if name in _ONLY_32_BITS:
         return size == 32
     if name.startswith("b"):
         return size == 1 and set(_constants(alu.srcs[1])) == {int(name.startswith("ball"))}
-    if opcode in ROUNDINGS and not _is_only_stored(alu):
+    if opcode in ROUNDINGS and not (imported and _is_only_stored(alu)):
         return False
     return size != alu.bit_size
 
@@ -196,7 +203,7 @@ class _Expansion:
             if made.op.result_type == "bool" and made.op.source_types[0] == "float":
                 made.flags = made.flags.with_bits(PRESERVE_NAN | PRESERVE_INF)
             self.built[key] = whole(made)
-            if not is_native(made, False):
+            if not is_native(made, name in _SHIFTS):
                 inner = _Expansion(made)
                 self.built[key] = inner.result()
                 made.remove()

@@ -52,7 +52,7 @@ def is_move(instr: Instr) -> bool:
     return isinstance(instr, Alu) and instr.op in _MOVES
 
 
-def _is_flexible(instr: Instr) -> bool:
+def is_flexible(instr: Instr) -> bool:
     return (
         isinstance(instr, Phi) or is_move(instr) or (isinstance(instr, Alu) and instr.op is BCSEL)
     )
@@ -91,14 +91,14 @@ class Inference:
         for member in members:  # grows as it is walked
             for src in member.srcs:
                 value = src.value
-                if value.bit_size == size and not _is_flexible(value):
+                if value.bit_size == size and not is_flexible(value):
                     self._vote(value, given)
                 elif value.bit_size == size and value not in seen:
                     seen.add(value)
                     members.append(value)
             use = member.first_use
             while use is not None:
-                if not _is_flexible(use.user):
+                if not is_flexible(use.user):
                     kind = _demand(use)
                     if kind is not None and kind.bit_size == size:
                         wanted.append(kind)

@@ -69,6 +69,13 @@ def arithmetic_capability(type: Numeric) -> str:
     return f"{'Float' if type.base == 'float' else 'Int'}{type.bit_size}"
 
 
+def is_storage_capability(name: str, bit_size: int = 0) -> bool:
+    """Whether it allows a small type, of this size or of either, to be declared and stored."""
+    if "Storage" not in name and "BitAccess" not in name:
+        return False
+    return ("16" in name and bit_size in (0, 16)) or ("8" in name and bit_size in (0, 8))
+
+
 class ModuleWriter:
     """`imported` says that the environment came with the shader, and so has what it needs."""
 
@@ -269,10 +276,8 @@ class ModuleWriter:
         if type.bit_size == 1:
             return self.unique(op.OpTypeBool, [])
         if type.bit_size != 32:
-            # A capability to store a small type is enough to declare it.
-            mark = str(type.bit_size)
-            names = self.environment.capabilities if type.bit_size < 32 else []
-            if not any(mark in name and "Storage" in name for name in names):
+            names = self.environment.capabilities
+            if not any(is_storage_capability(name, type.bit_size) for name in names):
                 self.require(arithmetic_capability(type))
         if type.base == "float":
             return self.unique(op.OpTypeFloat, [type.bit_size])

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from nirkit.backend.spirv.expansions import expand, is_native
+from nirkit.backend.spirv.module import is_storage_capability
+from nirkit.backend.spirv.widening import widen_stored_values
 from nirkit.ir.builder import Builder, at_end, at_start, before, lane, whole
-from nirkit.ir.control import splice
 from nirkit.ir.dominance import require_cfg
 from nirkit.ir.errors import NirError
 from nirkit.ir.graph import Body, If, Instr, Jump, Loop, Phi, enclosing_loop
 from nirkit.ir.instructions import DEREF_WILDCARD, Alu, Deref, Intrinsic, Opaque
 from nirkit.ir.intrinsics import COPY_DEREF
 from nirkit.ir.limits import MAX_INSTRUCTIONS
-from nirkit.ir.shader import Function, Shader, Variable
+from nirkit.ir.shader import Function, Shader
 from nirkit.ir.spirv import grammar, vocabulary
-from nirkit.ir.ssa import demote_phis, promote_variables, repair_ssa
-from nirkit.ir.types import BOOL
 from nirkit.passes.context import Context
 from nirkit.passes.manager import run_pass
 
@@ -25,10 +24,14 @@ def normalize(shader: Shader) -> None:
     if any(_halts(function) for function in shader.functions if function not in entries):
         run_pass(shader, "inline", context, True)
     run_pass(shader, "form-matrix-products", context)
+    capabilities = [] if shader.environment is None else shader.environment.capabilities
+    stores_small_types = any(is_storage_capability(name) for name in capabilities)
     for function in shader.functions:
-        if function.defined:
-            _normalize_instructions(function, shader.environment is None)
-            _normalize_loops(function)
+        if stores_small_types:
+            widen_stored_values(function, capabilities)
+        _normalize_instructions(function, shader.environment is not None)
+    if any(_has_awkward_continue(function) for function in shader.functions):
+        run_pass(shader, "lower-continue-constructs", context, True)
 
 
 def is_terminator(instr: Instr | None) -> bool:
@@ -55,10 +58,10 @@ def _halts(function: Function) -> bool:
     return False
 
 
-def _normalize_instructions(function: Function, masks_shifts: bool) -> None:
+def _normalize_instructions(function: Function, imported: bool) -> None:
     for instr in function.instructions():
         if isinstance(instr, Alu):
-            if not is_native(instr, masks_shifts):
+            if not is_native(instr, imported):
                 expand(instr)
         elif isinstance(instr, Phi):
             if instr.components > 4:
@@ -108,34 +111,15 @@ def _element(builder: Builder, deref: Deref, number: int) -> Deref:
     return found
 
 
-def _normalize_loops(function: Function) -> None:
-    """A continue construct has one way out, its end. Any other goes to the top of its loop."""
-    loops = [block.next for block in function.blocks() if isinstance(block.next, Loop)]
-    loops = [loop for loop in loops if loop.continue_body is not None]
-    if not loops:
-        return
-    require_cfg(function)
-    awkward = [loop for loop in loops if not _is_plain(loop, loop.bodies[1])]
-    if not awkward:
-        return
-    variables: list[Variable] = []
-    for loop in awkward:
-        for block in (loop.body.first, loop.bodies[1].first, loop.after):
-            variables += demote_phis(function, block)
-        again = function.add_local("", BOOL)
-        variables.append(again)
-        builder = at_end(loop.before)
-        builder.store(builder.deref_var(again), builder.boolean(False))
-        continuing = loop.bodies.pop()
-        continuing.owner = None
-        builder = at_start(loop.body.first)
-        test = builder.begin_if(builder.load(builder.deref_var(again)))
-        splice(continuing, test.then_body.first, None)
-        builder.leave(test)
-        builder.store(builder.deref_var(again), builder.boolean(True))
-    function.invalidate()
-    promote_variables(function, variables)
-    repair_ssa(function)
+def _has_awkward_continue(function: Function) -> bool:
+    """SPIR-V's continue construct has one way out, at its end."""
+    for block in function.blocks():
+        loop = block.next
+        if isinstance(loop, Loop) and loop.continue_body is not None:
+            require_cfg(function)
+            if not _is_plain(loop, loop.continue_body):
+                return True
+    return False
 
 
 def _is_plain(loop: Loop, continuing: Body) -> bool:

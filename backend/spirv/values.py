@@ -185,8 +185,8 @@ class Code:
         opcode = op.OpBitcast
         if isinstance(old, Pointer) != isinstance(new, Pointer):
             number = new if isinstance(old, Pointer) else old
-            if number.components == 1 and not is_integer(number):
-                middle = numeric("uint", 64)
+            middle = numeric("uint", 64)
+            if number.components == 1 and number is not middle:
                 return self.cast(self.cast(id, old, middle), middle, new)
             if number.components == 1:
                 opcode = op.OpConvertPtrToU if number is new else op.OpConvertUToPtr
