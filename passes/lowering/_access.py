@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nirkit.ir.builder import Builder, before
+from nirkit.ir.flags import RELAXED
 from nirkit.ir.graph import Instr
 from nirkit.ir.instructions import (
     DEREF_ARRAY,
@@ -37,18 +38,25 @@ class Offset:
         if isinstance(index, Const):
             return self.plus(bits_to_signed(index.values[0], index.bit_size) * stride)
         if index.bit_size != 32:
-            index = builder.alu("i2i32", index)
+            index = _full_precision(builder.alu("i2i32", index))
         if stride != 1:
-            index = builder.alu("imul", index, builder.integer(stride))
-        earlier = self.dynamic
-        return Offset(self.constant, builder.alu("iadd", earlier, index) if earlier else index)
+            index = _full_precision(builder.alu("imul", index, builder.integer(stride)))
+        if self.dynamic is not None:
+            index = _full_precision(builder.alu("iadd", self.dynamic, index))
+        return Offset(self.constant, index)
 
     def value(self, builder: Builder) -> Instr:
         if self.dynamic is None:
             return builder.integer(self.constant)
         if self.constant == 0:
             return self.dynamic
-        return builder.alu("iadd", self.dynamic, builder.integer(self.constant))
+        return _full_precision(builder.alu("iadd", self.dynamic, builder.integer(self.constant)))
+
+
+def _full_precision(instr: Instr) -> Instr:
+    """An access may be of relaxed precision, but never its address."""
+    instr.flags = instr.flags.without_bits(RELAXED)
+    return instr
 
 
 def accesses(function: Function, wanted_modes: int) -> list[Intrinsic]:

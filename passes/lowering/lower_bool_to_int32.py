@@ -10,6 +10,7 @@ import math
 from typing import Final
 
 from nirkit.ir.builder import after, before
+from nirkit.ir.flags import RELAXED
 from nirkit.ir.graph import Branch, Instr, Phi, Src
 from nirkit.ir.instructions import Alu, Const, Intrinsic, Undef
 from nirkit.ir.opcodes.opcode import Opcode
@@ -79,6 +80,7 @@ def _widen(instr: Instr) -> None:
             use.set(wide)
         return
     instr.bit_size = 32
+    instr.flags = instr.flags.without_bits(RELAXED)  # or only 16 of the ones would count
     if isinstance(instr, Const):
         instr.values = tuple([value * _TRUE for value in instr.values])
     elif isinstance(instr, Alu) and instr.op.result_bits == 1:
@@ -88,6 +90,7 @@ def _widen(instr: Instr) -> None:
 def _expand_test(instr: Alu) -> None:
     """`fisnan` and `fisinf` have no wide form, so they become comparisons of the bits."""
     builder, bits = before(instr), instr.operand_bit_size()
+    builder.flags = builder.flags.without_bits(RELAXED)
     size = builder.alu("iand", instr.srcs[0], builder.integer((1 << bits - 1) - 1, bits))
     instr.op = OPCODES["ult" if instr.op.name == "fisnan" else "ieq"]
     instr.clear_srcs()

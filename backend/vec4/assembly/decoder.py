@@ -21,9 +21,11 @@ from nirkit.ir.instructions import Deref, Intrinsic, LoadSymbol, Tex
 from nirkit.ir.intrinsics import HAS_WRITE_MASK, INTRINSICS, LOAD_DEREF
 from nirkit.ir.limits import MAX_NESTING
 from nirkit.ir.shader import Shader, Variable
-from nirkit.ir.types import UINT, Array, Matrix
+from nirkit.ir.spirv.vocabulary import coordinate_lanes
+from nirkit.ir.types import UINT, Array, Image, Matrix
 
 _YIELD_BOOLEANS: Final = ("is_helper_invocation", "load_front_face")
+_YIELD_SCALARS: Final = ("atom_", "cas_", "ssbo_size", "image_samples", "is_helper_invocation")
 
 
 def load_assembly(text: str, path: str) -> Shader:
@@ -136,7 +138,8 @@ class _Decoder:
         instr = Intrinsic(INTRINSICS[operation.nir_name])
         if operation.writes:
             instr.bit_size = 1 if operation.nir_name in _YIELD_BOOLEANS else 32
-            instr.components = _width(instruction)
+            is_scalar = operation.name.startswith(_YIELD_SCALARS)
+            instr.components = 1 if is_scalar else _width(instruction)
         for letter, operand in zip(operation.signature, instruction.operands, strict=True):
             if letter == ops.RESOURCE:
                 instr.add_src(self._deref(operand))
@@ -146,7 +149,11 @@ class _Decoder:
                 instr.add_src(self._buffer(instruction, operand))
             else:
                 instr.add_src(self._read(operand))
-        if instr.info is LOAD_DEREF:
+        if operation.name.startswith("dd"):
+            instr.components = instruction.operands[0].width
+        elif operation.name.endswith("_image"):
+            self._check_coordinates(instr.deref(), instruction.operands[1])
+        elif instr.info is LOAD_DEREF:
             deref = instr.deref()
             if deref.mode != modes.SYSTEM:
                 raise self._error(f"${instruction.operands[0].resource} is no system value")
@@ -155,6 +162,13 @@ class _Decoder:
             mask = instruction.attributes.get("mask", LETTERS[: instruction.operands[0].width])
             instr.write_mask = sum([1 << at for at, letter in enumerate(LETTERS) if letter in mask])
         return instr
+
+    def _check_coordinates(self, image: Deref, coordinates: Operand) -> None:
+        if not isinstance(image.type, Image):
+            raise self._error(f"expected an image, not {image.type.name}")
+        wanted = min(coordinate_lanes(image.type), 3)  # a cube's face and layer share a lane
+        if coordinates.width < wanted:
+            raise self._error(f"{image.type.name} has {wanted} coordinates")
 
     def _address(self, operand: Operand) -> Instr:
         offset = self.builder.integer(operand.offset)

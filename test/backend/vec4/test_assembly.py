@@ -49,6 +49,8 @@ def test_a_file_as_people_save_it():
         ("ld_system r0.x, $b", 1, "is no system value"),
         ("ld_system.w r0.x, $id", 1, "only 3 lanes"),
         ("ld_spec r0.x, $id", 1, "no specialisation constant"),
+        ("ddx r0.xy, r0.x", 1, "only 1 lanes"),
+        ("ld_image r0.x, $albedo, r0.x, #0, #0", 1, "sampler2D has 2 coordinates"),
         ("endif", 1, "has no open if"),
         ("loop", 1, "never closed"),
         ("break", 1, "break"),
