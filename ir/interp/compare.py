@@ -61,8 +61,8 @@ class Reference:
     """What a shader computes on seeded inputs. The shader may be changed afterwards.
 
     With `exact`, every instruction counts as exact. With `lowering`, an exact operation that a
-    target may lack, such as `fdiv!`, may round differently. `spec` fixes specialisation constants,
-    by name or SpecId.
+    target may lack, such as `fdiv!`, may round differently, and integer division by 0 is undefined.
+    `spec` fixes specialisation constants, by name or SpecId.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Random shaders give the same results before and after each pass, `-O` and lowering.
+"""Random shaders give the same results before and after each pass, `-O` and each back end.
 
 Set NIRKIT_SEEDS=FIRST:END to try more of them, as in `NIRKIT_SEEDS=100:1000 pytest FILE`.
 """
@@ -9,8 +9,10 @@ import random
 import pytest
 
 from nirkit.backend.lowering import lower
+from nirkit.backend.spirv.emitter import emit_spirv
 from nirkit.backend.vec4 import compile_shader, load_assembly
 from nirkit.ir.interp.compare import Reference
+from nirkit.ir.spirv.importer import import_spirv
 from nirkit.ir.validate import validate_shader
 from nirkit.passes.context import Context
 from nirkit.passes.manager import run_pass
@@ -64,6 +66,13 @@ def test_the_vec4_back_end(seed):
     check(
         reference, load_assembly(compile_shader(shader, registers=8), "<test>"), "code generation"
     )
+
+
+@pytest.mark.parametrize("seed", SEEDS[::2])
+def test_the_way_through_spirv(seed):
+    shader, reference = start(seed + 30_000, lowering=True)
+    lower(shader, "spirv", [], Context())
+    check(reference, import_spirv(emit_spirv(shader)), "emitting and importing")
 
 
 def test_nearly_all_random_shaders_can_be_compared():

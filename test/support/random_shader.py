@@ -9,6 +9,8 @@ import contextlib
 import random
 import sys
 
+from nirkit.ir.opcodes.table import OPCODES
+
 DECLARATIONS = """\
 decl_struct Pair { vec2 a; int[3] n; float b }
 decl_struct Slot { vec4 v offset=0; ivec2 p offset=16; float[4 stride=4] f offset=32; \
@@ -17,6 +19,7 @@ decl_struct Slots [Block] { Slot[stride=64] slots offset=0 }
 decl_struct Settings [Block] { mat3 m offset=0 matrix_stride=16; vec4 k offset=48; \
 ivec4 c offset=64; float[4 stride=16] t offset=80 }
 decl_var ssbo Slots data set=0 binding=0
+decl_var ssbo Slots alias set=0 binding=0
 decl_var ubo Settings settings set=0 binding=1
 decl_var shader_in vec4 fin location=0
 decl_var shader_in flat ivec4 iin location=1
@@ -64,6 +67,7 @@ OPERATIONS = {
         ("fadd fadd fadd fmul fmul fmul fsub fmin fmax fstep", "float float"),
         ("fneg fneg fabs fsat ffloor ffract fsign fsin ftrunc fceil fround_even", "float"),
         ("fadd fmul fsub fdiv", "float float"),
+        ("fsqrt frcp frsq fexp2 flog2 fadd fmod fpow", "float float"),
         ("ffma ffma_weak flrp fclamp", "float float float"),
         ("bcsel", "bool float float"),
         ("b2f32", "bool"),
@@ -75,6 +79,7 @@ OPERATIONS = {
         ("ineg inot iabs isign bit_count ufind_msb", "int"),
         ("bcsel", "bool int int"),
         ("b2i32", "bool"),
+        ("f2i32", "float"),
     ],
     "bool": [
         ("ilt ige ieq ine ult uge", "int int"),
@@ -83,6 +88,7 @@ OPERATIONS = {
         ("inot", "bool"),
     ],
 }
+BUFFERS = ("data", "alias")
 MAX_NESTING = 3
 
 
@@ -149,6 +155,7 @@ class _Writer:
             self.emit(f"decl_var int i{level}")
         self.readable = [("fin", TYPES["vec4"]), ("iin", TYPES["ivec4"]), ("settings", SETTINGS)]
         self.writable = [("total", TYPES["vec3"]), ("table", INT4), ("data", SLOT)]
+        self.writable += [("alias", SLOT)] * self.chance(0.5)
         if parameter:
             raw = self.define("@load_param (param_idx=0)")
             cast = self.define(f"deref_cast ({parameter} *){raw} (function_temp {parameter})")
@@ -159,7 +166,8 @@ class _Writer:
                 self.initialize(self.root(output), TYPES[type])
                 self.writable.append((output, TYPES[type]))
         for local, type in self.locals:
-            self.initialize(self.root(local), TYPES[type])
+            if self.chance(0.99):
+                self.initialize(self.root(local), TYPES[type])
             self.writable += [(local, TYPES[type])] * 2
         self.body(statements)
         self.publish()
@@ -187,7 +195,7 @@ class _Writer:
 
     def root(self, name):
         deref = name if name.startswith("%") else self.define(f"deref_var &{name}")
-        if name != "data":
+        if name not in BUFFERS:
             return deref
         own = self.define(f"@load_deref ({self.root('vertex')})")
         return self.define(f"deref_array &(*{self.define(f'deref_struct &{deref}->slots')})[{own}]")
@@ -264,7 +272,8 @@ class _Writer:
             return self.matrix_product(self.whole("float", 3, depth))
         opcodes, sources = self.rng.choice(OPERATIONS[base])
         opcode = self.rng.choice(opcodes.split())
-        operands = [self.operand(kind, lanes, depth) for kind in sources.split()]
+        kinds = sources.split()[: len(OPCODES[opcode].source_types)]
+        operands = [self.operand(kind, lanes, depth) for kind in kinds]
         if opcode == "i2f32":  # a huge float would swamp everything after it
             operands = [self.alu("iand", operands[0], self.constant(15))]
         return self.alu(opcode, *operands)
@@ -288,7 +297,13 @@ class _Writer:
         del self.values[known:]
 
     def body(self, statements):
-        kinds = [self.store] * 5 + [self.copy, self.call, self.jump]
+        kinds = [self.store] * 5 + [
+            self.copy,
+            self.copy_elements,
+            self.call,
+            self.jump,
+            self.atomic,
+        ]
         if self.depth < MAX_NESTING:
             kinds += [self.branch, self.branch, self.loop] + [self.jump] * bool(self.loops)
         for _ in range(statements):
@@ -306,13 +321,35 @@ class _Writer:
         type = self.rng.choice(self.writable)[1]
         pair = []
         for roots in (self.writable, self.writable + self.readable):
-            fits = [(root, held) for root, held in roots if held == type and root != "data"]
+            fits = [(root, held) for root, held in roots if held == type and root not in BUFFERS]
             if _is_vector(type):
                 pair.append(self.place(roots, *type))
             elif fits:
                 pair.append(self.root(self.rng.choice(fits)[0]))
         if len(pair) == 2:
             self.emit(f"@copy_deref ({pair[0]}, {pair[1]})")
+
+    def copy_elements(self):
+        """Between arrays that lie within other variables, at once or one element at a time."""
+        arrays = [self.define(f"deref_struct &{self.root(self.rng.choice(BUFFERS))}->f")]
+        arrays += [self.root(local) for local, type in self.locals if type == "float[4]"]
+        source = self.rng.choice(
+            [*arrays, self.define(f"deref_struct &{self.root('settings')}->t")]
+        )
+        target = self.rng.choice(arrays)
+        for index in self.rng.choice([["*"], range(4), range(3)]):
+            kind = "deref_array_wildcard" if index == "*" else "deref_array"
+            to, at = (self.define(f"{kind} &(*{array})[{index}]") for array in (target, source))
+            if index == "*":
+                self.emit(f"@copy_deref ({to}, {at})")
+            else:
+                self.emit(f"@store_deref ({to}, {self.define(f'@load_deref ({at})')})")
+
+    def atomic(self):
+        target = self.descend(self.root(self.rng.choice(BUFFERS)), SLOT, "int", 1)
+        operation = self.rng.choice(["iadd", "umax", "xchg"])
+        text = f"@deref_atomic ({target}, {self.whole('int', 1, 1)}) (atomic_op={operation})"
+        self.values.append((self.define(text), "int", 1))
 
     def call(self):
         if self.callees:

@@ -37,6 +37,8 @@ from nirkit.ir.types import Text
 
 # Invocations that are left over get this many more chances after others were stopped in a loop.
 _REPRIEVES: Final = 3
+# By 0 these give 0 in the IR, but a target need not follow.
+_DIVISIONS: Final = ("idiv", "udiv", "irem", "imod", "umod")
 
 
 class Plan:
@@ -217,7 +219,12 @@ class Machine:
             return compute(op, sources)
         may_be_lowered = settings.lowering and (op.approximate or op.name == "ffma")
         exact = (alu.exact or settings.all_exact) and not may_be_lowered
-        return compute_with_bounds(op, sources, exact)
+        words = compute_with_bounds(op, sources, exact)
+        if settings.lowering and op.name in _DIVISIONS:
+            return [
+                w.undefined_where(by.data == 0) for w, by in zip(words, sources[1], strict=True)
+            ]
+        return words
 
 
 def _opaque(instr: Opaque) -> None:

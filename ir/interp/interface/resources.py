@@ -167,7 +167,7 @@ class Resources:
         self._pointees.setdefault(number, shape)
 
     def settle_types(self, number: int, offsets: Array, as_integers: bool) -> None:
-        """A seeded buffer of unknown type holds floats, except where the first read asks for integers."""
+        """An undeclared buffer is seeded with floats, unless the first read asks for integers."""
         memory, (label, _, value) = self.heap.buffer(number), self.identity(number)
         if not memory.untyped or self.inputs.seed is None or value is not None:
             return

@@ -16,13 +16,15 @@ from nirkit.ir.types import Constant, Operand, Symbol, Word
 # Each operation's opcode. After "~" the operands are swapped; "#" is the result's bit size.
 _OPCODES: Final = dict(
     pair.split("=")
-    for pair in """SConvert=i2i# UConvert=u2u# FConvert=f2f# QuantizeToF16=fquantize2f16
-    SNegate=ineg Not=inot IAdd=iadd ISub=isub IMul=imul UDiv=udiv SDiv=idiv UMod=umod SRem=irem SMod=imod
+    for pair in """
+    SConvert=i2i# UConvert=u2u# FConvert=f2f# QuantizeToF16=fquantize2f16 SNegate=ineg Not=inot
+    IAdd=iadd ISub=isub IMul=imul UDiv=udiv SDiv=idiv UMod=umod SRem=irem SMod=imod
     ShiftRightLogical=ushr ShiftRightArithmetic=ishr ShiftLeftLogical=ishl BitwiseOr=ior
     BitwiseXor=ixor BitwiseAnd=iand LogicalOr=ior LogicalAnd=iand LogicalNot=inot LogicalEqual=ieq
     LogicalNotEqual=ine Select=bcsel IEqual=ieq INotEqual=ine ULessThan=ult SLessThan=ilt
     UGreaterThan=~ult SGreaterThan=~ilt ULessThanEqual=~uge SLessThanEqual=~ige
-    UGreaterThanEqual=uge SGreaterThanEqual=ige""".split()
+    UGreaterThanEqual=uge SGreaterThanEqual=ige
+    """.split()
 )
 
 

@@ -85,6 +85,9 @@ def test_exact_and_lowering_move_the_line():
     division = "precise float x = a / b; r = x", "precise float x = a * (1 / b); r = x"
     assert outcome(*division).verdict == "different"
     assert outcome(*division, lowering=True).verdict == "same"
+    remainder = "uint n = k.x, d = k.y; r = n % d", "uint n = k.x, d = k.y; r = n - n / d * d"
+    assert outcome(*remainder).verdict == "different"
+    assert outcome(*remainder, lowering=True).verdict == "same"
 
 
 @pytest.mark.parametrize(

@@ -253,7 +253,7 @@ WITH_OFFSETS = """shader: MESA_SHADER_VERTEX
 impl main {
     %zero = load_const (0)
     %offset = load_const (24)
-    32x2 %p = @load_input (%zero) (component=2, dest_type=float32, io location=VERT_ATTRIB_GENERIC3 slots=1)
+    32x2 %p = @load_input (%zero) (component=2, io location=VERT_ATTRIB_GENERIC3 slots=1)
     32 %index = @vulkan_resource_index (%zero) (desc_set=1, binding=2, desc_type=UBO)
     32x2 %scale = @load_ubo (%index, %offset)
     %q = fmul! %p, %scale

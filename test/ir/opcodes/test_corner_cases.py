@@ -181,7 +181,7 @@ def test_scalars_and_arrays_agree_on_every_opcode():
 
 def test_commutative_opcodes_commute():
     rng = random.Random(1)
-    for op in (op for op in OPCODES.values() if op.commutative):
+    for op in [op for op in OPCODES.values() if op.commutative]:
         shapes = list(zip(op.source_types, op.source_bits, op.source_sizes, strict=True))
         for _ in range(10):
             a, b, *rest = (rng.choices(samples(k, s or 32, rng), k=n or 1) for k, s, n in shapes)
@@ -202,5 +202,5 @@ def test_an_unknown_opcode_is_one_object_with_a_number_of_its_own():
 
 
 def test_folding_does_not_import_numpy():
-    code = "import sys, nirkit.ir.opcodes.table, nirkit.ir.opcodes.scalar; exit('numpy' in sys.modules)"
+    code = "import sys, nirkit.passes.algebra.constant_folding; exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

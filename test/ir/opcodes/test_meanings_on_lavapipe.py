@@ -1,6 +1,6 @@
 """Every opcode's meaning against what lavapipe makes of the same operation written in GLSL.
 
-One wrong entry would fool the folder, the interpreter and the prover alike, so the judge is outside.
+One wrong entry would fool the folder, interpreter and prover alike, so the judge is outside.
 NaN, signed zero and what GLSL leaves undefined are in `test_corner_cases.py`.
 """
 
