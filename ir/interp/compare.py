@@ -33,6 +33,7 @@ LAUNCH: Final = Launch(vertices=64, size=(16, 8), groups=(2, 1, 1))
 _RUNTIME_LENGTH: Final = 64
 _SPREADS: Final = (0, 1, 2)
 _FIRST_STEP_LIMIT: Final = 60_000
+_STEPS_PER_INSTRUCTION: Final = 16
 _RERUNS: Final = 3
 _LINES_OF_INPUT: Final = 24
 
@@ -75,7 +76,11 @@ class Reference:
     ) -> None:
         self.refusal = ""
         self._trials: list[_Trial] = []
-        settings = Settings(_FIRST_STEP_LIMIT, True, True, True, exact, lowering)
+        size = sum(len(function.instructions()) for function in shader.functions)
+        limit = _FIRST_STEP_LIMIT + _STEPS_PER_INSTRUCTION * size
+        settings = Settings(
+            limit, robust=True, junk=True, tracking=True, all_exact=exact, lowering=lowering
+        )
         try:
             for name in [entry.name for entry in shader.entry_points] or [""]:
                 launch = dataclasses.replace(LAUNCH, entry=name)

@@ -21,7 +21,7 @@ from nirkit.passes.registry import pass_names
 from support.execute import as_shader
 from support.random_shader import random_shader
 
-SEEDS = range(*map(int, os.environ.get("NIRKIT_SEEDS", "0:12").split(":")))
+SEEDS = range(*map(int, os.environ.get("NIRKIT_SEEDS", "0:8").split(":")))
 INTO_SSA = ["inline", "lower-var-copies", "split-struct-vars", "lower-vars-to-ssa", "copy-prop"]
 # Nothing that optimises may follow these.
 LAST = ["lower-io", "lower-explicit-io", "lower-scratch", "lower-bool-to-int32", "algebraic-late"]

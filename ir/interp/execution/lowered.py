@@ -11,7 +11,7 @@ from typing import Final
 import numpy as np
 
 from nirkit.ir import modes
-from nirkit.ir.graph import Instr
+from nirkit.ir.graph import Instr, Phi, Src
 from nirkit.ir.instructions import Alu, Intrinsic, Tex
 from nirkit.ir.interp.errors import Unsupported
 from nirkit.ir.interp.execution.state import ORIGIN, State
@@ -21,7 +21,8 @@ from nirkit.ir.interp.numbers.arrays import Array
 from nirkit.ir.interp.numbers.word import Word
 from nirkit.ir.interp.storage.layout import BUFFER_SPACING, Shape, repeated
 from nirkit.ir.interp.storage.pointer import Pointer, Space
-from nirkit.ir.types import UINT
+from nirkit.ir.intrinsics import STORE_DEREF
+from nirkit.ir.types import UINT, Numeric
 
 _SHARED_SIZE_IF_UNSTATED: Final = 1 << 15
 _MAX_SLOTS: Final = 1 << 16
@@ -88,17 +89,24 @@ def _is_read_as_float(load: Instr) -> bool:
     pending, seen = [load], {load}
     while pending:
         for use in pending.pop().uses():
-            user = use.user
-            kind = user.op.source_types[user.srcs.index(use)] if isinstance(user, Alu) else ""
-            leaves = isinstance(user, Intrinsic) and user.info.name.endswith(
-                ("output", "image_deref_store")
-            )
-            if kind == "float" or leaves or isinstance(user, Tex):
+            kind = _type_wanted(use)
+            if kind.startswith("float"):
                 return True
-            if kind == "any" and user not in seen:
-                seen.add(user)
-                pending.append(user)
+            if kind == "any" and use.user not in seen:
+                seen.add(use.user)
+                pending.append(use.user)
     return False
+
+
+def _type_wanted(use: Src) -> str:
+    """Empty if the user does not say, and "any" if it passes the value on."""
+    user = use.user
+    if isinstance(user, Alu):
+        return user.op.source_types[user.srcs.index(use)]
+    if isinstance(user, Intrinsic):
+        target = user.deref().type if user.info is STORE_DEREF else None
+        return target.base if isinstance(target, Numeric) else user.indices.get("src_type", "")
+    return "any" if isinstance(user, Phi) else "float" if isinstance(user, Tex) else ""
 
 
 def push_constant(state: State, instr: Intrinsic, position: int) -> Pointer:

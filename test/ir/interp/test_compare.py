@@ -114,6 +114,12 @@ def test_buffers_and_races(before, after, verdict):
     assert outcome(before, after, COMPUTE).verdict == verdict
 
 
+def test_a_longer_shader_is_given_more_steps(monkeypatch):
+    monkeypatch.setattr("nirkit.ir.interp.compare._FIRST_STEP_LIMIT", 10)
+    loops = "for (int j = 0; j < 4; j++) n[me] += j;" * 3
+    assert outcome(loops, "n[me] += 18", COMPUTE).verdict == "same"
+
+
 def test_most_planted_faults_in_random_shaders_are_noticed():
     swaps = {"fadd": "fmul", "iadd": "isub"}
     noticed = 0

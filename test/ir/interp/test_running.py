@@ -283,8 +283,7 @@ def test_an_undeclared_buffer_is_seeded_with_what_its_uses_need():
         32 %count = @load_ubo (%zero, %zero)
         32 %weight = @load_ubo (%zero, %four)
         %x = i2f32 %count
-        %y = fabs %weight
-        %both = vec2 %x, %y
+        %both = vec2 %x, %weight
         %out = deref_var &c
         @store_deref (%out, %both)
     }"""

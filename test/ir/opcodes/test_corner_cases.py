@@ -181,7 +181,7 @@ def test_scalars_and_arrays_agree_on_every_opcode():
 
 def test_commutative_opcodes_commute():
     rng = random.Random(1)
-    for op in [op for op in OPCODES.values() if op.commutative]:
+    for op in [each for each in OPCODES.values() if each.commutative]:
         shapes = list(zip(op.source_types, op.source_bits, op.source_sizes, strict=True))
         for _ in range(10):
             a, b, *rest = (rng.choices(samples(k, s or 32, rng), k=n or 1) for k, s, n in shapes)
