@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.backend.spirv.inference import BCSEL, is_integer, vector_of
+from nirkit.backend.spirv.inference import BCSEL, is_integer, kind_of, vector_of
 from nirkit.backend.spirv.module import arithmetic_capability
 from nirkit.backend.spirv.values import Code
 from nirkit.ir import flags
@@ -59,7 +59,8 @@ _REDUCTIONS: Final = {
 }
 _UNSIGNED_ONLY: Final = (op.OpUDiv, op.OpUMod, op.OpConvertFToU, op.OpUConvert)
 _BIT_FIELDS: Final = (op.OpBitFieldInsert, op.OpBitFieldSExtract, op.OpBitFieldUExtract)
-_WRAPPING: Final = (op.OpIAdd, op.OpISub, op.OpIMul, op.OpShiftLeftLogical)
+_INTEGER_ARITHMETIC: Final = (op.OpIAdd, op.OpISub, op.OpIMul)
+_WRAPPING: Final = (*_INTEGER_ARITHMETIC, op.OpShiftLeftLogical)
 
 NATIVE: Final[frozenset[Opcode]] = frozenset(
     [*_CORE, *_CONVERSIONS, *_GLSL, *_BITCASTS, *_MEMBERS, *_REDUCTIONS, BCSEL, *_LOGICAL]
@@ -159,6 +160,8 @@ def _core(code: Code, alu: Alu, opcode: int) -> None:
     _require_arithmetic(code, srcs[0], alu.op.source_types[0])
     id = code.compute(opcode, type, operands)
     _finish(code, alu, id, type)
+    if alu.exact and opcode in _INTEGER_ARITHMETIC and not code.module.has("FloatControls2"):
+        code.module.decorate(id, "NoContraction")
     if alu.flags.bits & flags.NO_WRAP and opcode in _WRAPPING:
         _promise_no_wrap(code, alu, id)
 
@@ -217,8 +220,7 @@ def _conversion(code: Code, alu: Alu, opcode: int) -> None:
 def _select(code: Code, alu: Alu) -> None:
     kind = code.inference.flexible_kind(alu)
     type = vector_of(kind, alu.components)
-    if alu.components > 1:
-        kind = type.child(0)
+    kind = kind_of(type)
     lanes = code.lanes(alu.srcs[0])
     if code.module.environment.version >= 0x10400:
         lanes = _splat(code, alu.srcs[0]) or lanes

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from nirkit.backend.spirv.control import BodyWriter
 from nirkit.backend.spirv.defaults import complete, default_environment
 from nirkit.backend.spirv.instructions import Instructions
@@ -15,7 +17,9 @@ from nirkit.ir.shader import EntryPoint, Function, Shader
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.binary import MAGIC, encode_string, to_bytes
 from nirkit.ir.spirv.khronos import op
-from nirkit.ir.types import Constant, Type
+from nirkit.ir.types import Constant, Decoration, Text, Type
+
+_LONGEST_TEXT: Final = 65_000  # characters, which take at most a word each
 
 
 def emit_spirv(shader: Shader) -> bytes:
@@ -89,8 +93,7 @@ def _assemble(
     sources: list[int] = []
     history: list[int] = []
     for line in environment.debug:
-        section = history if line.name == "OpModuleProcessed" else sources
-        write(section, opcode_of(line.name), module.words(line.operands))
+        _write_debug(module, history if line.name == "OpModuleProcessed" else sources, line)
     module.check_size()
     words = [MAGIC, environment.version, 0, module.bound, 0]
     for name in environment.capabilities:
@@ -106,6 +109,18 @@ def _assemble(
         return to_bytes(words + module.globals + code)
     except OverflowError as error:
         raise NirError("a number in a declaration does not fit SPIR-V's 32 bits") from error
+
+
+def _write_debug(module: ModuleWriter, section: list[int], line: Decoration) -> None:
+    """A long source text goes on in further instructions."""
+    opcode, last = opcode_of(line.name), line.operands[-1] if line.operands else None
+    if opcode not in (op.OpSource, op.OpSourceContinued) or not isinstance(last, Text):
+        write(section, opcode, module.words(line.operands))
+        return
+    words = module.words(line.operands[:-1])
+    for start in range(0, max(len(last.value), 1), _LONGEST_TEXT):
+        write(section, opcode, words + encode_string(last.value[start : start + _LONGEST_TEXT]))
+        opcode, words = op.OpSourceContinued, []
 
 
 def _interface(

@@ -96,7 +96,7 @@ _TOKENS: Final = r"-?[\w.]+|[()]"
 
 
 def is_native(alu: Alu, imported: bool) -> bool:
-    """What came from SPIR-V has no count past the width, nor a remainder that Vulkan leaves open."""
+    """What was `imported` has no shift or remainder that Vulkan leaves undefined."""
     opcode = alu.op
     if alu.components > 4:
         return is_move(alu)

@@ -144,7 +144,7 @@ def _image_operands(code: Code, tex: Tex, type: Image) -> list[int]:
     ids: list[int] = []
     for bit, role in vocabulary.IMAGE_ROLES:
         src = tex.source(role)
-        if src is None or (role == "lod" and (type.multisampled or type.dim in ("Buffer", "Rect"))):
+        if src is None or (role == "lod" and tex.op in _FETCHES and not _has_levels(type)):
             continue
         if role == "offset":
             lanes = code.lanes(src)
@@ -160,6 +160,10 @@ def _image_operands(code: Code, tex: Tex, type: Image) -> list[int]:
         ids.append(code.integers(src, "int") if is_integer else code.floats(src))
         mask |= bit
     return [mask, *ids] if mask else []
+
+
+def _has_levels(type: Image) -> bool:
+    return not type.multisampled and type.dim not in ("Buffer", "Rect")
 
 
 def _size_type(code: Code, instr: Instr, type: Image) -> Numeric:
@@ -185,8 +189,7 @@ def _query(pointers: Pointers, tex: Tex, texture: Deref, type: Image) -> None:
         return
     if tex.op == "txs":
         opcode, result, level = op.OpImageQuerySize, _size_type(code, tex, type), tex.source("lod")
-        has_levels = not type.multisampled and type.dim not in ("Buffer", "Rect")
-        if has_levels and (level is not None or type.sampled == 1):
+        if _has_levels(type) and (level is not None or type.sampled == 1):
             opcode = op.OpImageQuerySizeLod
             operands = [code.module.number(0) if level is None else code.integers(level, "int")]
     elif tex.op in ("query_levels", "texture_samples"):

@@ -9,11 +9,12 @@ from nirkit.ir.builder import Builder, at_end, at_start, before, lane, whole
 from nirkit.ir.dominance import require_cfg
 from nirkit.ir.errors import NirError
 from nirkit.ir.graph import Body, If, Instr, Jump, Loop, Phi, enclosing_loop
-from nirkit.ir.instructions import DEREF_WILDCARD, Alu, Deref, Intrinsic, Opaque
+from nirkit.ir.instructions import DEREF_WILDCARD, Alu, Deref, Intrinsic, Opaque, Tex
 from nirkit.ir.intrinsics import COPY_DEREF
 from nirkit.ir.limits import MAX_INSTRUCTIONS
 from nirkit.ir.shader import Function, Shader
 from nirkit.ir.spirv import grammar, vocabulary
+from nirkit.ir.types import Struct, without_arrays
 from nirkit.passes.context import Context
 from nirkit.passes.manager import run_pass
 
@@ -23,6 +24,8 @@ def normalize(shader: Shader) -> None:
     entries = [entry.function for entry in shader.entry_points]
     if any(_halts(function) for function in shader.functions if function not in entries):
         run_pass(shader, "inline", context, True)
+    if _declares_precise(shader):  # SPIR-V says it of instructions only
+        run_pass(shader, "propagate-invariant", context, True)
     run_pass(shader, "form-matrix-products", context)
     capabilities = [] if shader.environment is None else shader.environment.capabilities
     stores_small_types = any(is_storage_capability(name) for name in capabilities)
@@ -48,6 +51,19 @@ def terminates_if(instr: Instr) -> bool:
     return isinstance(instr, Intrinsic) and instr.info.name in ("terminate_if", "discard_if")
 
 
+def _declares_precise(shader: Shader) -> bool:
+    variables = shader.variables + [
+        each for function in shader.functions for each in function.locals
+    ]
+    for variable in variables:
+        inner = without_arrays(variable.type)
+        if variable.precise or (
+            isinstance(inner, Struct) and any(each.precise for each in inner.members)
+        ):
+            return True
+    return False
+
+
 def _halts(function: Function) -> bool:
     """Whether it ends the invocation quietly, which only an entry point can."""
     for block in function.blocks():
@@ -66,6 +82,10 @@ def _normalize_instructions(function: Function, imported: bool) -> None:
         elif isinstance(instr, Phi):
             if instr.components > 4:
                 _split_phi(instr)
+        elif isinstance(instr, Tex):
+            if instr.op == "tex" and not imported and function.shader.stage != "fragment":
+                instr.op = "txl"  # with no derivatives, NIR samples the first level
+                instr.add_role("lod", before(instr).real(0.0))
         elif isinstance(instr, Intrinsic) and instr.info is COPY_DEREF:
             _expand_wildcards(instr)
 

@@ -133,7 +133,7 @@ class Pointers:
         if deref.kind == DEREF_VAR:
             key = (deref.variable,)
         elif parent is None:
-            key = (deref.type, deref.srcs[0].value)
+            key = (deref.type, deref.mode, _stride(deref), deref.srcs[0].value)
         elif len(deref.srcs) > 1:
             index = deref.srcs[1]
             non_uniform = non_uniform or index.value.flags.bits & NON_UNIFORM != 0
@@ -141,7 +141,7 @@ class Pointers:
             known = code.constant_bits(lanes)
             key = (self._paths[parent], deref.kind, ~lanes[0] if known is None else known[0])
         else:
-            step: object = deref.type if deref.kind == DEREF_CAST else deref.index
+            step: object = (deref.type, _stride(deref)) if deref.kind == DEREF_CAST else deref.index
             key = (self._paths[parent], deref.kind, step)
         if non_uniform or parent in self._non_uniform:
             self._non_uniform.add(deref)

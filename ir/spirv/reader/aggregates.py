@@ -154,13 +154,7 @@ def read_shuffle(frame: Frame, inst: list[int]) -> None:
 
 def read_copy(frame: Frame, inst: list[int]) -> None:
     """OpCopyObject, and OpCopyLogical: a part takes its type from where it is used."""
-    value, type = frame.value(inst[3]), frame.module.type(inst[1])
-    if value.type is type:
-        frame.values[inst[2]] = value
-    elif type.components or value.type.components or type.length != value.type.length:
-        raise malformed(f"a {value.type.name} cannot be copied to a {type.name}")
-    else:
-        frame.values[inst[2]] = Parts(type, {}, value)
+    _define(frame, inst, frame.value(inst[3]))
 
 
 def select(frame: Frame, condition: Lanes, a: Value, b: Value) -> Value:
@@ -187,7 +181,10 @@ def _define(frame: Frame, inst: list[int], value: Value) -> None:
     if value.type is not type:
         if type.components or value.type.components or type.length != value.type.length:
             raise malformed(f"the result is a {value.type.name}, not a {type.name}")
-        value = Parts(type, {}, value)
+        if isinstance(value, Parts):
+            value = Parts(type, value.parts, value.base)
+        else:
+            value = Parts(type, {}, value)
     frame.values[inst[2]] = value
 
 
@@ -234,7 +231,9 @@ def _loaded_part(loaded: Loaded, type: Type, index: int) -> Value:
     if found is None:
         builder = before(loaded.anchor)
         deref = step(builder, loaded.deref, index)
-        if type.components:
+        if holds_handle(deref):
+            found = Handle(type, deref)
+        elif type.components:
             found = _load_leaf(builder, deref, loaded.access)
         else:
             found = Loaded(type, deref, loaded.access, loaded.anchor, loaded.epoch)

@@ -15,7 +15,7 @@ from nirkit.ir.spirv.reader import aggregates, matrices
 from nirkit.ir.spirv.reader.frame import Frame, computed
 from nirkit.ir.spirv.reader.opaque import read_opaque
 from nirkit.ir.spirv.reader.values import Parts
-from nirkit.ir.types import Numeric, OpaqueType, Pointer
+from nirkit.ir.types import Numeric, Pointer
 
 _SWAPPED: Final = {
     op.OpSGreaterThan: "ilt",
@@ -54,9 +54,6 @@ def read_direct(frame: Frame, inst: list[int]) -> None:
 def _define(frame: Frame, inst: list[int], opcode: Opcode, ids: list[int]) -> None:
     """Apply the opcode, converting what SPIR-V lets have any size to the size that it takes."""
     type = frame.module.type(inst[1])
-    if isinstance(type, OpaqueType) or isinstance(frame.value(ids[0]).type, OpaqueType):
-        read_opaque(frame, inst, True)
-        return
     assert len(ids) == len(opcode.source_bits)
     sources: list[Lanes] = []
     for position, id in enumerate(ids):

@@ -103,6 +103,7 @@ def _opaque_type(module: Module, inst: list[int]) -> Type:
     operands = module.operands(info.operands, inst[2:])
     opaque = OpaqueType(info.name.removeprefix("OpType"), info.name, operands)
     opaque.decorations = module.other_decorations(inst[1], ())
+    module.has_opaque_types = True
     inner = [_depth(module, operand) for operand in operands if isinstance(operand, Type)]
     return _nested(module, opaque, max(inner, default=0))
 
@@ -168,7 +169,9 @@ def declare_constant(module: Module, inst: list[int]) -> None:
     """Any instruction at module level that gives a value and is not a variable."""
     opcode, type, id = inst[0], module.type(inst[1]), inst[2]
     operand: Operand | None = None
-    if opcode in (op.OpConstant, op.OpConstantTrue, op.OpConstantFalse):
+    if opcode in (op.OpConstant, op.OpConstantTrue, op.OpConstantFalse) and isinstance(
+        type, Numeric
+    ):
         operand = Constant(type, (_scalar_bits(type, inst),))
     elif opcode in (op.OpConstantComposite, op.OpConstantCompositeReplicateEXT):
         operand = _composite(module, type, inst)

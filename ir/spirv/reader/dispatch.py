@@ -16,7 +16,7 @@ from nirkit.ir.spirv.reader.declarations import declare_variable, decorate_varia
 from nirkit.ir.spirv.reader.frame import Frame
 from nirkit.ir.spirv.reader.opaque import read_opaque
 from nirkit.ir.spirv.reader.values import Handle, Literal, malformed
-from nirkit.ir.types import VOID, Matrix, Numeric, Pointer
+from nirkit.ir.types import VOID, Matrix, Numeric, OpaqueType, Pointer, Type
 
 Reader = Callable[[Frame, list[int]], None]
 
@@ -40,9 +40,7 @@ def _float_controls(frame: Frame, inst: list[int]) -> int:
     module, bits = frame.module, 0
     if inst[0] in _WITHOUT_ARITHMETIC:
         return 0
-    first = inst[5] if inst[0] == op.OpExtInst and len(inst) > 5 else inst[3]
-    operand = frame.values.get(first) or module.values.get(first)
-    for type in (module.types[inst[1]], VOID if operand is None else operand.type):
+    for type in _leading_types(frame, inst):
         scalar = type.column if isinstance(type, Matrix) else type
         if isinstance(scalar, Numeric) and scalar.base == "float":
             bits |= module.float_controls.get(scalar.bit_size, 0)
@@ -53,14 +51,35 @@ def read_instruction(frame: Frame, inst: list[int]) -> None:
     opcode = inst[0]
     if opcode == op.OpLoad:
         memory.read_load(frame, inst)
-    elif opcode == op.OpCompositeExtract:
-        aggregates.read_extract(frame, inst)
     elif opcode == op.OpStore:
         memory.read_store(frame, inst)
+    elif frame.module.has_opaque_types and _computes_with_opaque_type(frame, inst):
+        read_opaque(frame, inst)
+    elif opcode == op.OpCompositeExtract:
+        aggregates.read_extract(frame, inst)
     elif opcode in _READERS:
         _READERS[opcode](frame, inst)
     else:
         read_opaque(frame, inst)
+
+
+def _computes_with_opaque_type(frame: Frame, inst: list[int]) -> bool:
+    """Such as a cooperative matrix, which the ordinary instructions take too."""
+    opcode = inst[0]
+    is_ordinary = op.OpConvertFToU <= opcode <= op.OpFUnordGreaterThanEqual or opcode in _ON_LANES
+    if not is_ordinary or (
+        opcode == op.OpExtInst and frame.module.sets[inst[3]] != grammar.GLSL_STD_450
+    ):
+        return False
+    return any(isinstance(type, OpaqueType) for type in _leading_types(frame, inst))
+
+
+def _leading_types(frame: Frame, inst: list[int]) -> list[Type]:
+    """Those of the result and the first operand."""
+    module = frame.module
+    first = inst[5] if inst[0] == op.OpExtInst and len(inst) > 5 else inst[3]
+    operand = frame.values.get(first) or module.values.get(first)
+    return [module.type(inst[1]), VOID if operand is None else operand.type]
 
 
 def _read_variable(frame: Frame, inst: list[int]) -> None:
@@ -138,6 +157,14 @@ def _read_is_helper(frame: Frame, inst: list[int]) -> None:
 
 _WITHOUT_ARITHMETIC: Final = frozenset(
     [op.OpLoad, op.OpPhi, op.OpFunctionCall, *range(op.OpVectorShuffle, op.OpImageRead + 1)]
+)
+_ON_LANES: Final = frozenset(
+    [
+        op.OpExtInst,
+        op.OpCompositeConstructReplicateEXT,
+        *range(op.OpVectorExtractDynamic, op.OpCompositeInsert + 1),
+        *range(op.OpShiftRightLogical, op.OpBitCount + 1),
+    ]
 )
 _READERS: Final[dict[int, Reader]] = {}
 

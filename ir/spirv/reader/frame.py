@@ -6,6 +6,7 @@ from typing import Final
 
 from nirkit.ir import modes
 from nirkit.ir.builder import Builder, whole
+from nirkit.ir.errors import NirError
 from nirkit.ir.flags import NO_FLAGS, Flags
 from nirkit.ir.graph import Instr, Lanes
 from nirkit.ir.instructions import Const, Deref, LoadSymbol, Opaque, SourceOperand, Undef
@@ -86,7 +87,10 @@ class Frame(Builder):
             self.insert(copy)
             return whole(copy)
         if isinstance(value, Handle):
-            raise malformed(f"a {value.type.name} cannot be stored, selected or merged by a phi")
+            raise NirError(
+                f"a {value.type.name} in a variable, a select or a phi is not supported; "
+                "Vulkan needs such a module legalised first"
+            )
         raise malformed(f"a {value.type.name} is used as a scalar or vector")
 
     def define(self, inst: list[int], instr: Instr) -> None:

@@ -12,16 +12,13 @@ from nirkit.ir.graph import Instr, Lanes
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader import aggregates
 from nirkit.ir.spirv.reader.frame import Frame, computed
-from nirkit.ir.spirv.reader.opaque import read_opaque
 from nirkit.ir.spirv.reader.values import Parts, Value, malformed
-from nirkit.ir.types import Matrix, OpaqueType
+from nirkit.ir.types import Matrix
 
 
 def read_product(frame: Frame, inst: list[int]) -> None:
     opcode = inst[0]
-    if isinstance(frame.module.type(inst[1]), OpaqueType):
-        read_opaque(frame, inst)
-    elif opcode == op.OpMatrixTimesVector:
+    if opcode == op.OpMatrixTimesVector:
         frame.define(inst, _times(frame, _columns(frame, inst[3]), frame.lanes(inst[4]), "vec"))
     elif opcode == op.OpVectorTimesMatrix:
         vector, columns = frame.lanes(inst[3]), _columns(frame, inst[4])

@@ -272,3 +272,21 @@ layout(location = 0) out vec4 result;
 uint next(atomic_uint counter) { return atomicCounterIncrement(counter); }
 vec4 weighed(Layer layer) { return texture(layer.image, vec2(0.5)) * layer.weight; }
 void main() { result = tint * next(total) + atomicCounter(counters[0]) + weighed(layers[1]); }
+
+//== cooperative_matrices comp vulkan1.2 OpCooperativeMatrixMulAddNV OpMatrixTimesScalar OpFAdd
+#version 450
+#pragma use_vulkan_memory_model
+#extension GL_NV_cooperative_matrix : require
+#extension GL_KHR_memory_scope_semantics : require
+layout(local_size_x = 32) in;
+layout(binding = 0) buffer Data { uint count; float values[]; };
+#define Tile fcoopmatNV<32, gl_ScopeSubgroup, 8, 8>
+void main() {
+    Tile a, total = Tile(0.0);
+    for (uint i = 0; i < count; i++) {
+        coopMatLoadNV(a, values, i * 64, 8, false);
+        a[0] = 2.0;
+        total = coopMatMulAddNV(a, a * 0.5, total) + Tile(values[i]);
+    }
+    coopMatStoreNV(total, values, 0, 8, false);
+}
