@@ -2,7 +2,7 @@
 
 from pygments import highlight
 from pygments.formatters.terminal import TerminalFormatter
-from pygments.lexer import RegexLexer, bygroups, words
+from pygments.lexer import RegexLexer, words
 from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation, String, Text
 
 from nirkit.ir.text.names import STRING, VALUE
@@ -19,15 +19,15 @@ class NirLexer(RegexLexer):
     tokens = {
         "root": [
             (r"//.*", Comment.Single),
-            (r"^([a-z_][\w.]*)(:)(.*)", bygroups(Name.Attribute, Punctuation, Text)),
+            (r"^[a-z_][\w.]*(?=:)", Name.Attribute),
             (r"\s+", Text.Whitespace),
             (VALUE, Name.Variable),
             (STRING, String),
             (r"\d+(?:x\d+)?(?= +%)", Keyword.Type),
             (r"@\w+", Name.Builtin),
             (r"(?<=!)\w+|!", Name.Decorator),
-            (r"(block)( +)(\w+)", bygroups(Keyword, Text.Whitespace, Name.Label)),
-            (r"\bb\d+(?=:)", Name.Label),
+            (r"block(?= +\w+:)", Keyword),
+            (r"\w+(?=:(?:\s|$))", Name.Label),
             (r"decl_\w+", Keyword.Declaration),
             (words(_KEYWORDS, prefix=r"(?<![&>.])", suffix=r"\b"), Keyword),
             (r"0x[0-9a-fA-F]+|-?\d+(?:\.\d*)?(?:e[-+]?\d+)?\b", Number),

@@ -53,7 +53,7 @@ def _column(painter: "_Painter", before: Snapshot, after: Snapshot) -> str:
 
 def _marked_lines(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
     """Each line with its HTML tag. A line that only moved sideways has not changed."""
-    matcher = difflib.SequenceMatcher(None, *([s.strip() for s in side] for side in (old, new)))
+    matcher = difflib.SequenceMatcher(None, [s.strip() for s in old], [s.strip() for s in new])
     for change, old_start, old_end, start, end in matcher.get_opcodes():
         if change != "equal":
             yield from (("del", line) for line in old[old_start:old_end])

@@ -56,6 +56,9 @@ def begin_variable(scope: Scope, scanner: Scanner, local: bool) -> Variable:
     """Read up to the name. What follows may refer to later variables: see `finish_variable`."""
     variable = Variable("", VOID, modes.FUNCTION_TEMP if local else modes.SHADER_TEMP)
     token = _read_head(scope, scanner, variable)
+    if local != (variable.mode == modes.FUNCTION_TEMP):
+        mode = modes.MODE_NAMES[variable.mode]
+        raise TokenError(f"a {mode} variable belongs {'outside' if local else 'in'} an impl", mode)
     table = scope.locals if local else scope.globals
     if token in table:
         raise TokenError(f"variable '{token}' is already declared", token)

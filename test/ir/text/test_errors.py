@@ -46,6 +46,7 @@ IN_A_FUNCTION = [
     ("@«store_deref (%s)", "takes 2 sources, not 1"),
     ("@store_deref (%s, «%uv.x)", "no swizzle"),
     ("32 %a = @load_param («param_idx=first)", "param_idx takes a number"),
+    ("decl_var «shader_out vec4 o", "belongs outside an impl"),
     ("call «mian", "did you mean 'main'?"),
     ("32 %a = phi «top: %uv", "there is no block top"),
     ("32 %a = phi b0: «%never", "%never is never defined"),
