@@ -137,7 +137,8 @@ class _Accesses:
     def write(self, batch: Batch, who: Array, places: Array) -> None:
         words = places // 4
         calm = _is_only(self._writer[words], who) & _is_only(self._reader[words], who)
-        self._writer[words[calm]] = who[calm]
+        # Of several at once the first stays, as it is the likeliest to have been in range.
+        self._writer[words[calm][::-1]] = who[calm][::-1]
         _drop_racers(batch, who[~calm | (self._writer[words] != who)])
 
 

@@ -104,6 +104,7 @@ def test_exact_and_lowering_move_the_line():
             "s[i] = n[me]; barrier(); n[me] = s[i]",
             "different",
         ),
+        ("n[0] = n[me * 64 + 1]", "n[0] = n[me * 64 + 1] + int(me == 0)", "different"),
         ("atomicAdd(n[0], 2)", "atomicAdd(n[0], 3)", "different"),
         ("n[me] = 1", "n[me] = 1; n[me + 8] = 9", "different"),
         ("n[me] = s[i]", "n[me] = 1", "could-not-run"),

@@ -155,7 +155,7 @@ def samples(kind, bits, rng):
 
 def test_scalars_and_arrays_agree_on_every_opcode():
     rng, count = random.Random(0), 24
-    for op, bits in [(op, bits) for op in OPCODES.values() for bits in op.bit_sizes or [0]]:
+    for op, bits in [(o, size) for o in OPCODES.values() for size in o.bit_sizes or [0]]:
         sources = []
         for kind, size, lanes in zip(op.source_types, op.source_bits, op.source_sizes, strict=True):
             pool, dtype = samples(kind, size or bits, rng), UNSIGNED[size or bits]
