@@ -48,7 +48,7 @@ def same_scalar(a: Scalar, b: Scalar) -> bool:
         return True
     left, right = a[0], b[0]
     if isinstance(left, Const) and isinstance(right, Const):
-        return left.values[a[1]] == right.values[b[1]]
+        return left.bit_size == right.bit_size and left.values[a[1]] == right.values[b[1]]
     return False
 
 

@@ -77,7 +77,9 @@ def builder_for(product: Product) -> Builder | None:
         _, early_reader = _scan(roots[0], last, roots)
         if early_reader is not None:
             operands = [value for column in product.columns for value, _ in column]
-            if _scan(early_reader, last, operands + [value for value, _ in product.vector])[0]:
+            operands += [value for value, _ in product.vector]
+            # One row may be an operand of another, and then they cannot be computed at once.
+            if any(root in operands for root in roots) or _scan(early_reader, last, operands)[0]:
                 return None
             last = early_reader
     builder = Builder(block, last)

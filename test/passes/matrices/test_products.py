@@ -90,3 +90,9 @@ def test_exact_columns_are_recognised_but_not_formed():
     assert arithmetic(shader) == {"fmul": 8, "fadd": 4}
     [product] = find_products(shader.functions[0])
     assert (len(product.results), len(product.vector)) == (4, 2)
+
+
+def test_a_row_that_feeds_another_is_not_formed_with_it():
+    shader = vertex_shader("float p = dot(v, w); other.x = dot(vec4(p, v.zwx), w);")
+    shader = assert_pass_keeps_results(shader, f"{INTO_SSA},form-matrix-products")
+    assert arithmetic(shader) == {"fdot4": 2}
