@@ -31,6 +31,9 @@ from nirkit.ir.intrinsics import (
 )
 from nirkit.ir.types import Array, Struct
 
+# These change while the invocation runs, although nothing stores to them.
+CHANGING_BUILTINS: Final = ("HelperInvocation", "RayTmaxKHR", "RayTmaxNV")
+
 _IMPLICIT_LOD: Final = ("tex", "txb", "lod")
 # In SPIR-V a zero divisor is undefined behaviour, not just an undefined result.
 _DIVISIONS: Final = ("idiv", "udiv", "imod", "irem", "umod")
@@ -70,6 +73,9 @@ def is_pure(instr: Instr) -> bool:
     if isinstance(instr, (Deref, Const, Tex, Undef, LoadSymbol)):
         return True
     if not isinstance(instr, Intrinsic) or not can_remove(instr):
+        return False
+    variable = instr.deref().variable if instr.info is LOAD_DEREF else None
+    if variable is not None and variable.builtin in CHANGING_BUILTINS:
         return False
     return instr.access & modes.REORDERABLE != 0 or read_modes(instr) & modes.WRITABLE == 0
 

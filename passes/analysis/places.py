@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir import modes
+from nirkit.ir.effects import CHANGING_BUILTINS
 from nirkit.ir.graph import Instr
 from nirkit.ir.instructions import (
     DEREF_CAST,
@@ -24,9 +25,6 @@ from nirkit.ir.types import Array, Numeric, Struct, Type, without_arrays
 
 WILDCARD: Final = -1
 DYNAMIC: Final = -2
-
-# These change while the invocation runs, although nothing stores to them.
-_CHANGING_BUILTINS: Final = ("HelperInvocation", "RayTmaxKHR", "RayTmaxNV")
 
 
 class Place:
@@ -121,7 +119,7 @@ class Places:
         place = self._roots.get(variable)
         if place is None:
             access = variable.access
-            if variable.mode == modes.OTHER or variable.builtin in _CHANGING_BUILTINS:
+            if variable.mode == modes.OTHER or variable.builtin in CHANGING_BUILTINS:
                 access |= modes.VOLATILE
             place = self._roots[variable] = Place(None, variable.type, variable.mode, access)
             place.variable = variable

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from nirkit.ir.dominance import dominates, require_dominance
 from nirkit.ir.effects import is_convergent, is_pure
+from nirkit.ir.flags import RELAXED
 from nirkit.ir.graph import Body, Instr, Phi
 from nirkit.ir.instructions import Alu, Const, Deref, Intrinsic, LoadSymbol, Tex
 from nirkit.ir.shader import CONTROL_FLOW, Function
@@ -39,6 +40,10 @@ def cse(function: Function, context: Context) -> bool:
 
 
 def _can_stand_for(twin: Instr, instr: Instr) -> bool:
+    if twin.flags.bits & RELAXED != instr.flags.bits & RELAXED:
+        # Invariant mediump arithmetic must not gain precision from a twin that only one shader has.
+        if (twin if twin.flags.bits & RELAXED else instr).exact:
+            return False
     if twin.block is instr.block:
         return True
     if not dominates(twin.block, instr.block):

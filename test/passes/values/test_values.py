@@ -92,6 +92,19 @@ def test_cse_keeps_demands_and_drops_permissions():
     assert product.exact and not product.flags.bits & RELAXED
 
 
+def test_cse_gives_exact_mediump_arithmetic_no_more_precision():
+    shader = after("cse", "%x = fmul %a, %b; %y = fmul! %a, %b !relaxed; %result = fadd %x, %y")
+    assert arithmetic(shader)["fmul"] == 8
+
+
+@pytest.mark.parametrize(("builtin", "fires"), [("FrontFacing", True), ("HelperInvocation", False)])
+def test_cse_reads_a_changing_builtin_again(builtin, fires):
+    body = """%p = deref_var &flag; %x = @load_deref (%p); @demote; %y = @load_deref (%p);
+              %z = ixor %x, %y; %result = b2f32 %z.xxxx"""
+    text = shader_text(body.replace(";", "\n"), f"decl_var system bool flag builtin={builtin}")
+    assert run_pass(parse_shader(text), "cse", Context()) == fires
+
+
 def test_cse_does_not_reuse_across_arms():
     body = """%c = flt %a.x, %b.x; if %c {; block t:; %x = fsin %a; } else {; block e:;
               %y = fsin %a; }; %p = phi t: %x, e: %y; %z = fsin %a; %result = fadd %p, %z"""
