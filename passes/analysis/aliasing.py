@@ -272,12 +272,22 @@ def implicitly_ordered_modes(instr: Instr, shader: Shader) -> int:
     if instr.info is not BARRIER:
         semantics = instr.indices.get("mem_semantics", "")  # of an atomic
         return _VISIBLE if "ACQ" in semantics or "REL" in semantics else 0
-    # Where invocations share their outputs, waiting for the others orders those unasked.
-    if instr.indices.get("execution_scope", "NONE") != "NONE":
-        for entry in shader.entry_points:
-            if entry.stage in ("tess_ctrl", "task", "mesh"):
-                return modes.SHADER_OUT | modes.TASK_PAYLOAD
-    return 0
+    if not _is_control_barrier(instr):
+        return 0
+    # Shaders count on a bare `barrier()` to order coherent memory, and any outputs they share.
+    for entry in shader.entry_points:
+        if entry.stage in ("tess_ctrl", "task", "mesh"):
+            return COHERENT_MEMORY | modes.SHADER_OUT | modes.TASK_PAYLOAD
+    return COHERENT_MEMORY
+
+
+def handed_over_modes(barrier: Intrinsic) -> int:
+    """What other invocations may overwrite once it is passed, so that no read may sink below it."""
+    return _VISIBLE if _is_control_barrier(barrier) else space_of(read_modes(barrier))
+
+
+def _is_control_barrier(barrier: Intrinsic) -> bool:
+    return barrier.indices.get("execution_scope", "NONE") != "NONE"
 
 
 def _vector(lane: Place) -> Place:

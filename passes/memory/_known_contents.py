@@ -51,6 +51,7 @@ class KnownContents:
         self.values: dict[Place, Values | None] = {}
         self.copies: dict[Place, Copy | None] = {}
         self._copied_roots: set[Place] = set()
+        self._handed_over: dict[int, int] = {}  # when, for each set of modes
         self._undo: list[tuple[Place, Values | None, Copy | None]] = []
 
     def checkpoint(self) -> int:
@@ -116,6 +117,10 @@ class KnownContents:
         self._copied_roots.add(place.root)
         self.copies[place] = Copy(source, access, self.writes.now)
 
+    def hand_over(self, modes: int) -> None:
+        """Earlier copies from these modes no longer stand for them. Known values still do."""
+        self._handed_over[modes] = self.writes.now
+
     def origin_of(self, place: Place) -> Origin | None:
         """The oldest place that is known to hold the same, or the first with known values."""
         found: Origin | None = None
@@ -142,6 +147,8 @@ class KnownContents:
                 origin = self._part_of_source(copy, outer, place)
                 # Strictly earlier: the copy itself may have overwritten its source.
                 intact = self.writes.last_touch(origin.place) < copy.time
+                for modes, time in self._handed_over.items():
+                    intact = intact and (time < copy.time or not modes & origin.place.mode)
                 if intact and not origin.place.access & VOLATILE and _is_legal(origin):
                     return origin
         return None

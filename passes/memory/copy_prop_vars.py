@@ -21,6 +21,7 @@ from nirkit.passes.analysis.aliasing import (
     ALL_LANES,
     COHERENT_MEMORY,
     EVERYTHING,
+    handed_over_modes,
     implicitly_ordered_modes,
 )
 from nirkit.passes.analysis.lanes import MOV, Scalar, is_move, same_scalar
@@ -165,6 +166,8 @@ class _Propagation:
             written |= written_modes(instr)
         if written:
             self.writes.touch_modes(written)
+        if isinstance(instr, Intrinsic) and instr.info is BARRIER:
+            self.known.hand_over(handed_over_modes(instr))
 
     def _visit(self, instr: Instr) -> str:
         """Says what it changed, if anything."""
