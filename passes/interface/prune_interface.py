@@ -1,7 +1,6 @@
-"""Remove the inputs and resources that nothing uses.
+"""Remove the inputs and resources that nothing uses, and the outputs that nothing writes.
 
-Outputs stay, since the next stage may declare them, and so do the members of a block, which give
-it its layout. Run it last: a use in dead code counts.
+The members of a block stay, since they give it its layout. Run it last: a use in dead code counts.
 """
 
 from __future__ import annotations
@@ -11,20 +10,21 @@ from typing import Final
 from nirkit.ir import modes
 from nirkit.ir.instructions import Intrinsic, Tex
 from nirkit.ir.shader import CONTROL_FLOW, Shader, Variable
+from nirkit.ir.types import Declaration, Struct, without_arrays
 from nirkit.passes.analysis.variable_usage import drop_variables, shader_usage
 from nirkit.passes.context import Context
 from nirkit.passes.registry import shader_pass
 
-_PRUNED: Final = modes.READ_ONLY | modes.IMAGE | modes.SSBO
+_PRUNED: Final = modes.READ_ONLY | modes.IMAGE | modes.SSBO | modes.SHADER_OUT
 
 
-@shader_pass("prune-interface", "Remove inputs and resources that nothing uses", CONTROL_FLOW)
+@shader_pass("prune-interface", "Remove unused inputs, outputs and resources", CONTROL_FLOW)
 def prune_interface(shader: Shader, context: Context) -> bool:
     pruned = _PRUNED & ~_lowered_modes(shader)
     usages = shader_usage(shader, pruned)
     unused: set[Variable] = set()
     for variable in shader.variables:
-        if not variable.mode & pruned or _asks_for_sample_shading(variable):
+        if not variable.mode & pruned or _matters_unused(variable):
             continue
         usage = usages.get(variable)
         if usage is None:
@@ -50,5 +50,11 @@ def _lowered_modes(shader: Shader) -> int:
     return found
 
 
-def _asks_for_sample_shading(variable: Variable) -> bool:
+def _matters_unused(variable: Variable) -> bool:
+    if variable.mode == modes.SHADER_OUT:
+        # Built-ins are for fixed-function stages, and an offset is a place in transform feedback.
+        block = without_arrays(variable.type)
+        parts: list[Declaration] = [variable, *(block.members if isinstance(block, Struct) else [])]
+        return variable.initializer is not None or any(p.builtin or p.offset >= 0 for p in parts)
+    # These ask for sample shading.
     return variable.builtin in ("SampleId", "SamplePosition") or variable.has_decoration("Sample")
