@@ -69,6 +69,7 @@ def main(
             prune_interface=prune_interface,
             spec_constants=spec_constants or (),
             strip=strip,
+            spec_constants_optional=os.path.isdir(source),
         ),
         target,
         flags.split_commas(target_options),

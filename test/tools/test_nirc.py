@@ -115,6 +115,13 @@ def test_the_cache_notices_every_change(capsys):
     assert hits("-rules my.rules") == 0
 
 
+def test_only_in_a_folder_may_a_shader_lack_a_specialisation_constant(capsys):
+    assert nirc("-verify -spec-const 1=3.0 -spec-const 7=1 in -o out") == 0
+    assert result_of("out/deep/a.spv") == 16
+    assert nirc("-spec-const 7=1 in/deep/a.spv -o a.spv") == 1
+    assert "no specialisation constant 7" in capsys.readouterr().err
+
+
 def test_verify_passes_sound_work_and_catches_a_wrong_rule(capsys):
     assert nirc("-O -verify -spec-const 1=3.0 -strip -prune-interface in -o out") == 0
     assert "1 verified" in capsys.readouterr().err

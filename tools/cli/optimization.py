@@ -24,6 +24,7 @@ class Optimization(NamedTuple):
     prune_interface: bool = False
     spec_constants: Sequence[str] = ()
     strip: bool = False
+    spec_constants_optional: bool = False  # a shader may lack some of them
 
     def context(self) -> Context:
         """A fresh context. Raises UsageError if a flag's value is wrong."""
@@ -44,6 +45,9 @@ class Optimization(NamedTuple):
     def run(self, shader: Shader, context: Context) -> None:
         from nirkit.passes.manager import run_passes
 
+        if self.spec_constants_optional:
+            ids = {symbol.spec_id for symbol in shader.symbols}
+            context.spec_values = {id: v for id, v in context.spec_values.items() if id in ids}
         run_passes(shader, ["specialize"] * bool(self.spec_constants) + list(self.passes), context)
         if self.optimize:
             from nirkit.passes.pipeline import optimize

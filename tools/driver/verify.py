@@ -18,9 +18,7 @@ class Verifier:
     def __init__(self, shader: Shader, optimization: Optimization) -> None:
         self.original = clone_shader(shader)
         # Both sides need the same interface, and some inputs are seeded by their names.
-        interface = Optimization(
-            spec_constants=optimization.spec_constants, strip=optimization.strip
-        )
+        interface = optimization._replace(passes=(), optimize=False, prune_interface=False)
         interface.run(self.original, interface.context())
         self.exact = optimization.exact
         self.reference = Reference(self.original, exact=self.exact)
