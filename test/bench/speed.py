@@ -128,7 +128,7 @@ class Benchmark:
 
     def startup(self):
         empty = self.work / "empty.mlir"
-        empty.touch()
+        empty.write_text("builtin.module {}\n")
         peer = self.theirs(self.arguments.xdsl_opt, empty)
         costs = self.ours("nir-opt", "-pass", "copy-prop-vars", SMALL_FILE)
         yield self.against("One pass on 20 lines (xdsl-opt on none)", peer, costs, 0.75)
