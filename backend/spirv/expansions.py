@@ -74,9 +74,8 @@ _FORMULAS: Final = {
     "insert_u16": "ishl(iand(a, 65535), imul(u2u32(b), 16))",
     "umul_2x32_64": "imul(u2u64(a), u2u64(b))",
     "imul_2x32_64": "imul(i2i64(a), i2i64(b))",
-    "irem": "isub(a, imul(idiv(a, b), b))",
-    "imod": "bcsel(iand(ilt(ixor(a, b), 0), ine(isub(a, imul(idiv(a, b), b)), 0)), "
-    "iadd(isub(a, imul(idiv(a, b), b)), b), isub(a, imul(idiv(a, b), b)))",
+    "irem": "isub(a, imul(idiv(a, bcsel(ieq(b, 0), 1, b)), bcsel(ieq(b, 0), 1, b)))",
+    "imod": "bcsel(iand(ilt(ixor(a, b), 0), ine(irem(a, b), 0)), iadd(irem(a, b), b), irem(a, b))",
     "uadd_sat": "iadd(a, umin(b, inot(a)))",
     "usub_sat": "isub(a, umin(a, b))",
     "iadd_sat": "bcsel(ilt(iand(ixor(iadd(a, b), a), ixor(iadd(a, b), b)), 0), "
@@ -210,7 +209,9 @@ class _Expansion:
         return self.built[key]
 
     def _integer(self, value: int, size: int) -> Lanes:
-        return whole(self.builder.integer(value, size))
+        if (value, size) not in self.built:
+            self.built[value, size] = whole(self.builder.integer(value, size))
+        return self.built[value, size]
 
     def _evaluate(self) -> Lanes | str:
         """The next term of the formula. A number is left as text for its user to size."""

@@ -11,6 +11,7 @@ from nirkit.backend.spirv.inference import kind_of
 from nirkit.backend.spirv.matrices import Matrices
 from nirkit.backend.spirv.module import opcode_of
 from nirkit.backend.spirv.pointers import Pointers
+from nirkit.backend.spirv.results import find_forwarded
 from nirkit.backend.spirv.signatures import Signature
 from nirkit.backend.spirv.values import Code
 from nirkit.ir import modes
@@ -35,6 +36,7 @@ class Instructions:
         self.pointers = Pointers(code)
         self.matrices = Matrices(self.pointers)
         self.tables = memory.find_tables(code)
+        self.results = dict.fromkeys(find_forwarded(code.instrs), 0)  # the ID that each holds
 
     def emit(self, instr: Instr) -> None:
         """Anything that gives code where it stands, and does not end its block."""
@@ -58,8 +60,7 @@ class Instructions:
     def _intrinsic(self, instr: Intrinsic) -> None:
         code, pointers, info = self.code, self.pointers, instr.info
         if info is LOAD_DEREF:
-            deref = instr.deref()
-            code.finish(instr, memory.load(pointers, deref, instr), deref.type)
+            code.finish(instr, self._load(instr), instr.deref().type)
         elif info is STORE_DEREF:
             memory.emit_store(pointers, instr)
         elif info is COPY_DEREF:
@@ -76,6 +77,14 @@ class Instructions:
             memory.emit_atomic(code, instr, pointers.get(deref), deref.type, instr.srcs[1:])
         else:
             self._small_intrinsic(instr, info.name)
+
+    def _load(self, instr: Intrinsic) -> int:
+        deref = instr.deref()
+        variable = deref.root().variable if self.results else None
+        if variable is None or variable not in self.results:
+            return memory.load(self.pointers, deref, instr)
+        indices = [step.constant_index() for step in deref.path()[1:]]
+        return self.code.emit(op.OpCompositeExtract, deref.type, [self.results[variable], *indices])
 
     def _small_intrinsic(self, instr: Intrinsic, name: str) -> None:
         code, module = self.code, self.code.module
@@ -179,6 +188,9 @@ class Instructions:
             slot = instr.srcs[position].value
             if not isinstance(slot, Deref):
                 raise NirError(f"the result of {instr.op} needs a deref to go to", line=instr.line)
+            if slot.variable is not None and slot.variable in self.results:
+                self.results[slot.variable] = id
+                return
             id = memory.convert(code, id, type, False, slot.type, self.pointers.is_bare(slot))
             memory.store(self.pointers, slot, id)
 

@@ -9,7 +9,9 @@ from support.round_trip import emitted
 from support.toolchain import disassemble
 
 BUFFER = """
-decl_struct Data [Block] { uint x offset=0; uint[2 stride=4] a offset=4; uint[2 stride=8] b offset=16 }
+decl_struct Data [Block] {
+    uint x offset=0; uint[2 stride=4] a offset=4; uint[2 stride=8] b offset=16
+}
 decl_var ssbo Data data
 """
 START = """

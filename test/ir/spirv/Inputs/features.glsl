@@ -1,7 +1,7 @@
 // Shaders for test_features.py. A heading gives a name, the stage, the target and what the output
 // must still hold.
 
-//== textures frag vulkan1.1 OpImageSampleProjDrefImplicitLod ConstOffsets Grad.ConstOffset OpImageQueryLod OpImageSparseFetch MinLod OpImageDrefGather OpImageQuerySamples InputAttachmentIndex
+//== textures frag vulkan1.1 OpImageSampleProjDrefImplicitLod ConstOffsets Grad.ConstOffset OpImageQueryLod OpImageSparseFetch !Function.%ResType MinLod OpImageDrefGather OpImageQuerySamples InputAttachmentIndex
 #version 450
 #extension GL_ARB_sparse_texture2 : require
 #extension GL_ARB_sparse_texture_clamp : require

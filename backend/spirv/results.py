@@ -1,0 +1,58 @@
+"""The aggregate result of an opaque instruction, used without the local that the IR puts it in."""
+
+from __future__ import annotations
+
+from nirkit.backend.spirv.inference import source_types
+from nirkit.ir.graph import Instr
+from nirkit.ir.instructions import DEREF_CAST, Deref, Intrinsic, Opaque
+from nirkit.ir.intrinsics import LOAD_DEREF
+from nirkit.ir.modes import FUNCTION_TEMP
+from nirkit.ir.shader import Variable
+from nirkit.ir.types import Matrix
+
+
+def _result_slot(opaque: Opaque) -> Instr | None:
+    return opaque.srcs[-1].value if len(opaque.srcs) > len(source_types(opaque)) else None
+
+
+def find_forwarded(instrs: list[Instr]) -> set[Variable]:
+    """The locals that only receive such results, and are only read in the same block after one."""
+    slots: set[Variable] = set()
+    for instr in instrs:
+        if isinstance(instr, Opaque):
+            slot = _result_slot(instr)
+            if isinstance(slot, Deref) and slot.variable is not None and slot.mode == FUNCTION_TEMP:
+                slots.add(slot.variable)
+    writers: dict[Variable, Instr] = {}
+    for instr in instrs if slots else []:
+        for src in instr.srcs:
+            deref = src.value
+            variable = deref.root().variable if isinstance(deref, Deref) else None
+            if variable is None or variable not in slots:
+                continue
+            if isinstance(instr, Deref):
+                is_simple = _is_fixed_part(instr)
+            elif isinstance(instr, Opaque):
+                is_simple = src is instr.srcs[-1] and _fills(instr, variable)
+                writers[variable] = instr
+            else:
+                is_load = isinstance(instr, Intrinsic) and instr.info is LOAD_DEREF
+                is_simple = (
+                    is_load and variable in writers and writers[variable].block is instr.block
+                )
+            if not is_simple:
+                slots.remove(variable)
+    return slots
+
+
+def _is_fixed_part(deref: Deref) -> bool:
+    """Columns are left in memory, where they may be loaded as one matrix."""
+    parent = deref.parent
+    if parent is None or deref.kind == DEREF_CAST or isinstance(parent.type, Matrix):
+        return False
+    return 0 <= deref.constant_index() < parent.type.length
+
+
+def _fills(opaque: Opaque, variable: Variable) -> bool:
+    slot = _result_slot(opaque)
+    return isinstance(slot, Deref) and slot.variable is variable and opaque.result_type is slot.type
