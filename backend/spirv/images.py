@@ -108,7 +108,7 @@ def emit_tex(pointers: Pointers, tex: Tex) -> None:
         problem = "SPIR-V needs a texture_deref, and none of a driver's own sources"
         raise NirError(f"{problem}: emit a shader from before textures were lowered", line=tex.line)
     type = image_type(texture, tex)
-    if tex.op not in (*_SAMPLES, *_FETCHES, "tg4"):
+    if tex.op not in _SAMPLES and tex.op not in _FETCHES and tex.op != "tg4":
         _query(pointers, tex, texture, type)
         return
     lanes = _leading(code, _source(tex, "coord"), vocabulary.coordinate_lanes(type))

@@ -63,7 +63,7 @@ ACCESS_DECORATIONS: Final = {
     "NonWritable": modes.READONLY,
     "NonReadable": modes.WRITEONLY,
 }
-INTERPOLATION_DECORATIONS: Final = {
+INTERPOLATION_DECORATIONS: Final[dict[str, str]] = {
     "Flat": "flat",
     "NoPerspective": "noperspective",
     "ExplicitInterpAMD": "explicit",

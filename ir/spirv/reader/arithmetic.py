@@ -27,11 +27,11 @@ _SWAPPED: Final = {
     op.OpFOrdLessThanEqual: "fge",
     op.OpFUnordLessThanEqual: "fgeu",
 }
-DIRECT: Final = {
+DIRECT: Final[dict[int, Opcode]] = {
     opcode: OPCODES[name]
     for opcode, name in (vocabulary.ALU | vocabulary.LOGICAL | _SWAPPED).items()
 }
-PAIRS: Final = {
+PAIRS: Final[dict[int, tuple[str, str]]] = {
     op.OpIAddCarry: ("iadd", "uadd_carry"),
     op.OpISubBorrow: ("isub", "usub_borrow"),
     op.OpUMulExtended: ("imul", "umul_high"),

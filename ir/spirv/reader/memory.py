@@ -21,7 +21,7 @@ from nirkit.ir.types import Array, Matrix, Numeric, OpaqueType, Pointer, Struct
 _SCOPED: Final = vocabulary.ACCESS_AVAILABLE | vocabulary.ACCESS_VISIBLE
 _KNOWN_OPERANDS: Final = 0x3F
 _IMPLIED_OPERAND: Final = {op.OpAtomicIIncrement: 1, op.OpAtomicIDecrement: -1}
-ATOMICS: Final = (*vocabulary.ATOMICS, *_IMPLIED_OPERAND, op.OpAtomicISub)
+ATOMICS: Final[tuple[int, ...]] = (*vocabulary.ATOMICS, *_IMPLIED_OPERAND, op.OpAtomicISub)
 
 
 def read_access_chain(frame: Frame, inst: list[int]) -> None:
