@@ -95,9 +95,10 @@ def _scatter_structs(
 def runtime_size(value: Any, shape: Shape, start: int = 0) -> int | None:
     """Where a buffer ends, if `value` gives the runtime array at its end."""
     if isinstance(shape.type, Struct) and shape.members:
-        offset, last = shape.members[-1]
+        index = max(range(len(shape.members)), key=lambda index: shape.members[index][0])
+        offset, last = shape.members[index]
         if isinstance(value, Mapping):
-            value = value.get(shape.type.members[-1].name)
+            value = value.get(shape.type.members[index].name)
         return None if value is None else runtime_size(value, last, start + offset)
     if not shape.unbounded:
         return None

@@ -156,11 +156,14 @@ class Layout:
 
     def _struct(self, type: Struct) -> Shape:
         shape = Shape(type, 0, 1)
-        for member in type.members:
-            part = self.of(member)
+        parts = [self.of(member) for member in type.members]
+        shape.members = [(0, part) for part in parts]
+        # A dump's members come in order of first use, but a runtime array must lie last.
+        for index in sorted(range(len(parts)), key=lambda index: parts[index].unbounded):
+            member, part = type.members[index], parts[index]
             stated = self.in_bytes and member.offset >= 0
             offset = member.offset if stated else _aligned(shape.size, part.alignment)
-            shape.members.append((offset, part))
+            shape.members[index] = offset, part
             shape.size = max(shape.size, offset + part.size)
             shape.alignment = max(shape.alignment, part.alignment)
         return shape

@@ -267,6 +267,18 @@ def test_lowered_access_reaches_the_same_inputs_and_outputs():
         assert_same_results(WITH_DEREFS, WITH_OFFSETS.replace("(24)", "(0)"))
 
 
+def test_the_runtime_array_of_an_inferred_block_lies_last():
+    text = """decl_var ssbo B b (~0, 0, 0)
+    impl main {
+        32 %b = deref_var &b (ssbo B)
+        32 %items = deref_struct &%b->items (ssbo uint[])
+        32 %count = deref_struct &%b->count (ssbo uint)
+        32 %length = @deref_buffer_array_length (%items)
+        @store_deref (%count, %length)
+    }"""
+    assert results(text, {"items": [7, 8]}) == {"b": {"items": [7, 8], "count": 2}}
+
+
 def test_seeded_inputs_depend_on_the_seed_and_not_on_other_declarations():
     def seeded(text, number):
         return as_data(run(as_shader(text), Inputs(seed=Seed(number)), Launch()))
