@@ -267,6 +267,7 @@ def test_lowered_access_reaches_the_same_inputs_and_outputs():
         assert_same_results(WITH_DEREFS, WITH_OFFSETS.replace("(24)", "(0)"))
 
 
+@pytest.mark.filterwarnings("ignore:unknown")
 def test_the_runtime_array_of_an_inferred_block_lies_last():
     text = """decl_var ssbo B b (~0, 0, 0)
     impl main {
