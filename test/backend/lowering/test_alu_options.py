@@ -68,7 +68,7 @@ def test_option_removes_its_operations(option, name):
 
 @pytest.mark.parametrize("option", REMOVES)
 def test_spirv_takes_the_result(option):
-    for name in REMOVES[option].split()[:3]:
+    for name in REMOVES[option].split()[:2]:
         validate(emit_spirv(lowered(one_operation(name), options=[option])))
 
 

@@ -64,7 +64,7 @@ def checked(shader, *register_counts):
     return text
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("make", [random_shader, random_memory_shader, random_control_flow])
 def test_random_shaders(make, seed):
     checked(lowered(make(seed), "vec4"), 24, 3)

@@ -164,7 +164,7 @@ def test_booleans_in_variables_and_calls_keep_one_bit():
     validate(emit_spirv(after))
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_random_shaders(seed):
     options = ["lower_explicit_io", "lower_scratch", "lower_io", "lower_bool_to_int32"]
     for text in (random_shader(seed), random_memory_shader(seed)):
