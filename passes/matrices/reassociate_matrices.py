@@ -103,10 +103,12 @@ def _peel(chains: list[_Chain], replaced: set[Instr]) -> list[_Chain]:
         readers: set[Instr] = {part for chain in group for part in chain.parts}
         saved: dict[Product, int] = {}
         extra = 0
+        inners = {inner for chain in group for inner in chain.inner}
+        needless = {inner for inner in inners if _read_only_by(inner, readers, replaced)}
         for chain in group:
             extra += _cost(chain.left) + _cost(chain.right) - _cost(chain.matrix)
             for inner in chain.inner:
-                if _read_only_by(inner, readers, replaced):
+                if inner in needless:
                     saved[inner] = max(saved.get(inner, 0), _cost(chain.left))
         if sum(saved.values()) <= extra:
             continue
