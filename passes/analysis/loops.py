@@ -3,7 +3,8 @@
 No shape of loop is matched. Instead the values that decide its exits are run, iteration by
 iteration, with the opcode table's own meanings. So any step and comparison works, on integers or
 floats, tested at the top or the bottom, and wrap-around and rounding come out as they would on the
-device. A specialisation constant is unknown, like any other value from outside.
+device. What the device may compute otherwise, such as a sine or a sum that is rounded towards zero,
+is unknown; so is a specialisation constant, like any other value from outside.
 """
 
 from __future__ import annotations
@@ -11,9 +12,10 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.control import constructs
-from nirkit.ir.graph import Body, If, Instr, Loop, Phi, Src
+from nirkit.ir.float_controls import FloatControls
+from nirkit.ir.graph import Body, If, Instr, Lanes, Loop, Phi, Src
 from nirkit.ir.instructions import Alu, Const
-from nirkit.ir.opcodes.scalar import evaluate
+from nirkit.passes.analysis.folding import fold
 
 _MAX_DEPTH: Final = 12  # of an expression that is run
 _MAX_TESTS: Final = 8  # further ones are taken to depend on data
@@ -40,18 +42,18 @@ class Trips:
         self.count = len(outcomes) - 1
 
 
-def induction_variables(loop: Loop) -> list[Phi]:
+def induction_variables(loop: Loop, controls: FloatControls) -> list[Phi]:
     """The phis at the top of the loop whose value in each iteration follows from constants."""
-    run = _Run(loop)
+    run = _Run(loop, controls)
     run.advance()
     run.advance()
     return [phi for phi in loop.body.first.phis() if run.state.get(phi) is not None]
 
 
-def count_trips(loop: Loop, at_most: int) -> Trips | None:
+def count_trips(loop: Loop, at_most: int, controls: FloatControls) -> Trips | None:
     """None if the loop is not known to end after `at_most` repeats."""
     tests = [_tests(body) for body in loop.bodies]
-    run = _Run(loop)
+    run = _Run(loop, controls)
     outcomes: list[list[tuple[If, int]]] = []
     while len(outcomes) <= at_most:
         known: list[tuple[If, int]] = []
@@ -99,8 +101,9 @@ def _may_continue(body: Body) -> bool:
 class _Run:
     """The known values of one iteration. None stands for unknown."""
 
-    def __init__(self, loop: Loop) -> None:
+    def __init__(self, loop: Loop, controls: FloatControls) -> None:
         self.loop = loop
+        self.controls = controls
         self.state: dict[Phi, tuple[int, ...]] = {}
         self.values: dict[Instr, tuple[int, ...] | None] = {}
         self.read_state = False
@@ -135,21 +138,19 @@ class _Run:
 
     def _compute(self, alu: Alu, depth: int) -> tuple[int, ...] | None:
         op = alu.op
-        if not op.known or op.approximate:
-            return None
         is_logic = alu.bit_size == 1 and alu.components == 1 and op.name in ("iand", "ior")
-        operands: list[list[int]] = []
+        operands: list[Lanes] = []
         for src in alu.srcs:
             value = self.value(src.value, depth)
             if value is not None:
-                operands.append([value[lane] for lane in src.swizzle])
-                if is_logic and operands[-1][0] == int(op.name == "ior"):
-                    return (operands[-1][0],)
+                if is_logic and value[src.swizzle[0]] == int(op.name == "ior"):
+                    return (value[src.swizzle[0]],)
+                operands.append(Lanes(Const(src.value.bit_size, value), src.swizzle))
             elif not is_logic:
                 return None
         if len(operands) < len(alu.srcs):
             return None
-        return evaluate(op, alu.operand_bit_size(), operands)
+        return fold(op, alu.operand_bit_size(), operands, True, self.controls)
 
     def _merge(self, phi: Phi, depth: int) -> tuple[int, ...] | None:
         construct = phi.block.prev

@@ -33,6 +33,10 @@ COMFORTABLE_NESTING: Final = 48  # past this, no pass nests code further by choi
 _NO_PATH: Final = Body()
 _SCATTERED: Final = Body()
 
+_RETURNS: Final = 1
+_LOOPING: Final = 2 | 4
+_JUMP_BITS: Final = {"return": _RETURNS, "break": 2, "continue": 4}
+
 
 class Reshaping:
     """Edits to one function, which is out of SSA form from the first of them until `finish`."""
@@ -41,6 +45,8 @@ class Reshaping:
         self.function = function
         self.variables: list[Variable] = []
         self.changed = False
+        # The heights of constructs that no jump leaves. Edits go from the inside out, so they hold.
+        self.sealed: dict[Construct, int] = {}
 
     def demote(self, block: Block) -> None:
         self.changed = True
@@ -65,6 +71,7 @@ class Reshaping:
         repair_ssa(self.function)
         self.variables = []
         self.changed = False
+        self.sealed = {}
         return True
 
 
@@ -128,8 +135,9 @@ class _JumpRemoval:
         self.body = body
         self.kind = kind
         self.jumping: set[Construct] = set()  # the constructs that hold such a jump
-        self.found = False
-        height = self._survey(body, True)
+        self.leaving = 0
+        height = self._survey(body)
+        self.found = self.leaving & _JUMP_BITS[kind] != 0
         self.fits = not self.jumping or nesting_depth(body) + height <= MAX_NESTING
         self.nesting_limit = min(COMFORTABLE_NESTING, MAX_NESTING - height)
         self.flag: Variable | None = None
@@ -148,24 +156,28 @@ class _JumpRemoval:
             builder = at_start(self.body.first)
             builder.store(builder.deref_var(flag), builder.boolean(False))
 
-    def _survey(self, body: Body, in_reach: bool) -> int:
-        """Set `found` for this body, and return its height once flags guard what follows jumps."""
+    def _survey(self, body: Body) -> int:
+        """Return the body's height once flags guard what follows the jumps, and set `leaving`."""
+        wanted, sealed = _JUMP_BITS[self.kind], self.edits.sealed
+        jump = body.last.jump
+        leaving = 0 if jump is None else _JUMP_BITS.get(jump.kind, 0)
         height = guards = 0
         for construct in constructs(body):
-            reaches = in_reach and (self.kind == "return" or isinstance(construct, If))
-            found = False
-            for inner in construct.bodies:
-                height = max(height, guards + 1 + self._survey(inner, reaches))
-                found = found or self.found
-            if found:
+            inner_height, inner_leaving = sealed.get(construct, 0), 0
+            if not inner_height:
+                for inner in construct.bodies:
+                    inner_height = max(inner_height, 1 + self._survey(inner))
+                    inner_leaving |= self.leaving
+                inner_leaving &= wanted & _RETURNS | (_LOOPING if isinstance(construct, If) else 0)
+                if not inner_leaving:
+                    sealed[construct] = inner_height
+            height = max(height, guards + inner_height)
+            leaving |= inner_leaving
+            if inner_leaving & wanted:
                 self.jumping.add(construct)
                 guards = 1
-        self.found = guards == 1 or (in_reach and self._ends_in_jump(body))
+        self.leaving = leaving
         return height
-
-    def _ends_in_jump(self, body: Body) -> bool:
-        jump = body.last.jump
-        return jump is not None and jump.kind == self.kind
 
     def _remove_from(self, body: Body) -> Body:
         """Returns the body at whose end just the paths that have not jumped arrive."""

@@ -23,6 +23,7 @@ from nirkit.ir.control import (
     remove_construct,
     splice,
 )
+from nirkit.ir.float_controls import FloatControls
 from nirkit.ir.graph import Instr, Loop, enclosing_loop
 from nirkit.ir.instructions import Alu, Call, Const, Deref, Intrinsic, Opaque, Tex
 from nirkit.ir.intrinsics import LOAD_PARAM, LOADS, STORES
@@ -51,14 +52,15 @@ def loop_unroll(function: Function, context: Context) -> bool:
     edits = Reshaping(function)
     room = MAX_INSTRUCTIONS // 2 - len(function.instructions())
     generous = "prefer_unroll" in context.options
+    controls = FloatControls(function.shader)
     chosen: list[tuple[Loop, Trips]] = []
     levels: dict[Loop, int] = {}  # of loops within each
     for loop in loops:
         within = levels.get(loop, 0)
         if within < _MAX_LEVELS and "DontUnroll" not in loop.hints:
             instructions = [instr for body in loop.bodies for instr in body.instructions()]
-            limit = min(_trip_limit(loop, instructions, generous), room // (len(instructions) + 1))
-            trips = count_trips(loop, limit)
+            limit = _trip_limit(loop, instructions, generous, controls)
+            trips = count_trips(loop, min(limit, room // (len(instructions) + 1)), controls)
             if trips is not None and can_dissolve(loop, edits):
                 chosen.append((loop, trips))
                 room -= trips.count * len(instructions)
@@ -73,7 +75,9 @@ def loop_unroll(function: Function, context: Context) -> bool:
     return edits.finish()
 
 
-def _trip_limit(loop: Loop, instructions: list[Instr], generous: bool) -> int:
+def _trip_limit(
+    loop: Loop, instructions: list[Instr], generous: bool, controls: FloatControls
+) -> int:
     size = 1
     accesses_memory = False
     costly = False  # it samples, calls, or does anything else but compute, load and store
@@ -86,7 +90,7 @@ def _trip_limit(loop: Loop, instructions: list[Instr], generous: bool) -> int:
                 accesses_memory = accesses_memory or not _is_temporary_access(instr)
     if "Unroll" in loop.hints:
         return min(_MAX_HINTED_TRIPS, _HINTED_BUDGET // size)
-    if generous or (not costly and _indexes_local_array(loop)):
+    if generous or (not costly and _indexes_local_array(loop, controls)):
         budget = _ARRAY_BUDGET
     else:
         budget = 0 if costly or accesses_memory else _SMALL_BUDGET
@@ -97,9 +101,9 @@ def _is_temporary_access(instr: Intrinsic) -> bool:
     return all([instr.deref(i).mode & modes.TEMPORARY for i in range(instr.info.derefs)])
 
 
-def _indexes_local_array(loop: Loop) -> bool:
+def _indexes_local_array(loop: Loop, controls: FloatControls) -> bool:
     """Whether the index of a temporary follows from the induction variables alone."""
-    pending: list[Instr] = list(induction_variables(loop))
+    pending: list[Instr] = list(induction_variables(loop, controls))
     known = set(pending)
     while pending:
         for use in pending.pop().uses():

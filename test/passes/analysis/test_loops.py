@@ -1,9 +1,12 @@
 import pytest
 
 from nirkit.ir.control import loops_within
+from nirkit.ir.float_controls import FloatControls
+from nirkit.ir.shader import Shader
 from nirkit.passes.analysis.loops import count_trips, induction_variables
 from support.outline import shader_with
 
+STANDARD = FloatControls(Shader())
 STAY = "if %c {; } else {; break; };"
 LEAVE = "if %c {; break; };"
 
@@ -47,10 +50,21 @@ SHORT_CIRCUIT = (
     ],
 )
 def test_trip_count(loop, count):
-    trips = count_trips(loop_of(*loop), 32)
+    trips = count_trips(loop_of(*loop), 32, STANDARD)
     assert (trips and trips.count) == count
+
+
+def test_floats_are_not_counted_in_another_rounding_mode():
+    """Ten tenths reach 1.0 when rounded to the nearest, and fall short when rounded down."""
+    controls = FloatControls(Shader())
+    controls.nonstandard = 32
+    floats = loop_of(0.0, "fadd", 0.1, "%c = flt %i, %bound", 1.0, STAY)
+    integers = loop_of(0, "iadd", 1, "%c = ilt %i, %bound", 10, STAY)
+    assert count_trips(floats, 32, STANDARD).count == 10
+    assert count_trips(floats, 32, controls) is None
+    assert count_trips(integers, 32, controls).count == 10
 
 
 def test_induction_variables():
     loop = loop_of(0, "iadd", 1, "%c = ilt %i, %x", 4, STAY)
-    assert [phi.name for phi in induction_variables(loop)] == ["i"]
+    assert [phi.name for phi in induction_variables(loop, STANDARD)] == ["i"]
