@@ -333,14 +333,22 @@ def without_arrays(type: Type) -> Type:
 
 def same_shape(a: Type, b: Type) -> bool:
     """Whether a copy between the two is legal: they may differ in layout and names only."""
-    if a is b:
-        return True
-    if isinstance(a, Array) and isinstance(b, Array):
-        same_length = a.length == b.length and a.length_symbol is b.length_symbol
-        return same_length and same_shape(a.element, b.element)
-    if isinstance(a, Struct) and isinstance(b, Struct) and a.length == b.length:
-        return all(same_shape(a.child(i), b.child(i)) for i in range(a.length))
-    return False
+    pending = [(a, b)]
+    seen: set[tuple[Type, Type]] = set()  # structs can double in size at each level
+    while pending:
+        a, b = pending.pop()
+        if a is b or (a, b) in seen:
+            continue
+        seen.add((a, b))
+        if a.length != b.length:
+            return False
+        if isinstance(a, Array) and isinstance(b, Array) and a.length_symbol is b.length_symbol:
+            pending.append((a.element, b.element))
+        elif isinstance(a, Struct) and isinstance(b, Struct):
+            pending += [(a.child(i), b.child(i)) for i in range(a.length)]
+        else:
+            return False
+    return True
 
 
 VOID: Final = Type("void")
