@@ -5,8 +5,10 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.backend.spirv.inference import BCSEL, is_integer, kind_of, vector_of
-from nirkit.backend.spirv.module import arithmetic_capability
 from nirkit.backend.spirv.values import Code
+from nirkit.backend.spirv.words import (
+    arithmetic_capability,
+)
 from nirkit.ir import flags
 from nirkit.ir.graph import Instr, Src
 from nirkit.ir.instructions import Alu

@@ -8,8 +8,10 @@ from __future__ import annotations
 
 from nirkit.backend.spirv.inference import kind_of, vector_of
 from nirkit.backend.spirv.instructions import Instructions
-from nirkit.backend.spirv.module import write
 from nirkit.backend.spirv.normalize import closing_test, is_terminator, terminates_if
+from nirkit.backend.spirv.words import (
+    write,
+)
 from nirkit.ir.builder import whole
 from nirkit.ir.errors import NirError
 from nirkit.ir.flags import Location

@@ -7,11 +7,17 @@ from typing import Final
 from nirkit.backend.spirv.control import BodyWriter
 from nirkit.backend.spirv.defaults import complete, default_environment
 from nirkit.backend.spirv.instructions import Instructions
-from nirkit.backend.spirv.module import ModuleWriter, has_ids, number_of, opcode_of, write
+from nirkit.backend.spirv.module import ModuleWriter
 from nirkit.backend.spirv.normalize import normalize
 from nirkit.backend.spirv.pointers import declare_variable, storage_class
 from nirkit.backend.spirv.signatures import Signature
 from nirkit.backend.spirv.values import Code
+from nirkit.backend.spirv.words import (
+    has_ids,
+    number_of,
+    opcode_of,
+    write,
+)
 from nirkit.ir.errors import NirError
 from nirkit.ir.shader import EntryPoint, Function, Shader
 from nirkit.ir.spirv import vocabulary

@@ -9,11 +9,13 @@ from nirkit.backend.spirv.arithmetic import emit_alu
 from nirkit.backend.spirv.expansions import MATRIX_PRODUCTS
 from nirkit.backend.spirv.inference import kind_of
 from nirkit.backend.spirv.matrices import Matrices
-from nirkit.backend.spirv.module import opcode_of
 from nirkit.backend.spirv.pointers import Pointers
 from nirkit.backend.spirv.results import find_forwarded
 from nirkit.backend.spirv.signatures import Signature
 from nirkit.backend.spirv.values import Code
+from nirkit.backend.spirv.words import (
+    opcode_of,
+)
 from nirkit.ir import modes
 from nirkit.ir.errors import NirError
 from nirkit.ir.graph import Instr, Src

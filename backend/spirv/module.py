@@ -8,10 +8,18 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirkit.backend.spirv.words import (
+    arithmetic_capability,
+    has_ids,
+    is_storage_capability,
+    number_of,
+    opcode_of,
+    write,
+)
 from nirkit.ir.errors import NirError
 from nirkit.ir.shader import Environment, Variable
 from nirkit.ir.spirv import grammar, vocabulary
-from nirkit.ir.spirv.binary import MAX_WORD_COUNT, encode_string
+from nirkit.ir.spirv.binary import encode_string
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.types import (
     SAMPLER,
@@ -41,39 +49,6 @@ DECORATIONS: Final = grammar.enumeration("Decoration").values
 _INTERPOLATIONS: Final = {ours: name for name, ours in vocabulary.INTERPOLATION_DECORATIONS.items()}
 _MAX_BOUND: Final = 0x3FFFFF
 _LAYOUT_DECORATIONS: Final = ("Block", "BufferBlock", "GLSLShared", "GLSLPacked")
-
-
-def write(section: list[int], opcode: int, operands: list[int]) -> None:
-    if len(operands) >= MAX_WORD_COUNT:
-        raise NirError(f"an instruction needs more than SPIR-V's {MAX_WORD_COUNT:,} words")
-    section.append(len(operands) + 1 << 16 | opcode)
-    section.extend(operands)
-
-
-def number_of(kind: str, name: str) -> int:
-    found = grammar.enumeration(kind).values.get(name)
-    if found is None:
-        raise NirError(f"SPIR-V has no {kind} named '{name}'")
-    return found
-
-
-def opcode_of(name: str) -> int:
-    found = grammar.instruction_named(name)
-    if found is None:
-        raise NirError(f"SPIR-V has no instruction named '{name}'")
-    return found.opcode
-
-
-def arithmetic_capability(type: Numeric) -> str:
-    """What it takes to compute with a type that does not have 32 bits."""
-    return f"{'Float' if type.base == 'float' else 'Int'}{type.bit_size}"
-
-
-def is_storage_capability(name: str, bit_size: int = 0) -> bool:
-    """Whether it allows a small type, of this size or of either, to be declared and stored."""
-    if "Storage" not in name and "BitAccess" not in name:
-        return False
-    return ("16" in name and bit_size in (0, 16)) or ("8" in name and bit_size in (0, 8))
 
 
 class ModuleWriter:
@@ -437,10 +412,6 @@ class ModuleWriter:
         for decoration in symbol.decorations:
             self.decorate_with(id, decoration)
         return id
-
-
-def has_ids(operands: list[Operand]) -> bool:
-    return any(not isinstance(operand, (Word, Text)) for operand in operands)
 
 
 def _has_layout(struct: Struct) -> bool:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from nirkit.backend.spirv.expansions import expand, is_native
-from nirkit.backend.spirv.module import is_storage_capability
 from nirkit.backend.spirv.widening import widen_stored_values
+from nirkit.backend.spirv.words import (
+    is_storage_capability,
+)
 from nirkit.ir.builder import Builder, at_end, at_start, before, lane, whole
 from nirkit.ir.dominance import require_cfg
 from nirkit.ir.errors import NirError

@@ -5,8 +5,12 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.backend.spirv.inference import vector_of
-from nirkit.backend.spirv.module import ModuleWriter, number_of, write
+from nirkit.backend.spirv.module import ModuleWriter
 from nirkit.backend.spirv.values import Code
+from nirkit.backend.spirv.words import (
+    number_of,
+    write,
+)
 from nirkit.ir import modes
 from nirkit.ir.errors import NirError
 from nirkit.ir.flags import NON_UNIFORM

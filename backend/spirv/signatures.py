@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from nirkit.backend.spirv.module import ModuleWriter, write
+from nirkit.backend.spirv.module import ModuleWriter
 from nirkit.backend.spirv.pointers import holds_address
+from nirkit.backend.spirv.words import (
+    write,
+)
 from nirkit.ir.flags import RELAXED
 from nirkit.ir.instructions import Deref, Intrinsic
 from nirkit.ir.intrinsics import LOAD_PARAM

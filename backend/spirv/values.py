@@ -10,7 +10,11 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.backend.spirv.inference import Inference, is_integer, is_move, kind_of, vector_of
-from nirkit.backend.spirv.module import ModuleWriter, arithmetic_capability, write
+from nirkit.backend.spirv.module import ModuleWriter
+from nirkit.backend.spirv.words import (
+    arithmetic_capability,
+    write,
+)
 from nirkit.ir import flags
 from nirkit.ir.graph import IDENTITY, Instr, Lanes
 from nirkit.ir.instructions import Const, LoadSymbol, Undef

@@ -8,7 +8,9 @@ bits. Asking for the capability instead would shut out devices that ran the inpu
 from __future__ import annotations
 
 from nirkit.backend.spirv.inference import Inference, is_flexible
-from nirkit.backend.spirv.module import arithmetic_capability
+from nirkit.backend.spirv.words import (
+    arithmetic_capability,
+)
 from nirkit.ir.builder import after, before, whole
 from nirkit.ir.graph import Instr, Lanes, Src
 from nirkit.ir.instructions import Alu, Const, Undef

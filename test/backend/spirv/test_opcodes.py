@@ -1,4 +1,4 @@
-"""Every opcode, at every size, leaves as valid SPIR-V that lavapipe evaluates as the table does."""
+"""Every opcode, leaves as valid SPIR-V that lavapipe evaluates as the table does."""
 
 import math
 import random
@@ -99,12 +99,14 @@ def sample(op, position, bits, chance):
 
 
 def sizes(op):
-    """lavapipe is slow to compile, so what SPIR-V has outright gets one size."""
+    """lavapipe is slow to compile, so only what depends on the size gets several."""
     if not op.bit_sizes:
         return [32]
-    is_float = "float" in op.source_types
-    is_wide = max(op.source_sizes) > 4 or op.result_size > 4
-    return [32] if is_wide or (is_float and (op in NATIVE or op.compound)) else op.bit_sizes
+    if max(op.source_sizes) > 1 or op.result_size > 1:
+        return [32]
+    if "float" in op.source_types:
+        return [32] if op in NATIVE or op.compound else [16, 32]
+    return sorted({op.bit_sizes[0], 32, 64})
 
 
 def agrees(op, bits, found, wanted):

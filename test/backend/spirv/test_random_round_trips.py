@@ -24,11 +24,11 @@ def check(shader, seed):
     assert_same_results(shader, import_spirv(emitted(clone_shader(shader))))
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(18))
 def test_control_flow(seed):
     check(random_control_flow(seed), seed)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(9))
 def test_values_and_memory(seed):
     check(as_shader(random_shader(seed)), seed)

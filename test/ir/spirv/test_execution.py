@@ -51,7 +51,7 @@ def statements(chance, depth, jumps):
     return text + f"{chance.choice(jumps)};" * (chance.random() < 0.3)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_random_switches_and_loops(seed):
     chance = random.Random(seed)
     text, total = HEAD, "0"

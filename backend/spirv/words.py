@@ -1,0 +1,45 @@
+"""From names and operands to SPIR-V's words."""
+
+from __future__ import annotations
+
+from nirkit.ir.errors import NirError
+from nirkit.ir.spirv import grammar
+from nirkit.ir.spirv.binary import MAX_WORD_COUNT
+from nirkit.ir.types import Numeric, Operand, Text, Word
+
+
+def write(section: list[int], opcode: int, operands: list[int]) -> None:
+    if len(operands) >= MAX_WORD_COUNT:
+        raise NirError(f"an instruction needs more than SPIR-V's {MAX_WORD_COUNT:,} words")
+    section.append(len(operands) + 1 << 16 | opcode)
+    section.extend(operands)
+
+
+def number_of(kind: str, name: str) -> int:
+    found = grammar.enumeration(kind).values.get(name)
+    if found is None:
+        raise NirError(f"SPIR-V has no {kind} named '{name}'")
+    return found
+
+
+def opcode_of(name: str) -> int:
+    found = grammar.instruction_named(name)
+    if found is None:
+        raise NirError(f"SPIR-V has no instruction named '{name}'")
+    return found.opcode
+
+
+def arithmetic_capability(type: Numeric) -> str:
+    """What it takes to compute with a type that does not have 32 bits."""
+    return f"{'Float' if type.base == 'float' else 'Int'}{type.bit_size}"
+
+
+def is_storage_capability(name: str, bit_size: int = 0) -> bool:
+    """Whether it allows a small type, of this size or of either, to be declared and stored."""
+    if "Storage" not in name and "BitAccess" not in name:
+        return False
+    return ("16" in name and bit_size in (0, 16)) or ("8" in name and bit_size in (0, 8))
+
+
+def has_ids(operands: list[Operand]) -> bool:
+    return any(not isinstance(operand, (Word, Text)) for operand in operands)
