@@ -51,7 +51,7 @@ INDEX_KEYS: Final = frozenset(
     """access align_mul align_offset atomic_op base binding component desc_set desc_type dest_type
     execution_scope format fp-fast-math image_array image_dim interp_mode io mem_modes mem_semantics
     memory_scope offset_shift param_idx range range_base src_type stream_id xfb xfb2
-    memory_operands spirv_semantics""".split()
+    image_operands memory_operands spirv_semantics""".split()
 )
 
 DECORATION_WORDS: Final = {
