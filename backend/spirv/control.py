@@ -1,7 +1,8 @@
 """A function's ifs and loops as structured SPIR-V blocks.
 
 An arm that gives no code gets no block, `if (c) break` is one conditional branch, and a loop's
-first test stays in its header. Code that cannot be reached is left out.
+first test stays in its header, and its last block is its continue construct. Code that cannot
+be reached is left out.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ from nirkit.backend.spirv.words import (
     write,
 )
 from nirkit.ir.builder import whole
+from nirkit.ir.effects import may_end_invocation
 from nirkit.ir.errors import NirError
 from nirkit.ir.flags import Location
 from nirkit.ir.graph import Block, Body, If, Instr, Jump, Loop, Phi
@@ -32,6 +34,8 @@ class _Target:
         self.values: list[list[int]] = []
         self.results: list[int] = []  # the ID of each OpPhi; 0 where there is none
         self.words: list[int] = []
+        self.follows_exit = False  # its one edge is the other side of a break
+        self.continue_operand = 0  # in a loop's header, where in `words` the continue target is
         self.incoming: list[dict[Block | None, Instr]] = [
             {src.pred: src.value for src in phi.srcs} for phi in phis
         ]
@@ -125,6 +129,7 @@ class BodyWriter:
         if opcode not in (op.OpBranch, op.OpBranchConditional):
             self._leave_header()
         if self.loop_merge:
+            self.blocks[-1].continue_operand = len(self.code.words) + 2
             self.code.effect(op.OpLoopMerge, self.loop_merge)
             self.loop_merge = []
         self.code.effect(opcode, operands)
@@ -137,9 +142,9 @@ class BodyWriter:
             self._end(op.OpBranch, [rest.label])
             self._open(rest)
 
-    def _body(self, body: Body, stop: If | None = None) -> None:
+    def _body(self, body: Body, stop: If | Block | None = None) -> None:
         block = body.first
-        while self.is_live:
+        while self.is_live and block is not stop:
             self._block(block)
             construct = block.next
             if construct is None or construct is stop or not self.is_live:
@@ -276,6 +281,7 @@ class BodyWriter:
             if target is None or not self._gives_no_code(body):
                 continue
             rest = self._target(other.first)
+            rest.follows_exit = True
             labels = [self._edge(target, body.last), self._edge(rest, construct.before)]
             self._end(op.OpBranchConditional, [condition, labels[index], labels[1 - index]])
             self._enter(rest)
@@ -299,21 +305,40 @@ class BodyWriter:
         self.loop_merge = [merge.label, next.label, *control]
         self.loops.append(_Exits(merge, next))
         scope = code.open_scope()
-        self._body(loop.body)
-        if self.is_live:
-            self._end(op.OpBranch, [self._edge(next, loop.body.last)])
-        code.close_scope(scope)
-        if continuing is not None and next.labels:
-            self._enter(next)
-            self._continue(continuing, header, merge)
+        last = loop.body.last
+        self._body(loop.body, last)
+        if self.is_live and not next.labels and continuing is None and _may_continue(last):
+            self._begin_continue_construct(header, next.label)
+            self._block(last)
+            self._end(op.OpBranch, [self._edge(header, last)])
         else:
-            values = self._join(next)
-            if continuing is not None:
-                values = [self.module.undefined(self._type(phi)) for phi in header.phis]
-            self._end(op.OpBranch, [self._edge_with(header, values)])
+            self._block(last)
+            if self.is_live:
+                self._end(op.OpBranch, [self._edge(next, last)])
+            code.close_scope(scope)
+            self._go_round(continuing, next, header, merge)
         code.close_scope(scope)
         self.loops.pop()
         self._enter(merge)
+
+    def _begin_continue_construct(self, header: _Target, label: int) -> None:
+        """Here, where nothing else branches to it. A block that has just begun will do."""
+        current = self.blocks[-1]
+        if current.follows_exit and not current.words:
+            header.words[header.continue_operand] = current.label
+        else:
+            self._end(op.OpBranch, [label])
+            self._open(_Target(label, []))
+
+    def _go_round(self, body: Body | None, next: _Target, header: _Target, merge: _Target) -> None:
+        if body is not None and next.labels:
+            self._enter(next)
+            self._continue(body, header, merge)
+            return
+        values = self._join(next)
+        if body is not None:
+            values = [self.module.undefined(self._type(phi)) for phi in header.phis]
+        self._end(op.OpBranch, [self._edge_with(header, values)])
 
     def _continue(self, body: Body, header: _Target, merge: _Target) -> None:
         test = closing_test(body)
@@ -327,6 +352,14 @@ class BodyWriter:
         breaking = 0 if test.then_body.first.jump is not None else 1
         labels.insert(breaking, self._edge(merge, test.bodies[breaking].last))
         self._end(op.OpBranchConditional, [self.code.condition(test.condition), *labels])
+
+
+def _may_continue(block: Block) -> bool:
+    """Whether a body's last block can be the continue construct, as front ends make it."""
+    for instr in block.instructions():
+        if isinstance(instr, (Jump, Opaque)) or may_end_invocation(instr):
+            return False
+    return True
 
 
 def _is_address(deref: Deref) -> bool:

@@ -28,7 +28,8 @@ def normalize(shader: Shader) -> None:
         run_pass(shader, "inline", context, True)
     if _declares_precise(shader):  # SPIR-V says it of instructions only
         run_pass(shader, "propagate-invariant", context, True)
-    run_pass(shader, "form-matrix-products", context)
+    if shader.info.get(vocabulary.WHOLE_PRODUCTS) != "true":
+        run_pass(shader, "form-matrix-products", context)
     capabilities = [] if shader.environment is None else shader.environment.capabilities
     stores_small_types = any(is_storage_capability(name) for name in capabilities)
     for function in shader.functions:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from nirkit.ir.errors import NirError, warn
 from nirkit.ir.shader import Shader
-from nirkit.ir.spirv import grammar
+from nirkit.ir.spirv import grammar, vocabulary
 from nirkit.ir.spirv.binary import read_words, split_instructions
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader.functions import declare_function, read_function
@@ -18,12 +18,19 @@ from nirkit.ir.spirv.reader.values import malformed
 from nirkit.ir.validate import validate_shader
 
 
-def import_spirv(data: bytes, entry: str = "") -> Shader:
-    """The module as a shader: with `entry`, only the entry points of that name."""
+def import_spirv(data: bytes, entry: str = "", whole_products: bool = False) -> Shader:
+    """The module as a shader: with `entry`, only the entry points of that name.
+
+    With `whole_products`, every matrix product is kept as an exact one is, and the emitter will
+    form no others.
+    """
     words = read_words(data)
     instructions = split_instructions(words)
     module = Module()
     module.environment.version = words[1]
+    if whole_products:
+        module.whole_products = True
+        module.shader.info[vocabulary.WHOLE_PRODUCTS] = "true"
     try:
         _read(module, instructions, entry)
     except (LookupError, AssertionError, TypeError, ValueError, RecursionError) as error:

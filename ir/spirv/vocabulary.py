@@ -31,6 +31,8 @@ STAGES: Final = {
 }
 EXECUTION_MODELS: Final = {stage: model for model, stage in reversed(STAGES.items())}
 
+WHOLE_PRODUCTS: Final = "whole_products"  # a header key
+
 PHYSICAL: Final = "PhysicalStorageBuffer"
 STORAGE_MODES: Final = {
     "Input": modes.SHADER_IN,

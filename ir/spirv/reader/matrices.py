@@ -84,7 +84,7 @@ def _define(frame: Frame, inst: list[int], columns: list[Instr]) -> None:
 
 
 def _stays_whole(frame: Frame) -> bool:
-    return frame.module.has_invariant or frame.flags.bits & EXACT != 0
+    return frame.module.whole_products or frame.flags.bits & EXACT != 0
 
 
 def _shape(columns: list[Lanes]) -> str:

@@ -60,7 +60,7 @@ class Module:
         self.flag_bits: dict[int, int] = {}
         self.fast_math: dict[int, int] = {}  # the strict flags of IDs with an FPFastMathMode
         self.float_controls: dict[int, int] = {}  # the strict flags of each float size
-        self.has_invariant = False
+        self.whole_products = False
         self.has_opaque_types = False
         self.depths: dict[Type, int] = {}  # of the aggregate types that are complete
         self.inner_access: dict[Type, int] = {}  # coherent and volatile, of members at any depth

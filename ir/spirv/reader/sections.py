@@ -84,7 +84,7 @@ class Sections:
         if number in _FLAG_BITS:
             module.flag_bits[id] = module.flag_bits.get(id, 0) | _FLAG_BITS[number]
         elif number == _INVARIANT:
-            module.has_invariant = True
+            module.whole_products = True
         elif number == _FAST_MATH:
             module.flag_bits.setdefault(id, 0)
             module.fast_math[id] = vocabulary.strictness(words[1])
@@ -92,7 +92,7 @@ class Sections:
     def _decorate_member(self, id: int, member: int, words: list[int]) -> None:
         self.module.member_decorations.setdefault(id, {}).setdefault(member, []).append(words)
         if words[0] == _INVARIANT:
-            self.module.has_invariant = True
+            self.module.whole_products = True
 
     def _configure(self, inst: list[int]) -> bool:
         module, opcode, environment = self.module, inst[0], self.module.environment
