@@ -11,6 +11,9 @@ from nirkit.tools.cli.files import display_name, read_bytes, write_output
 from nirkit.tools.cli.shaders import write_shader
 from nirkit.tools.driver.frontend import Import, Input, load_shaders
 
+Exact = Annotated[
+    bool, typer.Option("-exact", help="Keep matrix products whole, for nir-opt -exact.")
+]
 Index = Annotated[
     int | None,
     typer.Option("-index", metavar="N", min=1, help="Take the Nth shader of a log, from 1."),
@@ -29,13 +32,14 @@ def main(
     defines: flags.Defines = None,
     include_folders: flags.IncludeFolders = None,
     target_env: flags.TargetEnv = "",
+    exact: Exact = False,
     index: Index = None,
 ) -> None:
     """Convert SPIR-V, GLSL, a .shader_test or the NIR in a Mesa log to .nir.
 
     With -o DIR/, each shader of a log gets a file of its own.
     """
-    options = Import(stage, entry, defines or (), include_folders or (), target_env)
+    options = Import(stage, entry, defines or (), include_folders or (), target_env, exact)
     options.check()
     shaders = load_shaders(Input(display_name(source), read_bytes(source)), options, index or 0)
     if output.endswith(os.sep) or os.path.isdir(output):

@@ -59,7 +59,7 @@ def main(
 ) -> None:
     """Compile SPIR-V, GLSL or .nir for a target: a file to a file, or a folder to a folder."""
     settings = Settings(
-        Import(stage, entry, defines or (), include_folders or (), target_env),
+        Import(stage, entry, defines or (), include_folders or (), target_env, exact),
         Optimization(
             passes=flags.split_commas(passes),
             optimize=optimize,

@@ -28,6 +28,7 @@ class Import(NamedTuple):
     defines: Sequence[str] = ()
     include_folders: Sequence[str] = ()
     target_env: str = ""
+    exact: bool = False
 
     def check(self) -> None:
         if self.stage and not stage_named(self.stage):
@@ -63,8 +64,9 @@ def without_glsl(source: Input, options: Import) -> Input:
         return source
     from nirkit.ir.glsl.compiler import compile_glsl
 
-    options = options._replace(stage=stage_named(options.stage))
-    return Input(source.path, *compile_glsl(_text_of(source), source.path, **options._asdict()))
+    settings = options._replace(stage=stage_named(options.stage))._asdict()
+    del settings["exact"]
+    return Input(source.path, *compile_glsl(_text_of(source), source.path, **settings))
 
 
 def load_shaders(source: Input, options: Import, index: int = 0) -> list[Shader]:
@@ -73,7 +75,7 @@ def load_shaders(source: Input, options: Import, index: int = 0) -> list[Shader]
     if is_spirv(source.data) or source.path.endswith(".spv"):
         from nirkit.ir.spirv.importer import import_spirv
 
-        return [import_spirv(source.data, options.entry)]
+        return [import_spirv(source.data, options.entry, options.exact)]
 
     from nirkit.ir.text.logs import find_dumps
     from nirkit.ir.text.parser import parse_shader
