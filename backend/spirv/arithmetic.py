@@ -16,7 +16,7 @@ from nirkit.ir.opcodes.opcode import Opcode
 from nirkit.ir.opcodes.table import OPCODES
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.khronos import op
-from nirkit.ir.types import BOOL, INT, Numeric, Type, numeric
+from nirkit.ir.types import BOOL, INT, UINT, Numeric, Type, numeric
 
 _CORE: Final = {OPCODES[name]: opcode for opcode, name in reversed(vocabulary.ALU.items())}
 _CORE.update({OPCODES[f"fdot{lanes}"]: op.OpDot for lanes in (2, 3, 4)})
@@ -59,6 +59,7 @@ _REDUCTIONS: Final = {
     for stem, opcode in (("ball_iequal", op.OpAll), ("bany_inequal", op.OpAny))
     for lanes in (2, 3, 4)
 }
+_DOUBLE: Final = numeric("float", 64)
 _UNSIGNED_ONLY: Final = (op.OpUDiv, op.OpUMod, op.OpConvertFToU, op.OpUConvert)
 _BIT_FIELDS: Final = (op.OpBitFieldInsert, op.OpBitFieldSExtract, op.OpBitFieldUExtract)
 _INTEGER_ARITHMETIC: Final = (op.OpIAdd, op.OpISub, op.OpIMul)
@@ -232,17 +233,28 @@ def _select(code: Code, alu: Alu) -> None:
 
 def _bitcast(code: Code, alu: Alu) -> None:
     lanes = code.lanes(alu.srcs[0])
-    given = code.kind(lanes) or code.integer_kind(lanes)
-    kind = code.inference.demanded(alu)
-    module = code.module
-    if kind is None and alu.bit_size == 64 and module.has("Float64") and not module.has("Int64"):
-        kind = numeric("float", 64)
+    given, kind = code.kind(lanes), code.inference.demanded(alu)
+    if code.module.has("Float64") and not code.module.has("Int64"):
+        if kind is None and alu.bit_size == 64:
+            kind = _DOUBLE
+        elif given is None and alu.srcs[0].value.bit_size == 64:
+            given = _DOUBLE
+    given = given or code.integer_kind(lanes)
     if kind is None or not (isinstance(given, Numeric) or is_integer(kind)):
         kind = numeric("uint", alu.bit_size)
     if not isinstance(kind, Numeric):
         given = code.integer_kind(lanes)
-    old, new = vector_of(given, len(lanes)), vector_of(kind, alu.components)
-    code.finish(alu, code.cast(code.gather(lanes, given), old, new), new)
+    # Tools that turn SPIR-V into source know a double's halves by these names only.
+    if kind is _DOUBLE and len(lanes) == 2:
+        new: Type = kind
+        id = code.glsl("PackDouble2x32", new, [code.gather(lanes, UINT)])
+    elif given is _DOUBLE and alu.components == 2:
+        new = vector_of(UINT, 2)
+        id = code.glsl("UnpackDouble2x32", new, [code.gather(lanes, given)])
+    else:
+        new = vector_of(kind, alu.components)
+        id = code.cast(code.gather(lanes, given), vector_of(given, len(lanes)), new)
+    code.finish(alu, id, new)
 
 
 def _member(code: Code, alu: Alu) -> None:

@@ -164,7 +164,7 @@ void main() {
     node.next = uvec2(first);
 }
 
-//== sizes comp vulkan1.2 Int8 Float16 Float64 OpShiftLeftLogical
+//== sizes comp vulkan1.2 Int8 Float16 Float64 PackDouble2x32 UnpackDouble2x32 OpShiftLeftLogical
 #version 460
 #extension GL_EXT_shader_explicit_arithmetic_types : require
 layout(binding = 0) buffer Data { i8vec4 bytes; f16vec2 halves; int64_t wide; dvec2 precise_; uint16_t small; };
