@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.control import move_body, nesting_depth, nesting_height, remove_construct
-from nirkit.ir.graph import Block, Body, If, Instr, Phi
+from nirkit.ir.graph import Block, Body, If, Instr, Phi, Src
 from nirkit.ir.instructions import Const, Undef
 from nirkit.ir.limits import MAX_NESTING
 from nirkit.passes.control._reshape import COMFORTABLE_NESTING
@@ -46,7 +46,7 @@ def thread(first: If, second: If) -> bool:
         return False
     threading = _Threading(second)
     paths = threading.fork(first, {phi: phi for phi in between.phis()})
-    if not threading.is_possible():
+    if not threading.is_possible() or threading.bypasses_a_phi():
         return False
     threading.run(first, paths)
     return True
@@ -108,6 +108,18 @@ class _Threading:
                 return False
         return True
 
+    def bypasses_a_phi(self) -> bool:
+        """Whether a moved arm could reach a use of a phi that it no longer passes."""
+        between, inner_joins = self.joins[0], self.joins[1:]
+        for join in inner_joins:
+            for use in _uses_of_phis(join):
+                if not isinstance(use.user, Phi) or use.user.block not in self.joins:
+                    return True
+        if all([_is_within(use.block, between.parent) for use in _uses_of_phis(between)]):
+            return False
+        # A use further out can be reached by a `break` or a `continue`.
+        return any([block.jump is not None for arm in self.second.bodies for block in arm.blocks()])
+
     def run(self, first: If, paths: list[_Path]) -> None:
         second = self.second
         trivial = [arm.first for arm in second.bodies if _is_trivial(arm)]
@@ -146,6 +158,19 @@ class _Threading:
                     phi.add_incoming(last, path.values.get(src.value, src.value))
         join.insert(phi, join.first)
         return phi
+
+
+def _uses_of_phis(block: Block) -> list[Src]:
+    return [use for phi in block.phis() for use in phi.uses()]
+
+
+def _is_within(block: Block, body: Body) -> bool:
+    while block.parent is not body:
+        owner = block.parent.owner
+        if owner is None:
+            return False
+        block = owner.before
+    return True
 
 
 def _value_from(pred: Block, value: Instr, join: Block) -> Instr:

@@ -87,12 +87,16 @@ class _Writer:
     def statements(self, depth, jumps, count):
         """Says whether they end in a jump."""
         chance, builder, known = self.chance, self.builder, len(self.conditions)
-        kinds = ["assign", "assign", "record", "flag", "call"] + ["if", "if", "if", "loop"] * depth
+        kinds = ["assign", "assign", "record", "flag", "call"] + ["if", "if", "ifs", "loop"] * depth
         for _ in range(count):
             kind = chance.choice(kinds)
             callees = self.function.shader.functions[:-1]
             if kind == "if":
-                self.branch(depth - 1, jumps)
+                self.branch(depth - 1, jumps, self.condition())
+            elif kind == "ifs":  # with nothing between them but phis
+                condition = self.condition()
+                self.branch(depth - 1, [], condition)
+                self.branch(depth - 1, jumps, chance.choice([condition, builder.load(self.flag)]))
             elif kind == "loop":
                 self.loop(depth - 1, jumps)
             elif kind == "flag":
@@ -114,9 +118,9 @@ class _Writer:
             builder.jump(kind)
         return jumped
 
-    def branch(self, depth, jumps):
+    def branch(self, depth, jumps, condition):
         chance, builder = self.chance, self.builder
-        construct = builder.begin_if(self.condition())
+        construct = builder.begin_if(condition)
         sets_flag = chance.random() < 0.3
         for arm in construct.bodies:
             builder.enter(arm)

@@ -6,6 +6,9 @@ X, Y = "@store_deref (%out, %x);", "@store_deref (%out, %y);"
 PICK = "%r = b2i32 %p; @store_deref (%out, %r);"
 FLAG = """if %p {; if %q {; block a:; } else {; block b:; }; block c:; %g = phi a: %true, b: %false;
 } else {; block d:; }; %f = phi c: %g, d: LAST; if %f {; @store_deref (%out, %x); }"""
+PAIR = """if %p {; block a:; %s = iadd %x, %y; } else {; block b:; }; %t = phi a: %s, b: %y;
+if %p {; if %q {; JUMP; }; };"""
+USE = "@store_deref (%out, %t);"
 
 CASES = {
     "inverted": (f"%n = inot %p; if %n {{; {X} }}", "if(|store)"),
@@ -27,6 +30,25 @@ CASES = {
         "if %p {; block c:; %u = imul %t, %y; } else {; block d:; }; %r = phi c: %u, d: %t;"
         "@store_deref (%out, %r)",
         "if(iadd imul|) phi store",
+    ),
+    "a phi that is used further on": (
+        f"loop {{; {PAIR.replace('JUMP', 'break')} {USE} break; }}",
+        "if(iadd if(|) phi phi|) phi phi if(|store)",
+    ),
+    "a phi that a break would bypass": (
+        f"loop {{; {PAIR.replace('JUMP', X + 'break')} {Y} break; }}; {USE}",
+        "if(iadd|) phi if(if(store|) phi|) phi if(|store) store",
+    ),
+    "a phi that a continue would bypass": (
+        f"loop {{; {PAIR.replace('JUMP', X + 'continue')} {Y} }} continue {{; {USE} break; }}",
+        "if(iadd|) phi if(if(store|) phi|) phi if(|store) store",
+    ),
+    "a phi of an inner if that the arm reads": (
+        """if %p {; if %q {; block a:; } else {; block b:; }; block c:;
+        %g = phi a: %true, b: %false; %t = phi a: %x, b: %y;
+        } else {; loop {; return; }; block d:; }; %f = phi c: %g, d: %false;"""
+        f"if %f {{; {USE} }}",
+        "if(if(|) phi|return) phi if(store|)",
     ),
     "a barrier between": (
         f"if %p {{; {X} }}; @barrier; if %p {{; }} else {{; {Y} }}",
