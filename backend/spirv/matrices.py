@@ -160,6 +160,15 @@ class Matrices:
 
     def _emit_vector_product(self, alu: Alu) -> None:
         code, srcs = self.code, alu.srcs
+        type = numeric("float", alu.bit_size, alu.components)
+        if alu.op.name.endswith("_col") and alu.flags.bits & STRICT:
+            # The other columns are gone, but the instruction must be the one that it was.
+            operands = [self._matrix(srcs[:-1]), self._matrix([srcs[-1], srcs[-1]])]
+            both = code.compute(op.OpMatrixTimesMatrix, matrix(type, 2), operands)
+            code.annotate(alu, both)
+            control_floats(code, alu, both, alu.bit_size)
+            code.finish(alu, code.emit(op.OpCompositeExtract, type, [both, 0]), type)
+            return
         if alu.op.name.startswith("fvec"):
             opcode, operands = (
                 op.OpVectorTimesMatrix,
@@ -170,7 +179,6 @@ class Matrices:
                 op.OpMatrixTimesVector,
                 [self._matrix(srcs[:-1]), code.floats(srcs[-1])],
             )
-        type = numeric("float", alu.bit_size, alu.components)
         id = code.compute(opcode, type, operands)
         code.finish(alu, id, type)
         control_floats(code, alu, id, alu.bit_size)
