@@ -6,9 +6,10 @@ import re
 from typing import Final
 
 from nirkit.ir.errors import NirError, warn
-from nirkit.ir.limits import MAX_INSTRUCTIONS
+from nirkit.ir.limits import MAX_INSTRUCTIONS, MAX_NESTING
 from nirkit.ir.shader import Shader
 from nirkit.ir.suggest import suggestion
+from nirkit.ir.text.read.body import TOO_DEEP
 from nirkit.ir.text.read.module import ModuleReader
 from nirkit.ir.text.read.scanner import TokenError, locate
 from nirkit.ir.text.read.scope import Scope
@@ -19,6 +20,8 @@ _OLD_SYNTAX: Final = re.compile(
     r"^[ \t]*(?:vec[0-9]+ +[0-9]+ (?:con |div )?ssa_|block block_)", re.M
 )
 _INSTRUCTION: Final = re.compile(r"\n[ \t]*+[0-9%@]")
+# It may miss an opening, but never a closing: so it finds no more depth than there is.
+_NESTING: Final = re.compile(r"\n[ \t]*+(if|loop)\b[^\n{}]*+\{|\}(?!\s*+(?:else|continue)\s*+\{)")
 _KEYWORDS: Final = (
     "impl decl_var decl_function decl_struct decl_symbol decl_type decl_entry".split()
 )
@@ -69,6 +72,12 @@ def _refuse_early(text: str) -> None:
         raise TokenError(message, "", text.count("\n", 0, old.start()) + 1)
     if text.count("\n") > MAX_INSTRUCTIONS and len(_INSTRUCTION.findall(text)) > MAX_INSTRUCTIONS:
         raise TokenError(f"there are more instructions than the limit of {MAX_INSTRUCTIONS:,}")
+    if text.count("{") > MAX_NESTING:
+        depth = 0
+        for found in _NESTING.finditer(text):
+            depth = depth + 1 if found[1] else max(0, depth - 1)
+            if depth > MAX_NESTING:
+                raise TokenError(TOO_DEEP, "", text.count("\n", 0, found.end()) + 1)
 
 
 def _syntax_message(rest: str) -> str:

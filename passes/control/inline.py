@@ -96,6 +96,7 @@ def _outline(
     Such a body is merged into its loop first.
     """
     outline = _Outline()
+    outline.size = len(function.locals)  # they are copied too
     outline.may_end = _survey(function.body, 0, False, outline, outlines, inlined)
     if not outline.blocked:
         return outline

@@ -25,7 +25,7 @@ from nirkit.ir.text.read.header import Header, read_stage
 from nirkit.ir.text.read.scanner import Scanner, TokenError, read_name
 from nirkit.ir.text.read.scope import Scope
 from nirkit.ir.text.vocabulary import builtin_type
-from nirkit.ir.types import OpaqueType, Struct, Type, without_arrays
+from nirkit.ir.types import Array, OpaqueType, Struct, Type
 
 _FUNCTION_NAME: Final = re.compile(FUNCTION_NAME)
 
@@ -196,15 +196,19 @@ class ModuleReader:
 
 
 def _height(struct: Struct, heights: dict[Struct, int], depth: int) -> int:
+    """Arrays are levels too: whatever walks a type recurses into them."""
     height = heights.get(struct, 0)
     if height < 0:
         raise TokenError(f"struct '{struct.name}' contains itself")
     if height == 0 and depth <= MAX_NESTING:
         heights[struct] = -1
         for member in struct.members:
-            inner = without_arrays(member.type)
+            inner, levels = member.type, 0
+            while isinstance(inner, Array):
+                inner, levels = inner.element, levels + 1
             if isinstance(inner, Struct):
-                height = max(height, _height(inner, heights, depth + 1))
+                levels += _height(inner, heights, depth + levels + 1)
+            height = max(height, levels)
         height += 1
         heights[struct] = height
     if depth + height > MAX_NESTING:

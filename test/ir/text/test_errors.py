@@ -122,12 +122,19 @@ def test_no_function(text):
         "decl_var " + "ptr<" * 5000,
         "decl_var float" + "[1]" * 5000,
         "".join(f"decl_struct S{n} {{ S{n + 1} x }}\n" for n in range(1100)) + "impl main { }",
+        "".join(f"decl_struct S{n} {{ S{n + 1}{'[1]' * 40} x }}\n" for n in range(40))
+        + "impl main { }",
         "impl main {\n" + "@demote\n" * (MAX_INSTRUCTIONS + 1) + "}",
     ],
-    ids=["loops", "endless loops", "pointers", "arrays", "structs", "instructions"],
+    ids=["loops", "endless loops", "pointers", "arrays", "structs", "mixed", "instructions"],
 )
 def test_past_a_limit(text):
     assert "limit" in error_of(text).message
+
+
+def test_deep_nesting_is_located_before_anything_is_parsed():
+    error = error_of("impl main {\n@ @\n" + "loop {\n} continue {\n" * 100_000)
+    assert "limit" in error.message and error.line == 2 + 2 * 1023 + 1
 
 
 def test_a_huge_array_costs_nothing():
