@@ -359,7 +359,14 @@ def _may_continue(block: Block) -> bool:
     for instr in block.instructions():
         if isinstance(instr, (Jump, Opaque)) or may_end_invocation(instr):
             return False
+        # There, spirv-cross would read `a[i]` after it has stepped `i`.
+        if any(_is_indexed(src.value) for src in instr.srcs):
+            return False
     return True
+
+
+def _is_indexed(value: Instr) -> bool:
+    return isinstance(value, Deref) and any(step.constant_index() < 0 for step in value.path())
 
 
 def _is_address(deref: Deref) -> bool:
