@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from nirkit.ir.builder import Builder, before
+from typing import Final
+
+from nirkit.ir.builder import Builder
+from nirkit.ir.errors import NirError
 from nirkit.ir.flags import RELAXED
 from nirkit.ir.graph import Instr
 from nirkit.ir.instructions import (
@@ -15,9 +18,14 @@ from nirkit.ir.instructions import (
     Intrinsic,
 )
 from nirkit.ir.intrinsics import COPY_DEREF
+from nirkit.ir.limits import MAX_INSTRUCTIONS
+from nirkit.ir.modes import BUFFER_MEMORY
 from nirkit.ir.numbers import bits_to_signed
 from nirkit.ir.shader import Function
 from nirkit.ir.types import Array, Matrix, Numeric, Struct, Type
+from nirkit.passes.memory._aggregates import count_leaves, has_wildcard, lower_copy, split_copy
+
+_MAX_LEAVES: Final = MAX_INSTRUCTIONS // 8  # each takes several instructions
 
 
 class Offset:
@@ -70,12 +78,33 @@ def accesses(function: Function, wanted_modes: int) -> list[Intrinsic]:
 
 def is_plain(type: Type, whole: bool = False) -> bool:
     """Whether it holds a known count of numbers; with `whole`, none that a dump did not show."""
-    if isinstance(type, Array):
-        return type.length > 0 and is_plain(type.element, whole)
-    if isinstance(type, Struct):
-        plain_members = all([is_plain(member.type, whole) for member in type.members])
-        return plain_members and not (whole and type.inferred)
-    return isinstance(type, (Numeric, Matrix))
+    pending, seen = [type], {type}
+    while pending:
+        inner = pending.pop()
+        if isinstance(inner, Array) and inner.length > 0:
+            parts = [inner.element]
+        elif isinstance(inner, Struct) and not (whole and inner.inferred):
+            parts = [member.type for member in inner.members]
+        elif isinstance(inner, (Numeric, Matrix)):
+            continue
+        else:
+            return False
+        pending += set(parts) - seen
+        seen.update(parts)
+    return True
+
+
+class Budget:
+    """Refuses to take apart more than a shader could hold, before any of it is done."""
+
+    def __init__(self) -> None:
+        self._left = _MAX_LEAVES
+
+    def spend(self, type: Type, times: int, what: str, line: int) -> None:
+        self._left -= times * count_leaves(type, self._left)
+        if self._left < 0:
+            message = f"{what} takes the shader past the limit of {_MAX_LEAVES:,} elements to move"
+            raise NirError(message, line=line)
 
 
 def stored_form(builder: Builder, value: Instr) -> Instr:
@@ -95,60 +124,51 @@ def remove_access(access: Intrinsic) -> None:
     """Remove it, with the derefs that only it used."""
     derefs = [access.deref(position) for position in range(access.info.derefs)]
     access.remove()
-    while derefs:
-        deref = derefs.pop()
-        if not deref.removed and deref.first_use is None:
-            parent = deref.parent
-            deref.remove()
-            if parent is not None:
-                derefs.append(parent)
+    for deref in derefs:
+        remove_unused(deref)
+
+
+def remove_unused(deref: Deref | None) -> None:
+    while deref is not None and not deref.removed and deref.first_use is None:
+        parent = deref.parent
+        deref.remove()
+        deref = parent
 
 
 def expand_copies(function: Function, wanted_modes: int) -> bool:
     """Turn copies to or from these modes into loads and stores."""
-    progress = False
+    copies: list[Intrinsic] = []
+    budget = Budget()
     for instr in function.instructions():
         if isinstance(instr, Intrinsic) and instr.info is COPY_DEREF:
-            target, source = instr.deref(0), instr.deref(1)
-            if (target.mode | source.mode) & wanted_modes and _can_expand(target):
-                to, origin = target.path(), source.path()
-                _copy(before(instr), to[0], to[1:], origin[0], origin[1:], instr.access)
-                remove_access(instr)
-                progress = True
-    return progress
+            target, repeats = instr.deref(0), _repeats(instr.deref(0))
+            is_wanted = (target.mode | instr.deref(1).mode) & wanted_modes
+            if is_wanted and repeats and is_plain(target.type, whole=True):
+                budget.spend(target.type, repeats, "this copy", instr.line)
+                copies.append(instr)
+    pending = copies[::-1]
+    while pending:
+        copy = pending.pop()
+        target, source = copy.deref(0), copy.deref(1)
+        # Two buffers may overlap, so there the loads all come first. Elsewhere that would spill.
+        in_buffers = target.mode & BUFFER_MEMORY and source.mode & BUFFER_MEMORY
+        if in_buffers or (target.type.components and not has_wildcard(target)):
+            lower_copy(copy)
+        else:
+            pending += reversed(split_copy(copy))
+        remove_unused(target)
+        remove_unused(source)
+    return bool(copies)
 
 
 def has_direct_path(deref: Deref) -> bool:
     return all([step.kind in (DEREF_VAR, DEREF_STRUCT, DEREF_ARRAY) for step in deref.path()])
 
 
-def _can_expand(target: Deref) -> bool:
-    path = target.path()
-    arrays = [path[at - 1] for at in range(1, len(path)) if path[at].kind == DEREF_WILDCARD]
-    return is_plain(target.type, whole=True) and all([array.type.length > 0 for array in arrays])
-
-
-def _copy(
-    builder: Builder, to: Deref, to_rest: list[Deref], origin: Deref, rest: list[Deref], access: int
-) -> None:
-    to, to_rest = _up_to_wildcard(builder, to, to_rest)
-    origin, rest = _up_to_wildcard(builder, origin, rest)
-    if not to_rest and to.type.components:
-        builder.store(to, builder.load(origin, access), -1, access)
-        return
-    for index in range(to.type.length):
-        to_part, origin_part = part(builder, to, index), part(builder, origin, index)
-        _copy(builder, to_part, to_rest[1:], origin_part, rest[1:], access)
-
-
-def _up_to_wildcard(builder: Builder, base: Deref, steps: list[Deref]) -> tuple[Deref, list[Deref]]:
-    end = 0
-    while end < len(steps) and steps[end].kind != DEREF_WILDCARD:
-        end += 1
-    return builder.follow(base, steps[:end]), steps[end:]
-
-
-def part(builder: Builder, whole: Deref, index: int) -> Deref:
-    if isinstance(whole.type, Struct):
-        return builder.deref_struct(whole, index)
-    return builder.deref_array(whole, index)
+def _repeats(target: Deref) -> int:
+    """How many elements its wildcards stand for; 0 if that is not known."""
+    path, count = target.path(), 1
+    for parent, step in zip(path, path[1:], strict=False):
+        if step.kind == DEREF_WILDCARD:
+            count *= parent.type.length
+    return count

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.builder import Builder, before, lane
+from nirkit.ir.errors import NirError
 from nirkit.ir.graph import Instr, Lanes
 from nirkit.ir.instructions import DEREF_ARRAY, DEREF_STRUCT, Deref, Intrinsic
 from nirkit.ir.intrinsics import HAS_ACCESS, LOAD_DEREF, STORE_DEREF
@@ -16,10 +17,12 @@ from nirkit.passes.lowering._access import (
     is_plain,
     loaded_form,
     remove_access,
+    remove_unused,
     stored_bits,
     stored_form,
 )
 
+_MAX_BYTES: Final = (1 << 31) - 1  # an offset is a signed 32-bit number
 _ACCESSES: Final = frozenset(("load_deref", "store_deref", "deref_atomic", "deref_atomic_swap"))
 
 
@@ -36,8 +39,18 @@ class Place:
 class Packing:
     """The layout of memory that the host never sees: scalars side by side, each aligned."""
 
-    def __init__(self) -> None:
+    def __init__(self, start: int) -> None:
         self._structs: dict[Type, list[int]] = {}
+        self._alignments: dict[Type, int] = {}
+        self.end = start
+
+    def allocate(self, variable: Variable) -> int:
+        """Gives its offset."""
+        base = self._aligned(self.end, variable.type)
+        self.end = base + self.size(variable.type)
+        if self.end > _MAX_BYTES:
+            raise NirError(f"'{variable.name}' ends past the limit of {_MAX_BYTES:,} bytes")
+        return base
 
     def size(self, type: Type) -> int:
         if isinstance(type, Struct):
@@ -51,9 +64,9 @@ class Packing:
         if type not in self._structs:
             offsets, end = [], 0
             for member in type.members:
-                offsets.append(aligned(end, member.type))
+                offsets.append(self._aligned(end, member.type))
                 end = offsets[-1] + self.size(member.type)
-            self._structs[type] = [*offsets, aligned(end, type)]
+            self._structs[type] = [*offsets, self._aligned(end, type)]
         return self._structs[type]
 
     def place(self, builder: Builder, space: str, base: int, deref: Deref) -> Place:
@@ -66,20 +79,22 @@ class Packing:
                 offset = offset.indexed(builder, step, self.size(step.type))
         return Place(space, [], offset, scalar_bytes(deref.type))
 
+    def _aligned(self, offset: int, type: Type) -> int:
+        alignment = self._alignment(type)
+        return -(-offset // alignment) * alignment
+
+    def _alignment(self, type: Type) -> int:
+        if isinstance(type, (Array, Matrix)):
+            return self._alignment(type.child(0))
+        if not isinstance(type, Struct):
+            return scalar_bytes(type)
+        if type not in self._alignments:
+            self._alignments[type] = max([1, *[self._alignment(m.type) for m in type.members]])
+        return self._alignments[type]
+
 
 def scalar_bytes(type: Type) -> int:
     return stored_bits(type.bit_size) // 8
-
-
-def aligned(offset: int, type: Type) -> int:
-    alignment = _alignment(type)
-    return -(-offset // alignment) * alignment
-
-
-def _alignment(type: Type) -> int:
-    if isinstance(type, Struct):
-        return max([1, *[_alignment(member.type) for member in type.members]])
-    return _alignment(type.child(0)) if isinstance(type, (Array, Matrix)) else scalar_bytes(type)
 
 
 def is_direct(access: Intrinsic) -> bool:
@@ -111,20 +126,13 @@ def _scan(
             continue
         uses = instr.uses()
         if not uses:
-            _remove_unused(instr)
+            remove_unused(instr)
         for use in uses:
             user = use.user
             if isinstance(user, Intrinsic) and use is user.srcs[0] and is_direct(user):
                 found.setdefault(variable, []).append(user)
             elif not (isinstance(user, Deref) and user.kind in (DEREF_STRUCT, DEREF_ARRAY)):
                 kept.add(variable)
-
-
-def _remove_unused(deref: Deref | None) -> None:
-    while deref is not None and deref.first_use is None:
-        parent = deref.parent
-        deref.remove()
-        deref = parent
 
 
 def forget_variables(shader: Shader, gone: set[Variable]) -> None:

@@ -26,7 +26,6 @@ from nirkit.passes.lowering._access import (
 from nirkit.passes.lowering._bytes import (
     Packing,
     Place,
-    aligned,
     forget_variables,
     is_direct,
     load,
@@ -166,21 +165,23 @@ def _array_length(builder: Builder, place: Place, deref: Deref) -> Instr:
     return builder.alu("udiv", rest, builder.integer(deref.type.stride))
 
 
+def has_own_bytes(shared: Variable) -> bool:
+    """Shared blocks overlay each other, and plain bytes have no initialiser."""
+    is_block = isinstance(shared.type, Struct) and bool(shared.type.decorations)
+    return shared.initializer is None and not is_block
+
+
 def _lower_shared(shader: Shader) -> bool:
-    packing, gone = Packing(), set()
-    end = int(shader.info.get("shared_size", "0"))
+    packing, gone = Packing(int(shader.info.get("shared_size", "0"))), set()
     for variable, uses in private_accesses(shader, modes.SHARED).items():
-        # Shared blocks overlay each other.
-        is_block = isinstance(variable.type, Struct) and bool(variable.type.decorations)
-        if variable.initializer is not None or is_block:
+        if not has_own_bytes(variable):
             continue
-        base = aligned(end, variable.type)
-        end = base + packing.size(variable.type)
+        base = packing.allocate(variable)
         for access in uses:
             place = packing.place(before(access), "shared", base, access.deref())
             rewrite_access(access, place, variable.access)
         gone.add(variable)
     if gone:
-        shader.info["shared_size"] = str(end)
+        shader.info["shared_size"] = str(packing.end)
         forget_variables(shader, gone)
     return bool(gone)

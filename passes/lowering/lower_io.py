@@ -10,6 +10,7 @@ from typing import Final
 
 from nirkit.ir import modes
 from nirkit.ir.builder import Builder, before
+from nirkit.ir.errors import NirError
 from nirkit.ir.instructions import Deref, Intrinsic
 from nirkit.ir.intrinsics import LOAD_DEREF, STORE_DEREF
 from nirkit.ir.shader import Shader, Variable
@@ -35,6 +36,7 @@ _LOADS: Final = {
     modes.SHADER_OUT: "load_output",
     modes.UNIFORM: "load_uniform",
 }
+_MAX_SLOTS: Final = (1 << 31) - 1  # an offset is a signed 32-bit number
 _FLAT_STAGES: Final = ("vertex", "fragment", "compute")
 
 
@@ -64,29 +66,32 @@ def _modes_with_offsets(shader: Shader) -> int:
 def _lower_mode(shader: Shader, mode: int) -> bool:
     progress = False
     found: list[Intrinsic] = []
+    plain = {each for each in shader.variables if each.mode == mode and is_plain(each.type)}
     for function in shader.functions:
         progress |= expand_copies(function, mode)
         progress |= lower_dynamic_lanes(function, mode)
-        found += [access for access in accesses(function, mode) if _can_lower(access)]
+        found += [access for access in accesses(function, mode) if _can_lower(access, plain)]
     slots = _Slots()
     start = 0
     for variable in shader.variables if found else []:
         if variable.mode == mode:
             variable.driver_location = start
-            start += slots.count(variable.type) if is_plain(variable.type) else 0
+            start += slots.count(variable.type) if variable in plain else 0
+            if start > _MAX_SLOTS:
+                raise NirError(f"'{variable.name}' ends past the limit of {_MAX_SLOTS:,} slots")
     for access in found:
         _lower(access, slots, shader.stage)
     return progress or bool(found)
 
 
-def _can_lower(access: Intrinsic) -> bool:
+def _can_lower(access: Intrinsic, plain: set[Variable]) -> bool:
     if access.info is not LOAD_DEREF and access.info is not STORE_DEREF:
         return False
     deref = access.deref()
     if deref.is_lane() and deref.parent is not None:
         if not 0 <= deref.constant_index() < deref.parent.type.length:
             return False
-    return has_direct_path(deref) and is_plain(deref.root().type)
+    return has_direct_path(deref) and deref.root().variable in plain
 
 
 class _Slots:

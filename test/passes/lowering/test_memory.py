@@ -3,6 +3,7 @@
 import pytest
 
 from nirkit.backend.spirv.emitter import emit_spirv
+from nirkit.ir.errors import NirError
 from nirkit.ir.text.printer import print_shader
 from support.execute import assert_pass_keeps_results, assert_same_results
 from support.lowered import from_glsl, lowered, names_in
@@ -169,3 +170,50 @@ def test_random_shaders(seed):
     options = ["lower_explicit_io", "lower_scratch", "lower_io", "lower_bool_to_int32"]
     for text in (random_shader(seed), random_memory_shader(seed)):
         assert_same_results(text, lowered(text, options=options))
+
+
+def one_copy(declarations):
+    return f"""{declarations}
+        impl main {{
+            %from = deref_var &a
+            %to = deref_var &b
+            @copy_deref (%to, %from)
+        }}"""
+
+
+def test_a_copy_between_buffers_loads_everything_first():
+    """They may be bound to the same memory, at different offsets."""
+    text = one_copy("""
+        decl_struct Pair [Block] {
+            uint x offset=0
+            uint y offset=4
+        }
+        decl_var ssbo Pair a set=0 binding=0
+        decl_var ssbo Pair b set=0 binding=1""")
+    names = names_in(lowered(text, options=["lower_explicit_io"]))
+    assert [name for name in names if "ssbo" in name] == ["load_ssbo"] * 2 + ["store_ssbo"] * 2
+
+
+def test_a_huge_copy_is_refused_before_it_is_expanded():
+    text = one_copy("decl_var int[2000000000] a\ndecl_var int[2000000000] b")
+    with pytest.raises(NirError, match="this copy takes the shader past the limit"):
+        lowered(text, options=["lower_scratch"])
+
+
+@pytest.mark.parametrize(
+    ("declaration", "message"),
+    [
+        ("decl_var int[2000000000] a = { }", "initialising 'a' takes the shader past the limit"),
+        ("decl_var int[2000000000] a", "'a' ends past the limit of 2,147,483,647 bytes"),
+        ("decl_var shared int[2000000000] a", "'a' ends past the limit of 2,147,483,647 bytes"),
+    ],
+)
+def test_a_huge_variable_is_refused(declaration, message):
+    text = f"""{declaration}
+        impl main {{
+            %a = deref_var &a
+            %last = deref_array &(*%a)[1999999999]
+            %value = @load_deref (%last)
+        }}"""
+    with pytest.raises(NirError, match=message):
+        lowered(text, options=["lower_scratch", "lower_explicit_io"])
