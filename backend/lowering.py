@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.backend.options import resolve_options
+from nirkit.backend.options import overridden, resolve_options
 from nirkit.backend.targets import find_target
 from nirkit.ir.shader import Shader
 from nirkit.passes.context import Context
@@ -21,6 +21,7 @@ LATE_RULES_DONE: Final = "late_rules_done"
 _IMPROVEMENTS: Final = (
     ("prefer_unroll", "loop-unroll"),
     ("prefer_select", "peephole-select"),
+    ("flip_matrices", "split-matrix-products"),
     ("flip_matrices", "flip-matrices"),
 )
 _LOWERINGS: Final = (
@@ -51,7 +52,7 @@ def lower(shader: Shader, target: str | None, options: list[str], context: Conte
 
 
 def options_for(target: str | None, options: list[str]) -> set[str]:
-    return resolve_options([*(find_target(target).options if target else ()), *options])
+    return overridden(find_target(target).options if target else set(), resolve_options(options))
 
 
 def _lower(shader: Shader, context: Context, optimizes: bool) -> None:
@@ -59,7 +60,7 @@ def _lower(shader: Shader, context: Context, optimizes: bool) -> None:
     run_pass(shader, "propagate-invariant", context, required=True)
     if optimizes:
         _optimize(shader, context)
-    changed = run_pass(shader, "constant-folding", context)
+    changed = False
     for option, name in _IMPROVEMENTS:
         if option in options:
             changed |= run_pass(shader, name, context)

@@ -21,6 +21,7 @@ OPTIONS: Final[dict[str, LoweringOption]] = {}
 _FLOAT_SIZES: Final = (16, 32, 64)
 _OPPOSITES: Final = (
     ("lower_b2f", "lower_b2f_via_i2f"),
+    ("prefer_fdph", "lower_fdph"),
     *[("fuse_ffma", f"lower_ffma{size}") for size in _FLOAT_SIZES],
 )
 
@@ -45,6 +46,12 @@ def resolve_options(names: Iterable[str]) -> set[str]:
         if first in found and second in found:
             raise NirError(f"the options {first} and {second} contradict each other")
     return found
+
+
+def overridden(base: set[str], asked: set[str]) -> set[str]:
+    """Both sets of options, less those of `base` that `asked` contradicts."""
+    losers = {b for pair in _OPPOSITES for a, b in (pair, pair[::-1]) if a in asked}
+    return base - losers | asked
 
 
 def _define_by_size(name: str, summary: str) -> None:
@@ -138,5 +145,6 @@ define_option(
     ["flip_matrices"],
 )
 define_option("inline_all", "Every call is inlined, whatever its hints.")
+define_option("prefer_fdph", "A dot product with vec4(p, 1.0) becomes fdph.")
 define_option("prefer_select", "More small ifs become selects.")
 define_option("prefer_unroll", "Short loops are unrolled even if they load or sample.")

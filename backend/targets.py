@@ -56,10 +56,10 @@ def _emit_vec4(shader: Shader) -> str:
 
 
 _VEC4_OPTIONS: Final = """
-    inline_all prefer_select prefer_unroll flip_matrices fuse_ffma
+    inline_all prefer_select prefer_unroll prefer_fdph flip_matrices fuse_ffma
     lower_io lower_explicit_io lower_scratch lower_vector_index
     lower_compound lower_fsub lower_fdiv lower_fpow lower_flrp lower_fmod lower_ffract lower_fsign
-    lower_fsat_signed lower_fdph lower_ldexp lower_frexp lower_fquantize2f16 lower_fwidth
+    lower_fsat_signed lower_ldexp lower_frexp lower_fquantize2f16 lower_fwidth
     lower_isign lower_idiv lower_uadd_carry lower_usub_borrow lower_uadd_sat lower_usub_sat
     lower_iadd_sat lower_hadd lower_rotate lower_bitfield_extract lower_bitfield_insert
     lower_bitfield_reverse lower_find_lsb lower_ifind_msb lower_uclz

@@ -66,7 +66,7 @@ FMOV: Final = _alu("fmov", "mov")
 FMOV.signature, FMOV.saturates = FLOAT, True
 
 for _name in """
-    fadd fmul ffma fmin fmax ffloor fceil ftrunc fround_even fdot2 fdot3 fdot4
+    fadd fmul ffma fmin fmax ffloor fceil ftrunc fround_even fdot2 fdot3 fdot4 fdph
     frcp frsq fsqrt fexp2 flog2 fsin fcos
     iadd isub imul ineg iabs imin imax umin umax imul_high umul_high
     iand ior ixor inot ishl ishr ushr bit_count ufind_msb""".split():

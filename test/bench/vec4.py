@@ -1,4 +1,4 @@
-"""Compile a folder of .spv files for the vec4 machine, and report what came of it.
+"""Compile a folder of .spv or .frag files for the vec4 machine, and report what came of it.
 
     python test/bench/vec4.py FOLDER [-every N] [-only coverage|effects]
 
@@ -19,6 +19,7 @@ from nirkit.backend.targets import find_target, register_target
 from nirkit.backend.vec4 import assembly_stats, compile_shader, load_assembly
 from nirkit.ir.clone import clone_shader
 from nirkit.ir.errors import NirError
+from nirkit.ir.glsl.compiler import compile_glsl
 from nirkit.ir.instructions import Deref
 from nirkit.ir.interp.compare import Reference
 from nirkit.ir.spirv.importer import import_spirv
@@ -30,9 +31,14 @@ EARLY_B2F = "lower early-b2f: b2f32(a@1) => iand(b2b32(a), 1.0)\n"
 
 
 def modules(folder, every):
-    for path in sorted(Path(folder).rglob("*.spv"))[::every]:
+    paths = sorted(Path(folder).rglob("*.spv")) or sorted(Path(folder).rglob("*.frag"))
+    for path in paths[::every]:
         try:
-            shader = import_spirv(path.read_bytes())
+            is_glsl = path.suffix == ".frag"
+            module = (
+                compile_glsl(path.read_text(), str(path)).spirv if is_glsl else path.read_bytes()
+            )
+            shader = import_spirv(module)
         except NirError:
             continue
         sizes = {

@@ -21,6 +21,7 @@ from nirkit.backend.vec4.machine import (
 from nirkit.ir.errors import NirError
 from nirkit.ir.limits import MAX_INSTRUCTIONS
 from nirkit.ir.numbers import float_to_bits
+from nirkit.ir.opcodes.table import OPCODES
 
 _START: Final = re.compile(r"\ufeff?(?:\s|//[^\n]*\n)*+vec4_version\b")
 _SETTING: Final = re.compile(r"\s*(\w+)\s*:\s*(\d{1,9})\s*", re.ASCII)
@@ -169,7 +170,7 @@ class _Line:
         if operation.per_lane:
             wanted = len(instruction.lanes)
         elif operation.kind == ops.ALU:
-            wanted = int(operation.name[-1])
+            wanted = OPCODES[operation.nir_name].source_sizes[len(operands) - 1]
         elif operation is ops.SPILL:
             wanted = len(set(operands[0].swizzle))
         elif letter == ops.BUFFER or operation is ops.IF or operation.name.endswith("_if"):

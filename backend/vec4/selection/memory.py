@@ -13,9 +13,19 @@ from nirkit.backend.vec4.selection.values import Values
 from nirkit.ir import modes
 from nirkit.ir.effects import can_remove, is_convergent, is_pure
 from nirkit.ir.graph import Instr, Lanes, Src
-from nirkit.ir.instructions import DEREF_ARRAY, Alu, Const, Deref, Intrinsic, LoadSymbol, Tex
+from nirkit.ir.instructions import (
+    DEREF_ARRAY,
+    DEREF_CAST,
+    Alu,
+    Const,
+    Deref,
+    Intrinsic,
+    LoadSymbol,
+    Tex,
+)
 from nirkit.ir.intrinsics import HAS_WRITE_MASK, LOAD_DEREF
 from nirkit.ir.numbers import bits_to_signed
+from nirkit.ir.types import Image
 from nirkit.passes.analysis.lanes import lanes_read
 
 _INTRINSICS: Final = ops.BY_NIR_NAME[ops.INTRINSIC]
@@ -127,6 +137,11 @@ def _address(src: Src, values: Values) -> Operand:
 
 
 def _resource(user: Instr, deref: Deref, values: Values, interface: Interface) -> Operand:
+    while deref.kind == DEREF_CAST:  # Mesa casts a handle to the part of it that is used
+        source = deref.srcs[0].value
+        if not (isinstance(source, Deref) and isinstance(source.type, Image)):
+            break
+        deref = source
     path = deref.path()
     variable = path[0].variable
     if variable is None or variable not in interface.names:

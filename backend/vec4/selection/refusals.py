@@ -9,6 +9,7 @@ from nirkit.ir.errors import NirError
 from nirkit.ir.graph import Instr, Phi
 from nirkit.ir.instructions import Alu, Call, Intrinsic, Opaque, Tex
 from nirkit.ir.types import Array, Text
+from nirkit.passes.lowering.lower_explicit_io import has_own_bytes
 from nirkit.passes.rules.library import LOWERING, builtin_rules, root_key
 
 _OPTION_FOR_MODES: Final = (
@@ -23,6 +24,8 @@ def refuse(instr: Instr, why: str = "") -> NirError:
     """`why` continues the instruction's name, as in "with 64 bits"."""
     if not why and isinstance(instr, Intrinsic) and instr.info.derefs:
         return _refuse_access(instr)
+    if isinstance(instr, Intrinsic) and instr.info.name == "load_vulkan_descriptor":
+        why = "for a block of unknown layout; a dump loses the offsets, so import the SPIR-V"
     return _error(instr, why, "" if why else _option(instr))
 
 
@@ -41,6 +44,8 @@ def _refuse_access(access: Intrinsic) -> NirError:
         return _error(access, f"{why} through a pointer", "")
     if isinstance(variable.type, Array) and variable.type.length_symbol is not None:
         return _error(access, f"{why} of unknown size; nir-opt -spec-const fixes that", "")
+    if deref.mode == modes.SHARED and not has_own_bytes(variable):
+        return _error(access, f"{why} that is initialised or in a block", "")
     options = [option for covered, option in _OPTION_FOR_MODES if deref.mode & covered]
     return _error(access, why, options[0] if options else "lower_vector_index" * deref.is_lane())
 

@@ -134,3 +134,25 @@ def test_work_on_bits_is_never_relaxed(name):
     after = lowered(shader, options=["lower_" + name.removesuffix("32")])
     assert name not in names_in(after)
     assert not any(instr.flags.bits & RELAXED for instr in after.functions[0].instructions())
+
+
+def test_an_option_with_nothing_to_do_leaves_the_shader_alone():
+    text = one_operation("fmul").replace("mov %in1", "fadd %k, %k")
+    text = text.replace("%d0 =", "%k = load_const (1.0, 2.0)\n%dead = fneg %k\n%d0 =")
+    options = ["lower_idiv", "lower_pack_snorm_4x8", "lower_vector_index", "flip_matrices"]
+    assert print_shader(lowered(text, options=options)) == print_shader(as_shader(text))
+
+
+@pytest.mark.parametrize(
+    ("option", "name", "gone", "left"),
+    [
+        ("lower_b2f_via_i2f", "b2f32", "iand", "i2f32"),
+        ("lower_ffma", "ffma", "ffma", "fmul"),
+        ("lower_fdot", "fdph", "fdph", "fmul"),
+    ],
+)
+def test_an_option_overrides_its_opposite_in_the_target(option, name, gone, left):
+    assert gone in names_in(lowered(one_operation(name), "vec4"))
+    after = lowered(one_operation(name), "vec4", [option])
+    assert gone not in names_in(after) and left in names_in(after)
+    assert_same_results(one_operation(name), after, lowering=True)

@@ -206,3 +206,31 @@ def test_b2f_is_refused():
     shader = lowered(one_operation("b2f32"), options=["lower_io", "lower_bool_to_int32"])
     with pytest.raises(NirError, match="no b2f32; it needs the option lower_b2f,"):
         compile_shader(shader)
+
+
+def test_a_handle_may_be_cast_as_mesa_does():
+    text = """
+        shader: MESA_SHADER_FRAGMENT
+        decl_var uniform sampler2D albedo set=0 binding=0
+        decl_var shader_out vec4 color location=0
+        impl main {
+            %both = deref_var &albedo
+            32 %once = deref_cast (texture2D *)%both (uniform texture2D)
+            32 %image = deref_cast (texture2D *)%once (uniform texture2D)
+            32 %filter = deref_cast (sampler *)%both (uniform sampler)
+            %at = load_const (0.25, 0.5)
+            32x4 %texel = (float32)tex %image (texture_deref), %filter (sampler_deref), %at (coord)
+            %out = deref_var &color
+            @store_deref (%out, %texel)
+        }"""
+    assert "texture:$albedo, sampler:$albedo" in checked(lowered(text, "vec4"), 24)
+
+
+def test_a_refusal_names_no_option_that_would_not_help():
+    source = """
+        #extension GL_EXT_null_initializer : enable
+        layout(binding = 0) buffer B { uint n; };
+        shared uint zeroed[4] = {};
+        void main() { n = zeroed[n & 3u]; }"""
+    with pytest.raises(NirError, match="of shared memory that is initialised or in a block$"):
+        compile_shader(lowered(from_glsl(source), "vec4"))

@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from nirkit.backend.spirv.emitter import emit_spirv
+from nirkit.backend.vec4 import compile_shader, load_assembly
 from nirkit.ir.glsl.compiler import compile_glsl
 from nirkit.ir.spirv.importer import import_spirv
 from nirkit.ir.text.printer import print_shader
@@ -145,4 +146,24 @@ def test_a_row_major_matrix_is_loaded_by_rows_either_way(product):
     after = lowered(before, "vec4")
     assert names_in(after).count("load_ubo") == 4
     assert names_in(after).count("vec4") <= 2
+    assert_same_results(before, after)
+
+
+def test_a_point_takes_one_instruction_for_each_row():
+    before = legacy("gl_Position = gl_ModelViewMatrix * vec4(gl_Normal, 1.0);")
+    after = lowered(before, "vec4")
+    assert [name for name in names_in(after) if name[0] == "f"] == ["fdph"] * 4
+    assembly = compile_shader(after)
+    assert assembly.count("fdph") == 4 and "mov" not in assembly
+    assert_same_results(before, load_assembly(assembly, "point.vec4"))
+    assert "fdph" not in names_in(lowered(before, options=["flip_matrices"]))
+
+
+def test_the_option_alone_flips_beside_an_invariant_product():
+    before = legacy(
+        "gl_Position = gl_ModelViewMatrix * gl_Vertex; tint = gl_ModelViewMatrix * gl_Color;",
+        "invariant gl_Position; varying vec4 tint;",
+    )
+    after = lowered(before, options=["flip_matrices"])
+    assert dots(after) == 4 and names_in(after).count("fmat4x4_vec") == 1
     assert_same_results(before, after)
