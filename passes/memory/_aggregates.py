@@ -80,18 +80,32 @@ def split_copy(copy: Intrinsic) -> list[Intrinsic]:
 
 
 def split_struct_copy(copy: Intrinsic) -> list[Intrinsic]:
-    """Split it until no part is a struct, as far as the budget goes; return the parts."""
+    """Split it until no part is a struct; return the parts.
+
+    One with too many parts stays whole, or else each run of a pass would split it further.
+    """
+    if not has_few_members(copy.deref().type):
+        return [copy]
     done: list[Intrinsic] = []
     pending = [copy]
     while pending:
         copy = pending.pop()
-        type = copy.deref().type
-        affordable = len(done) + len(pending) + type.length <= MAX_LEAVES
-        if isinstance(type, Struct) and affordable and can_split(copy):
+        if isinstance(copy.deref().type, Struct) and can_split(copy):
             pending += reversed(split_copy(copy))
         else:
             done.append(copy)
     return done
+
+
+def has_few_members(type: Type) -> bool:
+    """Those of nested structs count too."""
+    pending, count = [type], 0
+    while pending and count <= MAX_LEAVES:
+        part = pending.pop()
+        if isinstance(part, Struct):
+            count += len(part.members)
+            pending += [member.type for member in part.members]
+    return count <= MAX_LEAVES
 
 
 def lower_copy(copy: Intrinsic) -> None:

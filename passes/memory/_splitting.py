@@ -12,6 +12,7 @@ from nirkit.passes.memory._aggregates import (
     can_split,
     can_take_apart,
     constant_part,
+    has_few_members,
     is_small,
     split_copy,
 )
@@ -53,7 +54,7 @@ def _can_split(variable: Variable, roots: list[Deref]) -> bool:
                     return False
             elif not isinstance(user, Intrinsic) or not can_split(user):
                 return False
-            elif not isinstance(type, Struct) and not is_small(type):
+            elif not (has_few_members(type) if isinstance(type, Struct) else is_small(type)):
                 return False
     return True
 
