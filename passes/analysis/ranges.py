@@ -2,7 +2,11 @@
 
 The interval says nothing about NaN, so "at least 0" is never mistaken for "a number". A lower bound
 of 0 promises a clear sign bit: where -0.0 is possible the bound is the negative number nearest to
-it. Operations that hardware only approximates get bounds that leave it room.
+it.
+
+The bounds hold on hardware, not only in the opcode table: they leave room for an approximation, for
+a sum that is fused or regrouped, and for relaxed precision. Shaders write `max(x, 0.0)` before a
+root just because such things can carry `x` past the bound that it seems to have.
 """
 
 from __future__ import annotations
@@ -10,6 +14,7 @@ from __future__ import annotations
 import math
 from typing import Final
 
+from nirkit.ir.flags import PRESERVE_NAN, RELAXED
 from nirkit.ir.graph import Instr, Lanes, Phi
 from nirkit.ir.instructions import Alu
 from nirkit.ir.numbers import bits_to_float, float_to_bits
@@ -19,6 +24,10 @@ from nirkit.passes.analysis.operands import constant_lanes, resolve, same_lanes
 _MINUS_ZERO: Final = -5e-324
 _ABOUT_ONE: Final = 1.01
 _INF: Final = math.inf
+_HALF_DIGITS: Final = 11
+
+# Unless one of these preserves NaN, SPIR-V lets it give either NaN or the other operand.
+CLAMPS: Final = frozenset(("fmin", "fmax", "fsat", "fclamp"))
 
 
 class Range:
@@ -49,17 +58,13 @@ _FIXED: Final[dict[str, Range]] = {
     **dict.fromkeys(("fsin", "fcos"), Range(-_ABOUT_ONE, _ABOUT_ONE, True, False)),
     **dict.fromkeys(("i2f32", "i2f64"), Range(-(2.0**63), 2.0**63, False, True)),
     **dict.fromkeys(("u2f32", "u2f64"), Range(0.0, 2.0**64, False, True)),
-    "fsign": Range(-1.0, 1.0, False, True),
+    "fsign": Range(-1.0, 1.0, True, True),
     "ffract": Range(0.0, 1.0, True, False),
     "fsmoothstep": Range(0.0, _ABOUT_ONE, True, False),
 }
 _ROUNDINGS: Final = frozenset(("ffloor", "fceil", "ftrunc", "fround_even", "fround"))
-_DERIVED: Final = _ROUNDINGS | frozenset(
-    (
-        *("fneg", "fabs", "fsat", "fmin", "fmax", "fclamp", "fadd", "fsub", "fmul", "bcsel"),
-        *("fdiv", "frcp", "fsqrt", "frsq", "fpow"),
-    )
-)
+_APPROXIMATE: Final = frozenset(("fdiv", "frcp", "fsqrt", "frsq", "fpow"))
+_DERIVED: Final = _ROUNDINGS | CLAMPS | _APPROXIMATE | {"fneg", "fabs", "fadd", "fsub", "fmul"}
 
 
 def constant_range(values: tuple[int, ...], bit_size: int) -> Range:
@@ -75,9 +80,14 @@ def constant_range(values: tuple[int, ...], bit_size: int) -> Range:
 
 
 class Ranges:
-    """Answers on demand, and remembers. A rewrite that keeps values keeps it true."""
+    """Answers on demand, and remembers. A rewrite that keeps values keeps it true.
 
-    def __init__(self) -> None:
+    `clamps_drop_nan` assumes that all the `CLAMPS` prefer a number. That is safe for removing
+    another of them: where the first lets NaN through, so would the second.
+    """
+
+    def __init__(self, clamps_drop_nan: bool = False) -> None:
+        self._clamps_drop_nan = clamps_drop_nan
         self._known: dict[Instr, Range] = {}
 
     def of(self, operand: Lanes) -> Range:
@@ -108,7 +118,11 @@ class Ranges:
         ranges = [self._lookup(src) for src in _inputs(instr)]
         if isinstance(instr, Alu) and not is_move(instr) and instr.op.name != "bcsel":
             if ranges:
-                return _derive(instr, ranges)
+                known = _derive(instr, ranges)
+                drops_nan = self._clamps_drop_nan or instr.flags.bits & PRESERVE_NAN != 0
+                if drops_nan or not any([source.may_be_nan for source in ranges]):
+                    return known
+                return Range(known.low, known.high, True, known.integral)
             if instr.op.name.startswith("fdot") and same_lanes(instr.srcs[0], instr.srcs[1]):
                 return _NONNEGATIVE
             return _FIXED.get(instr.op.name, UNKNOWN)
@@ -133,6 +147,8 @@ def _inputs(instr: Instr) -> list[Lanes]:
 def _derive(instr: Alu, ranges: list[Range]) -> Range:
     name = instr.op.name
     a, b = ranges[0], ranges[-1]
+    if name in ("fmul", "fadd", "fsub"):
+        a, b = _widened(a), _widened(b)
     if name == "fmul":
         if same_lanes(instr.srcs[0], instr.srcs[1]):
             a = _abs(a)
@@ -211,10 +227,24 @@ def _product(a: Range, b: Range, instr: Alu) -> Range:
 
 
 def _rounded(low: float, high: float, may_be_nan: bool, integral: bool, instr: Alu) -> Range:
-    """Rounding keeps order, so the rounded bounds bound the rounded result."""
+    """Bounds on a result that may be rounded in any way, or not at all."""
     if math.isnan(low) or math.isnan(high):
         return UNKNOWN
-    size = instr.bit_size
-    nearest = bits_to_float(float_to_bits(low, size), size)
-    low = min(nearest, _MINUS_ZERO) if low < 0.0 else nearest
-    return Range(low, bits_to_float(float_to_bits(high, size), size), may_be_nan, integral)
+    wide = _widened(Range(low, high, may_be_nan, integral))
+    size = 16 if instr.flags.bits & RELAXED else instr.bit_size
+    # It may overflow or underflow.
+    low = min(wide.low, bits_to_float(float_to_bits(wide.low, size), size))
+    high = max(wide.high, bits_to_float(float_to_bits(wide.high, size), size))
+    return Range(low, high, may_be_nan, integral)
+
+
+def _widened(a: Range) -> Range:
+    """Outward to as many digits as a half has, so that no rounding can cross the bounds."""
+    return Range(_cut_down(a.low), -_cut_down(-a.high), a.may_be_nan, a.integral)
+
+
+def _cut_down(bound: float) -> float:
+    if not 1e-300 < abs(bound) < 1e300:
+        return bound
+    fraction, exponent = math.frexp(bound)
+    return math.ldexp(math.floor(math.ldexp(fraction, _HALF_DIGITS)), exponent - _HALF_DIGITS)

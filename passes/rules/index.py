@@ -49,6 +49,11 @@ class Plan:
         self.introduced = [
             node for node in self.runtime_steps if all([m.name != node.name for m in matched])
         ]
+        # Relaxed precision would cut off the bits of a float, or of a word that is taken apart.
+        is_lowering = rule.stage == LOWER or any([name[0] != "!" for name in rule.options])
+        self.needs_whole_words = (is_lowering or self.float_sizes != 0) and any(
+            [_is_integer_operation(node) for node in self.runtime_steps]
+        )
 
     def _note(self, node: Node, op: Opcode) -> None:
         if op.approximate or op.compound:
@@ -113,13 +118,11 @@ class Index:
         builtin: tuple[RuleSet, ...],
         stages: tuple[str, ...],
         options: frozenset[str],
-        only_asked: bool,
     ) -> None:
         self._user = user
         self._builtin = builtin
         self._stages = stages
         self._options = options
-        self._only_asked = only_asked
         self._trees: dict[int, State] = {}
 
     def tree(self, instr: Alu) -> State:
@@ -134,8 +137,6 @@ class Index:
         own = self._enabled(self._user, key)
         for priority, rule in enumerate(own + self._enabled(self._builtin, key)):
             if rule.stage not in self._stages:
-                continue
-            if self._only_asked and all([name.startswith("!") for name in rule.options]):
                 continue
             plan = Plan(rule, priority)
             is_builtin = priority >= len(own)
@@ -166,6 +167,12 @@ class Index:
 def is_gather(node: Node) -> bool:
     """Whether it is a `mov` or a `vecN`."""
     return bool(node.args) and (node.name == "mov" or node.name.startswith("vec"))
+
+
+def _is_integer_operation(node: Node) -> bool:
+    op = OPCODES[node.name]
+    typed = zip([node, *node.args], (op.result_type, *op.source_types), strict=True)
+    return any([kind in ("int", "uint") and term.bit_size > 1 for term, kind in typed])
 
 
 def _constant_variables(rule: Rule) -> set[int]:

@@ -16,7 +16,7 @@ from nirkit.passes.analysis.operands import (
     same_lanes,
     sole_user,
 )
-from nirkit.passes.analysis.ranges import Range, Ranges, constant_range
+from nirkit.passes.analysis.ranges import CLAMPS, Range, Ranges, constant_range
 from nirkit.passes.rules.index import Form, Plan, State, Test, is_gather
 from nirkit.passes.rules.model import (
     CONST,
@@ -49,13 +49,16 @@ class Matcher:
         self._controls = controls
         self._exact = exact
         self._ranges = Ranges()
+        self._ranges_for_clamps = Ranges(clamps_drop_nan=True)
         self._slots: list[list[Lanes]] = []  # the operands of each operation matched so far
         self._best: Match | None = None
 
     def match(self, root: Alu, tree: State) -> Match | None:
-        self._best = None
         self._descend(root, tree, list(root.srcs))
-        return self._best
+        # Cleared afterwards: mypyc would take an earlier `= None` as the type that is returned.
+        best = self._best
+        self._best = None
+        return best
 
     def _descend(self, root: Alu, state: State, operands: list[Lanes]) -> None:
         self._slots.append(operands)
@@ -120,8 +123,10 @@ class Matcher:
             return  # the replacement would keep it alive
         if not self._may_touch(plan, flags.bits):
             return
+        is_plain_clamp = root.op.name in CLAMPS and not flags.bits & PRESERVE_NAN
+        ranges = self._ranges_for_clamps if is_plain_clamp else self._ranges
         for guard in plan.rule.guards:
-            if not self._holds(guard, bindings):
+            if not _holds(guard, bindings, ranges):
                 return
         self._best = Match(plan, bindings, flags)
 
@@ -140,32 +145,34 @@ class Matcher:
             flags |= PRESERVE
         return not losses & _kept(flags)
 
-    def _holds(self, guard: Guard, bindings: dict[int, Lanes]) -> bool:
-        name, first = guard.name, guard.args[0]
-        if name == CONST:
-            varies = first.kind == VARIABLE and constant_lanes(bindings[first.value]) is None
-            return varies == guard.negated
-        if name == HOLDS:
-            return all([bool(lane) != guard.negated for lane in _computed(first, bindings)])
-        if name == POWER_OF_TWO:
-            return all([lane.bit_count() == 1 for lane in _computed(first, bindings)])
-        known = self._range(first, bindings)
-        if name == "at_most":
-            return known.high <= self._range(guard.args[1], bindings).low
-        if name == "below":
-            return known.high < self._range(guard.args[1], bindings).low
-        if name == "number":
-            return not known.may_be_nan
-        if name == "finite":
-            return not known.may_be_nan and known.is_bounded()
-        if name == "integral":
-            return known.integral
-        return known.low >= 0.0 and (name == "nonnegative" or known.high <= 1.0)
 
-    def _range(self, node: Node, bindings: dict[int, Lanes]) -> Range:
-        if node.kind == LITERAL:
-            return constant_range((node.value,), node.bit_size)
-        return self._ranges.of(bindings[node.value])
+def _holds(guard: Guard, bindings: dict[int, Lanes], ranges: Ranges) -> bool:
+    name, first = guard.name, guard.args[0]
+    if name == CONST:
+        varies = first.kind == VARIABLE and constant_lanes(bindings[first.value]) is None
+        return varies == guard.negated
+    if name == HOLDS:
+        return all([bool(lane) != guard.negated for lane in _computed(first, bindings)])
+    if name == POWER_OF_TWO:
+        return all([lane.bit_count() == 1 for lane in _computed(first, bindings)])
+    known = _range(first, bindings, ranges)
+    if name == "at_most":
+        return known.high <= _range(guard.args[1], bindings, ranges).low
+    if name == "below":
+        return known.high < _range(guard.args[1], bindings, ranges).low
+    if name == "number":
+        return not known.may_be_nan
+    if name == "finite":
+        return not known.may_be_nan and known.is_bounded()
+    if name == "integral":
+        return known.integral
+    return known.low >= 0.0 and (name == "nonnegative" or known.high <= 1.0)
+
+
+def _range(node: Node, bindings: dict[int, Lanes], ranges: Ranges) -> Range:
+    if node.kind == LITERAL:
+        return constant_range((node.value,), node.bit_size)
+    return ranges.of(bindings[node.value])
 
 
 def _operands(instr: Alu, swizzle: tuple[int, ...]) -> list[Lanes]:

@@ -7,7 +7,7 @@ widens scalar work. Constants stay outside the block until an instruction reads 
 from __future__ import annotations
 
 from nirkit.ir.builder import Builder, before, whole
-from nirkit.ir.flags import EXACT, NO_WRAP, NON_UNIFORM
+from nirkit.ir.flags import EXACT, NO_WRAP, NON_UNIFORM, RELAXED
 from nirkit.ir.float_controls import FloatControls
 from nirkit.ir.graph import Instr, Lanes
 from nirkit.ir.instructions import Alu, Const
@@ -23,7 +23,7 @@ def replace(root: Alu, match: Match, controls: FloatControls, exact: bool) -> li
     """Move the uses of `root` to the replacement; give the new instructions, in order."""
     last_old = root.prev
     builder = before(root)
-    builder.flags = match.flags.without_bits(NO_WRAP)
+    builder.flags = match.flags.without_bits(NO_WRAP | RELAXED * match.plan.needs_whole_words)
     terms: dict[Node, Lanes] = {}
     for node in match.plan.steps:
         if node.kind == VARIABLE:

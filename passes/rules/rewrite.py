@@ -27,16 +27,13 @@ _SPARE_GENERATIONS: Final = 64
 _cached_index: Final = functools.lru_cache(maxsize=32)(Index)
 
 
-def apply_rules(
-    function: Function, context: Context, stages: tuple[str, ...], only_asked: bool = False
-) -> bool:
-    """Run the rules of some stages; with `only_asked`, just those that an option turns on."""
+def apply_rules(function: Function, context: Context, stages: tuple[str, ...]) -> bool:
     instructions = function.instructions()
     user = tuple([user_rules(path) for path in context.rule_files])
     groups = [SIMPLIFYING, LOWERING] if context.options else [SIMPLIFYING]
     builtin = tuple([builtin_rules(group) for group in groups])
     options = context.options if context.reassociate else context.options | {"no_reassociate"}
-    index = _cached_index(user, builtin, stages, frozenset(options), only_asked)
+    index = _cached_index(user, builtin, stages, frozenset(options))
     rewriter = _Rewriter(function, context, index, len(instructions) + _SPARE_GENERATIONS)
     for instr in instructions:
         if isinstance(instr, Alu) and rewriter.rewrite(instr, None, False):

@@ -30,6 +30,7 @@ class Term:
     swizzle: str = ""
     once: bool = False
     raw_bits: bool = False  # an integer that may stand for the bits of a float
+    depth: int = 0  # of the operations below it, with those that `with` names
 
 
 @dataclass

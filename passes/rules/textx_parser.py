@@ -16,6 +16,7 @@ from nirkit.passes.rules.syntax import Condition, Place, Term, WrittenRule
 
 VERSION = 1
 MAX_DEPTH = 64
+MAX_DEFINED_DEPTH = 128
 MAX_VARIANTS = 1024
 
 _HOLE = re.compile(r"\{(\w*)\}")
@@ -158,11 +159,13 @@ class _Expander:
             if size not in ("1", "8", "16", "32", "64"):
                 raise place.error(f"{size} is not a bit size; expected 1, 8, 16, 32 or 64")
             term.size = int(size)
-        if term.args:
-            return term
-        if name in self.defined:
+        if name in self.defined and not term.args:
             # A `mov` carries the size and swizzle of this use, so the definition stays shared.
             term.name, term.args = "mov", [self.defined[name]]
+        if term.args:
+            term.depth = 1 + max(arg.depth for arg in term.args)
+            if term.depth > MAX_DEFINED_DEPTH:
+                raise place.error(f"definitions nest more than {MAX_DEFINED_DEPTH} deep")
         elif _HEX.fullmatch(name):
             term.literal, term.raw_bits = int(name, 16), True
         elif _INTEGER.fullmatch(name):

@@ -32,8 +32,21 @@ MINUS_ZERO = -5e-324
     ],
 )
 def test_known_ranges(text, low, high, may_be_nan):
-    found = Ranges().of(whole(Program(text).outputs()[0]))
+    found = Ranges(clamps_drop_nan=True).of(whole(Program(text).outputs()[0]))
     assert (found.low, found.high, found.may_be_nan) == (low, high, may_be_nan)
+
+
+@pytest.mark.parametrize(
+    ("text", "may_be_nan"),
+    [("fsat(a)", True), ("keep_nan(fsat(a))", False), ("fsat(i2f32(a))", False)],
+)
+def test_hardware_may_let_nan_through_a_plain_clamp(text, may_be_nan):
+    assert Ranges().of(whole(Program(text).outputs()[0])).may_be_nan == may_be_nan
+
+
+def test_relaxed_precision_overflows_and_underflows_as_a_half():
+    large, small = Program("relaxed(fmul(fsat(a), 1e5)), relaxed(fadd(fsat(a), 1e-9))").outputs()
+    assert (Ranges().of(whole(large)).high, Ranges().of(whole(small)).low) == (INF, 0.0)
 
 
 def test_phis_join_after_an_if_and_say_nothing_in_a_loop():
@@ -81,7 +94,7 @@ def test_every_value_lies_in_its_range():
             op = OPCODES[generator.choice(names.split())]
             sources = [whole(generator.choice(pool)) for _ in op.source_types]
             pool.append(program.builder.apply(op, sources))
-        ranges = Ranges()
+        ranges = Ranges(clamps_drop_nan=generator.random() < 0.5)
         for _ in range(8):
             values = program.values(program.random_inputs(generator, edges=0.7))
             for instr in pool:

@@ -53,6 +53,13 @@ def rules():
         ("fmax(fmul(fsat(a), 2.0), 0.0)", "fmul(fsat(a), 2.0)"),
         ("fmax(fmul(a, a), 0.0)", "fmax(fmul(a, a), 0)"),  # it still turns NaN into 0
         ("ffloor(i2f32(a))", "i2f32(a)"),
+        # 0.1 * 10.0 rounds to 1.0, but hardware that fuses it ends just below zero.
+        ("fmax(fsub(1.0, fmul(fclamp(a, 0, 10.0), 0.1)), 0)", None),
+        ("fmax(fsub(1.0, fmul(fsat(a), 0.5)), 0)", "fsub(1.0, fmul(fsat(a), 0.5))"),
+        ("fisnan(fsat(a)), fisnan(fsign(a)), keep_nan(fmax(fsat(a), 0))", None),
+        ("fisnan(keep_nan(fsat(a)))", "False"),
+        ("ffma_weak(fneg(a), b, fmul(a, b))", None),
+        ("fdiv(0, 0), fdiv(0, a)", "fdiv(0, 0), 0"),
     ],
 )
 def test_examples(text, expected):
@@ -128,8 +135,8 @@ def operand(program, rule, node, width, generator):
     swizzle = tuple(generator.sample(range(4), width))
     term = Lanes(program.input(f"{node.name}{size}", size, 4).value, swizzle)
     if rule.guards and size > 8 and generator.random() < 0.5:
-        name = generator.choice(("fsat", "fsign", "fabs"))
-        return whole(program.builder.alu(name, term))
+        name = generator.choice(("fsat", "fstep", "fabs"))
+        return whole(program.builder.alu(name, *[term for _ in OPCODES[name].source_types]))
     return term
 
 

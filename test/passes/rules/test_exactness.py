@@ -47,6 +47,23 @@ def test_rewritten_with_the_right_flags(text, expected):
     assert rewritten(text) == expected
 
 
+@pytest.mark.parametrize(
+    ("rule", "text", "expected"),
+    [
+        ("r: fabs(a@32) => iand(a, 0x7fffffff)", "fabs(a)", "iand(a, nan)"),
+        ("lower r: extract_u8(a@32, 0) => iand(a, 255)", "extract_u8(a, 0)", "iand(a, 255)"),
+        ("r: imul(a, 2) => iadd(a, a)", "imul(a, 2)", "relaxed(iadd(a, a))"),
+        ("lower r: fabs(a) => fmax(a, fneg(a))", "fabs(a)", "relaxed(fmax(a, relaxed(fneg(a))))"),
+    ],
+)
+def test_work_on_bits_is_not_relaxed(tmp_path, rule, text, expected):
+    path = tmp_path / "mine.rules"
+    path.write_text(rule)
+    context = Context()
+    context.rule_files = [str(path)]
+    assert rewritten(f"relaxed({text})", context=context) == expected
+
+
 def test_a_non_uniform_index_stays_so():
     program = Program("non_uniform(iadd(a, 0))")
     program.run()

@@ -53,6 +53,12 @@ def read(text):
         ("rules_version: 2", "1:1", "this nirkit reads version 1"),
         ("lower r: fdiv(a, 3.0) => a loses rounding", "1:1", "one operation on plain variables"),
         ("r: " + "fneg(" * 99 + "a", "1:328", "nest more than 64 deep"),
+        (
+            "r: fneg(t0) => t99 with t1 = t0"
+            + "".join(f",\nt{n + 1} = t{n}" for n in range(1, 200)),
+            "130:8",
+            "definitions nest more than 128 deep",
+        ),
         ("r: " + "fadd(a, " * 9 + "a" + ")" * 9 + " => a", "1:1", "more than 8 commutative"),
     ],
 )

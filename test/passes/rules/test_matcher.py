@@ -5,8 +5,6 @@ import pytest
 from nirkit.ir.builder import whole
 from nirkit.ir.errors import NirError
 from nirkit.passes.context import Context
-from nirkit.passes.rules.model import LATE, LOWER
-from nirkit.passes.rules.rewrite import apply_rules
 from support.expressions import Program
 
 
@@ -128,13 +126,11 @@ def test_options(using, options, expected):
 def test_stages(using):
     context = using("late l: ftan(a) => a\nlate o: fsinh(a) => a if x\nm: fcosh(a) => a", ["x"])
     text = "ftan(a), fsinh(a), fcosh(a)"
-    main, late, asked = Program(text), Program(text), Program(text)
+    main, late = Program(text), Program(text)
     main.run("algebraic", context)
     late.run("algebraic-late", context)
-    apply_rules(asked.main, context, (LATE, LOWER), only_asked=True)
     assert str(main) == "ftan(a), fsinh(a), a"
     assert str(late) == "a, a, fcosh(a)"
-    assert str(asked) == "ftan(a), a, fcosh(a)"
 
 
 def test_no_rule_brings_back_what_the_target_lacks(using):
