@@ -35,6 +35,10 @@ class Optimization(NamedTuple):
         context.exact = self.exact
         context.reassociate = self.reassociate
         context.rule_files = list(self.rule_files)
+        for path in self.rule_files:
+            from nirkit.passes.rules.library import user_rules
+
+            user_rules(path)  # a bad file is an error even if no pass reads it
         for assignment in self.spec_constants:
             parts = re.fullmatch(r"([0-9]{1,10})=(.+)", assignment)
             if parts is None:
