@@ -171,7 +171,12 @@ def as_text(result: Result, as_hex: bool = False) -> str:
         in_hex = as_hex or memory.untyped
         for path, start, part in values_in(memory, shape, np.flatnonzero(memory.widths)):
             lines.append(f"{path} = {show_at(memory.data, start, part, in_hex)}")
-    return "".join(f"{line}\n" for line in lines)
+    return "".join(f"{_printable(line)}\n" for line in lines)
+
+
+def _printable(line: str) -> str:
+    """A name may hold anything, such as a line break or a terminal's escape."""
+    return line if line.isprintable() else line.encode("unicode_escape").decode()
 
 
 def as_data(result: Result) -> dict[str, Any]:

@@ -113,3 +113,33 @@ def test_bad_flags_and_files(capsys, flags, status, message):
     found, output, errors = run(capsys, f"paint.nir {flags}")
     assert (found, output) == (status, "")
     assert message in errors
+
+
+def test_a_name_cannot_forge_a_line(capsys):
+    text = Path("scale.nir").read_text()
+    Path("scale.nir").write_text(text.replace(" values", ' "a\\nb"').replace(">values", '>"a\\nb"'))
+    status, output, _ = run(capsys, "scale.nir -random 1")
+    assert status == 0
+    assert [line.startswith("B.a\\nb[") for line in output.splitlines()] == [True, True]
+
+
+def test_a_huge_copy_is_refused_before_it_starts(capsys):
+    Path("copy.nir").write_text("""
+        decl_var shader_in flat int[2000000000] a location=0
+        decl_var shader_out int[2000000000] o location=0
+        impl main {
+            %a = deref_var &a
+            %o = deref_var &o
+            @copy_deref (%o, %a)
+        }""")
+    status, _, errors = run(capsys, "copy.nir -random 1 -steps 400000000")
+    assert status == 1
+    assert "copy.nir:7:1: error: this copy is past the limit" in errors
+
+
+def test_calls_deeper_than_the_stack_are_refused(capsys):
+    calls = "".join(f"impl f{n + 1} {{\ncall f{n}\n}}\n" for n in range(10_000))
+    Path("deep.nir").write_text(f"impl f0 {{\n}}\n{calls}impl main {{\ncall f10000\n}}\n")
+    status, _, errors = run(capsys, "deep.nir")
+    assert status == 1
+    assert "error: cannot run calls that nest so deeply" in errors

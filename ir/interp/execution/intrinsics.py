@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable
 from typing import Final
 
@@ -25,6 +26,7 @@ from nirkit.ir.opcodes.table import OPCODES
 Handler = Callable[[State, Intrinsic], Value | None]
 
 _HANDLERS: Final[dict[str, Handler]] = {}
+_BYTES_PER_STEP: Final = 4  # of a copy
 _FLOAT_SYSTEM_VALUES: Final = ("frag_coord", "point_coord", "sample_pos", "tess_coord")
 
 
@@ -97,6 +99,8 @@ def _copy(state: State, instr: Intrinsic) -> None:
 def copy_all(state: State, target: Pointer, source: Pointer) -> None:
     """Read everything before writing anything, since the two may overlap."""
     batch = state.batch
+    size = source.shape.size * math.prod(array.length for array in source.wildcards)
+    _limit_copy(size // _BYTES_PER_STEP, batch.settings.step_limit)
     loaded: list[tuple[Pointer, list[Word]]] = []
     for indices in itertools.product(*(range(array.length) for array in source.wildcards)):
         starts = [
@@ -108,12 +112,16 @@ def copy_all(state: State, target: Pointer, source: Pointer) -> None:
         )
         for (_, to, to_shape), (_, at, shape) in parts:
             state.steps += 1
-            if len(loaded) > batch.settings.step_limit:
-                raise Fault(f"this copy is past the limit of {batch.settings.step_limit:,} steps")
+            _limit_copy(len(loaded), batch.settings.step_limit)  # elements may overlap
             words = source.moved(at, shape).load(batch, shape.type.components, shape.type.bit_size)
             loaded.append((target.moved(to, to_shape), words))
     for pointer, words in loaded:
         pointer.store(batch, words)
+
+
+def _limit_copy(steps: int, limit: int) -> None:
+    if steps > limit:
+        raise Fault(f"this copy is past the limit of {limit:,} steps")
 
 
 @_handles("deref_buffer_array_length")

@@ -199,7 +199,10 @@ class Machine:
     def _call(self, call: Call) -> None:
         if self.state.steps > self._limit:
             self._out_of_steps("is still making calls", call.line)
-        self.run(call.callee, [self.state.frame.values[src.value] for src in call.srcs])
+        try:
+            self.run(call.callee, [self.state.frame.values[src.value] for src in call.srcs])
+        except RecursionError:
+            raise Unsupported("calls that nest so deeply") from None
 
     def _symbol(self, load: LoadSymbol) -> Value:
         lanes = self.state.resources.symbols.lanes(load.symbol)
