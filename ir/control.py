@@ -225,7 +225,8 @@ def _split(block: Block, cursor: Instr | None) -> tuple[Block, Block]:
 
 
 def _merge(head: Block, tail: Block) -> Block:
-    if _is_shorter_forwards(head.last, tail.first):
+    """A block that jumps lives on: to rename it in a phi of thousands of breaks is a search."""
+    if tail.jump is None and _is_shorter_forwards(head.last, tail.first):
         _move(tail.first, None, head, None)
         return head
     _move(head.first, None, tail, tail.first)

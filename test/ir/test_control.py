@@ -73,3 +73,12 @@ def test_keeping_an_arm_that_jumps():
     remove_construct(test, test.else_body)
     validate_shader(shader)
     assert outline(shader) == "loop(phi ult break)"
+
+
+def test_a_block_that_jumps_outlives_a_merge():
+    """Or each edit before one of a loop's many breaks would search the phis after it."""
+    shader = shader_with("loop {; %a = iadd %x, %y; %b = imul %a, %a; if %p {; }; break; }")
+    [loop] = loops_within(shader.functions[0].body)
+    jumping = loop.body.last
+    assert remove_construct(constructs(loop.body)[0]) is jumping
+    assert outline(shader) == "loop(iadd imul break)"
