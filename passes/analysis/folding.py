@@ -13,7 +13,7 @@ from nirkit.ir.opcodes.scalar import evaluate
 from nirkit.passes.analysis.operands import constant_lanes
 
 # Their results are the same in every rounding mode, as are those of the comparisons.
-_NEVER_ROUNDED: Final = frozenset(
+NEVER_ROUNDED: Final = frozenset(
     (
         *("fneg", "fabs", "fmin", "fmax", "fsat", "fsign", "ffloor", "fceil", "ftrunc"),
         *("fround_even", "b2f16", "b2f32", "b2f64", "f2i32", "f2u32", "f2f64"),
@@ -47,4 +47,4 @@ def _depends_on_mode(op: Opcode, bit_size: int, sources: list[tuple[int, ...]], 
             magnitude = (1 << size - 1) - 1
             if any([0 < value & magnitude < 1 << FRACTION_BITS[size] for value in values]):
                 return True  # a denormal, which may be flushed
-    return affected and op.result_type != "bool" and op.name not in _NEVER_ROUNDED
+    return affected and op.result_type != "bool" and op.name not in NEVER_ROUNDED

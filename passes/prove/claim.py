@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from nirkit.ir.opcodes.domain import Bits, Domain, Float, Lane, Term, apply
 from nirkit.ir.opcodes.table import OPCODES
+from nirkit.passes.analysis.folding import NEVER_ROUNDED
 from nirkit.passes.rules.model import (
     CONST,
     HOLDS,
@@ -14,6 +15,7 @@ from nirkit.passes.rules.model import (
     LITERAL,
     NAN,
     POWER_OF_TWO,
+    ROUNDING,
     SIGNED_ZERO,
     VARIABLE,
     Guard,
@@ -41,23 +43,36 @@ class Subject:
         self.variables = rule.variables()
         self.matched = postorder([rule.pattern])
         self._floats: set[Node | int] = set()
-        nodes = postorder([rule.pattern, rule.replacement])
+        self._unify(self._mark_floats(self.matched))
+        is_select = OPCODES[rule.pattern.name].result_type == "any"
+        # A select may pass on an integer, all of whose bits count even if they spell NaN.
+        is_bits = is_select and not rule.losses and not self.is_float(rule.pattern)
+        groups = self._mark_floats(postorder([rule.pattern, rule.replacement]))
+        if not is_bits:
+            self._unify([*groups, [rule.pattern, rule.replacement]] if is_select else groups)
+
+    def _mark_floats(self, nodes: list[Node]) -> list[list[Node]]:
+        """Gives the untyped terms of each operation, which are all of one type."""
         groups = []
-        if OPCODES[rule.pattern.name].result_type == "any":
-            groups.append([rule.pattern, rule.replacement])
         for node in (node for node in nodes if node.args):
             op = OPCODES[node.name]
             typed = [(node, op.result_type), *zip(node.args, op.source_types, strict=True)]
             self._floats |= {_identity(term) for term, kind in typed if kind == "float"}
             groups.append([term for term, kind in typed if kind == "any"])
-        while spreading := [g for g in groups if len(set(map(self.is_float, g))) == 2]:
-            self._floats |= {_identity(term) for group in spreading for term in group}
+        return groups
+
+    def _unify(self, groups: list[list[Node]]) -> None:
+        while mixed := [g for g in groups if len(set(map(self.is_float, g))) == 2]:
+            self._floats |= {_identity(term) for group in mixed for term in group}
 
     def is_float(self, node: Node) -> bool:
         return _identity(node) in self._floats
 
     def has_floats(self) -> bool:
         return bool(self._floats)
+
+    def loses_rounding(self) -> bool:
+        return bool(self.rule.losses & ROUNDING) and self.has_floats()
 
 
 def _identity(node: Node) -> Node | int:
@@ -81,8 +96,11 @@ class Claim:
             if node.kind != LITERAL and self.subject.is_float(node):
                 yield from (lane.as_float() for lane in self._value(node))
 
-    def premises(self) -> Iterator[Bits]:
-        """What may be assumed: true booleans, the conditions, and no lost NaN or infinity."""
+    def premises(self, unrounded: bool = False) -> Iterator[Bits]:
+        """What may be assumed: true booleans, the conditions, and no lost NaN or infinity.
+
+        The matcher rounds as it tests a condition, so an `unrounded` domain cannot assume all.
+        """
         for node in self.subject.matched:
             kinds = OPCODES[node.name].source_types if node.args else ()
             for arg, kind in zip(node.args, kinds, strict=True):
@@ -90,6 +108,8 @@ class Claim:
                     words = [lane.as_bits() for lane in self._value(arg)]
                     yield from (word.equals(0) | word.equals(-1) for word in words)
         for guard in self.subject.rule.guards:
+            if unrounded and _rounds(guard):
+                continue
             try:
                 yield from self._meaning(guard)
             except UnsupportedError:
@@ -152,6 +172,11 @@ class Claim:
             return [~word.equals(0) & (word & (word - 1)).equals(0) for word in words]
         others = self._value(guard.args[-1])
         return [_range_fact(guard.name, a.as_float(), b.as_float()) for a in lanes for b in others]
+
+
+def _rounds(guard: Guard) -> bool:
+    names = {node.name for node in postorder(guard.args) if node.args} - NEVER_ROUNDED
+    return any(OPCODES[name].result_type == "float" for name in names)
 
 
 def _range_fact(name: str, a: Float, b: Float) -> Bits:

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from nirkit.passes.prove.bit_solver import solve_bits
 from nirkit.passes.prove.claim import Subject, TranscendentalError, UnsupportedError
 from nirkit.passes.prove.real_solver import solve_reals
-from nirkit.passes.prove.sampling import Counterexample, replay, search
-from nirkit.passes.rules.model import ROUNDING, Rule, postorder
+from nirkit.passes.prove.sampling import Counterexample, can_be_sampled, replay, search
+from nirkit.passes.rules.model import Rule, postorder
 
 PROVED = "proved"
 SAMPLED = "sampled"
@@ -32,10 +32,9 @@ class Verdict:
 def prove(rule: Rule, effort: int, unknown_conditions: Sequence[str] = ()) -> Verdict:
     """`unknown_conditions` are those that the rule has but could not state."""
     subject = Subject(rule)
-    over_reals = bool(rule.losses & ROUNDING) and subject.has_floats()
     status, note = UNKNOWN, "the solver gave up"
     found = None
-    for solve in (solve_reals, solve_bits) if over_reals else (solve_bits,):
+    for solve in (solve_reals, solve_bits) if subject.loses_rounding() else (solve_bits,):
         try:
             answer = solve(subject, effort)
         except TranscendentalError:
@@ -54,6 +53,8 @@ def prove(rule: Rule, effort: int, unknown_conditions: Sequence[str] = ()) -> Ve
     found = search(subject) or found
     if found and unknown_conditions:
         return Verdict(subject, UNKNOWN, f"it needs {', '.join(unknown_conditions)}")
+    if not found and status == SAMPLED and not can_be_sampled(subject):
+        return Verdict(subject, UNKNOWN, "no sample meets its conditions")
     return Verdict(subject, REFUTED, "", found) if found else Verdict(subject, status, note)
 
 

@@ -32,7 +32,7 @@ def solve_reals(subject: Subject, effort: int) -> bool | Inputs:
     domain = RealDomain()
     inputs = [[domain.variable(v.bit_size) for _ in range(v.width or 1)] for v in subject.variables]
     claim = Claim(subject, domain, inputs)
-    premises = [premise.term == 1 for premise in claim.premises()]
+    premises = [premise.term == 1 for premise in claim.premises(unrounded=True)]
     premises += [value.term.defined for value in claim.matched_floats()]
     for agreement in list(claim.agreements()):
         solver = z3.Solver(ctx=domain.context)
@@ -69,9 +69,10 @@ def _arithmetic(function: Callable[..., Term]) -> Callable[..., Term]:
 
 def _comparison(function: Callable[..., Term]) -> Callable[..., Term]:
     def compare(self: RealDomain, a: Real, b: Real, bits: int) -> Term:
-        if a is _INFINITY or b is _INFINITY:
+        defined = [side.defined for side in (a, b) if side is not _INFINITY]
+        if len(defined) < 2:
             a, b = (self.real(float(side is _INFINITY), bits) for side in (a, b))
-        return self.bit(z3.And(a.defined, b.defined, function(a.value, b.value)))
+        return self.bit(z3.And(*defined, function(a.value, b.value)))
 
     return compare
 

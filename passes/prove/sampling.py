@@ -8,11 +8,11 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from nirkit.ir.numbers import float_to_bits
+from nirkit.ir.numbers import bits_to_float, float_to_bits
 from nirkit.ir.opcodes.domain import FRACTION_BITS, Float, Lane
 from nirkit.ir.opcodes.scalar import SCALARS, ScalarDomain
 from nirkit.passes.prove.claim import Claim, Inputs, Subject
-from nirkit.passes.rules.model import LITERAL, LOWER, ROUNDING, Node
+from nirkit.passes.rules.model import LITERAL, LOWER, ROUNDING, Node, postorder
 
 SAMPLES = 400
 
@@ -34,11 +34,12 @@ class Counterexample:
 def replay(subject: Subject, inputs: Inputs) -> Counterexample | None:
     """The difference that these inputs show, if it is one that the rule does not declare."""
     claim = Claim(subject, SCALARS, inputs)
-    if not _fails(claim):
+    if not (_applies(claim) and _differs(claim)):
         return None
-    # What goes away with more digits was rounding.
-    if subject.rule.losses & ROUNDING and not _fails(Claim(subject, _UnroundedDomain(), inputs)):
-        return None
+    if subject.loses_rounding():
+        finer = Claim(subject, _UnroundedDomain(), inputs)
+        if not (_applies(finer, unrounded=True) and _differs(finer)):
+            return None  # what goes away with more digits was rounding
     return Counterexample(inputs, _bits(claim.before), _bits(claim.after))
 
 
@@ -47,20 +48,27 @@ def search(subject: Subject) -> Counterexample | None:
     return next(filter(None, (replay(subject, inputs) for inputs in _samples(subject))), None)
 
 
+def can_be_sampled(subject: Subject) -> bool:
+    """Whether any sample meets the rule's conditions."""
+    return any(_applies(Claim(subject, SCALARS, inputs)) for inputs in _samples(subject))
+
+
 def _bits(lanes: list[Lane]) -> list[int]:
     return [lane.as_bits().term for lane in lanes]
 
 
-def _fails(claim: Claim) -> bool:
+def _applies(claim: Claim, unrounded: bool = False) -> bool:
+    if not all(premise.term for premise in claim.premises(unrounded)):
+        return False
+    values = claim.matched_floats() if claim.subject.loses_rounding() else ()
+    return all(math.isfinite(value.term) for value in values)
+
+
+def _differs(claim: Claim) -> bool:
     rule = claim.subject.rule
-    if not all(premise.term for premise in claim.premises()):
-        return False
-    if not (rule.losses & ROUNDING and claim.subject.has_floats()):
+    if not claim.subject.loses_rounding():
         return not all(agreement.term for agreement in claim.agreements())
-    values = list(claim.matched_floats())
-    if not all(math.isfinite(value.term) for value in values):
-        return False
-    coarsest = min((value.bits for value in values), default=32)
+    coarsest = min((value.bits for value in claim.matched_floats()), default=32)
     tolerance = (_LOWERING_TOLERANCE if rule.stage == LOWER else _TOLERANCE)[coarsest]
     return not all(
         math.isclose(a.term, b.term, rel_tol=tolerance, abs_tol=tolerance)
@@ -91,16 +99,18 @@ def _samples(subject: Subject) -> Iterator[Inputs]:
 def _edges(subject: Subject, variable: Node) -> list[int]:
     size = variable.bit_size
     top = 1 << (size - 1)
+    terms = [subject.rule.pattern, *(arg for guard in subject.rule.guards for arg in guard.args)]
+    literals = [n.value for n in postorder(terms) if n.kind == LITERAL and n.bit_size == size]
     if subject.is_float(variable):
-        values = [float_to_bits(value, size) for value in _ORDINARY_FLOATS]
+        beyond = [2 * bits_to_float(bits, size) for bits in literals]
+        values = [float_to_bits(value, size) for value in (*_ORDINARY_FLOATS, *beyond)]
         if not subject.rule.losses & ROUNDING:
             infinity = float_to_bits(math.inf, size)
             values += [float_to_bits(math.nan, size), infinity, infinity | top, infinity - 1]
             values += [1, top | 1, 1 << FRACTION_BITS[size]]
     else:
         values = [0, 1, -1, 2, 3, 4, 7, 8, 16, 31, 32, 255, 256, 65535, -2, top, top - 1]
-    values += [n.value for n in subject.matched if n.kind == LITERAL and n.bit_size == size]
-    return list(dict.fromkeys(value & (2 * top - 1) for value in values))
+    return list(dict.fromkeys(value & (2 * top - 1) for value in values + literals))
 
 
 def _random(subject: Subject, variable: Node, generator: random.Random) -> int:

@@ -73,6 +73,17 @@ def test_builtin_rules_at_their_smallest_size(builtin):
         ("fsin(fneg(a)) => fsin(a)", REFUTED),
         ("fexp2(fadd(a, b)) => fmul(fexp2(a), fexp2(b)) loses rounding", SAMPLED),
         ("fexp2(fadd(a, b)) => fadd(fexp2(a), fexp2(b)) loses rounding", REFUTED),
+        # An integer may have the bits of a NaN.
+        ("bcsel(c, a, b) => bcsel(c, fmul(a, 1.0), b)", REFUTED),
+        ("bcsel(c, fabs(a), b) => bcsel(c, fmul(fabs(a), 1.0), b)", PROVED),
+        # Over the reals these conditions say much more than they do to the matcher.
+        ("fadd(a, b) => a where feq(fadd(b, 1e30), 1e30) loses rounding", REFUTED),
+        ("fmul(a, b) => a where feq(fadd(b, 1.0), b) loses rounding", UNKNOWN),
+        ("flt(a, inf) => flt(frcp(a), inf) loses rounding", REFUTED),
+        # Samples must reach what the rule is about.
+        ("fsin(fmin(a, 100.0)) => fsin(a) loses rounding", REFUTED),
+        ("fsin(fmul(a, b)) => a where feq(b, 7.25)", REFUTED),
+        ("fsin(fmul(a, b)) => a where feq(fmul(b, 3.0), 21.75)", UNKNOWN),
         ("iadd(imul(udiv(a, b), b), umod(a, b)) => bcsel(ieq(b, 0), 0, a)", UNKNOWN),
     ],
 )
