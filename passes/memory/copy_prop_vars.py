@@ -21,6 +21,7 @@ from nirkit.passes.analysis.aliasing import (
     ALL_LANES,
     COHERENT_MEMORY,
     EVERYTHING,
+    PRIVATE_LOCALS,
     handed_over_modes,
     implicitly_ordered_modes,
 )
@@ -164,6 +165,8 @@ class _Propagation:
             self.writes.touch(self.places.of(instr.deref()), mask)
         else:
             written |= written_modes(instr)
+        if isinstance(instr, Call):
+            written |= PRIVATE_LOCALS  # as Mesa does; it also keeps values from living across calls
         if written:
             self.writes.touch_modes(written)
         if isinstance(instr, Intrinsic) and instr.info is BARRIER:
