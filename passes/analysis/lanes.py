@@ -13,6 +13,9 @@ Scalar = tuple[Instr, int]
 
 MOV: Final = vec_opcode(1)
 _MOVES: Final = frozenset(vec_opcode(lanes) for lanes in LANE_COUNTS)
+# A vector built lane by lane is one long chain of moves, which is `copy-prop`'s to shorten:
+# following all of it from every use would be quadratic.
+MAX_HOPS: Final = 8
 
 
 def is_move(alu: Alu) -> bool:
@@ -28,7 +31,9 @@ def is_per_lane(alu: Alu) -> bool:
 
 def origin(value: Instr, lane: int) -> Scalar:
     """The lane that this one is a copy of, looking through `mov` and `vecN`."""
-    while isinstance(value, Alu) and value.op in _MOVES:
+    for _ in range(MAX_HOPS):
+        if not (isinstance(value, Alu) and value.op in _MOVES):
+            break
         if value.op is MOV:
             src = value.srcs[0]
             lane = src.swizzle[lane]

@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirkit.ir.graph import Instr, Lanes
 from nirkit.ir.instructions import Alu, Const
-from nirkit.passes.analysis.lanes import is_move
-
-# Longer chains are `copy-prop`'s to shorten; following them from every use would be quadratic.
-_MAX_HOPS: Final = 8
+from nirkit.passes.analysis.lanes import MAX_HOPS, is_move
 
 
 def resolve(operand: Lanes) -> Lanes:
     """The same lanes in the value that they were moved from, as far as there is only one."""
-    for _ in range(_MAX_HOPS):
+    for _ in range(MAX_HOPS):
         instr = operand.value
         if not (isinstance(instr, Alu) and is_move(instr)):
             break

@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, Final
 from nirkit.ir.builder import Builder, after, before
 from nirkit.ir.effects import written_modes
 from nirkit.ir.graph import Body, If, Instr, Lanes, Loop
-from nirkit.ir.instructions import NO_INDICES, Alu, Call, Deref, Intrinsic, Opaque
+from nirkit.ir.instructions import NO_INDICES, Call, Deref, Intrinsic, Opaque
 from nirkit.ir.intrinsics import BARRIER, COPY_DEREF, LOAD_DEREF, STORE_DEREF, STORES
 from nirkit.ir.modes import COHERENT, VOLATILE
 from nirkit.ir.shader import CONTROL_FLOW, Function
 from nirkit.ir.types import Struct
+from nirkit.passes.analysis import lanes
 from nirkit.passes.analysis.aliasing import (
     ALL_LANES,
     COHERENT_MEMORY,
@@ -25,7 +26,6 @@ from nirkit.passes.analysis.aliasing import (
     handed_over_modes,
     implicitly_ordered_modes,
 )
-from nirkit.passes.analysis.lanes import MOV, Scalar, is_move, same_scalar
 from nirkit.passes.analysis.places import WILDCARD, Place
 from nirkit.passes.context import Context
 from nirkit.passes.memory._known_contents import KnownContents, Origin, Values
@@ -323,7 +323,7 @@ def _gather(builder: Builder, known: Values, fallback: Instr) -> Instr:
             return first
     scalars: list[Lanes] = []
     for lane, value in enumerate(known.values):
-        scalar = (fallback, lane) if value is None else _maker_of(value, known.lanes[lane])
+        scalar = (fallback, lane) if value is None else lanes.origin(value, known.lanes[lane])
         scalars.append(Lanes(scalar[0], (scalar[1],)))
     return builder.vec(scalars)
 
@@ -331,18 +331,8 @@ def _gather(builder: Builder, known: Values, fallback: Instr) -> Instr:
 def _holds(known: Values, value: Instr, mask: int) -> bool:
     for lane, held in enumerate(known.values):
         if mask >> lane & 1:
-            if held is None or not same_scalar(
-                _maker_of(held, known.lanes[lane]), _maker_of(value, lane)
+            if held is None or not lanes.same_scalar(
+                lanes.origin(held, known.lanes[lane]), lanes.origin(value, lane)
             ):
                 return False
     return True
-
-
-def _maker_of(value: Instr, lane: int) -> Scalar:
-    """Look through only a few moves: a vector built lane by lane is one long chain of them."""
-    for _ in range(4):
-        if isinstance(value, Alu) and is_move(value):
-            src = value.srcs[0 if value.op is MOV else lane]
-            lane = src.swizzle[lane if value.op is MOV else 0]
-            value = src.value
-    return value, lane

@@ -78,4 +78,7 @@ def _compute_only(
     scalars = [known[key] for key in keys]
     for value, _ in scalars:
         value.flags = value.flags.merged(alu.flags)
-    alu.replace_with(builder.mov(gather(builder, scalars)))
+    result = builder.mov(gather(builder, scalars))
+    if all(result is not value for value, _ in scalars):
+        numbering.number(result)
+    alu.replace_with(result)

@@ -185,3 +185,11 @@ def test_undef_store(mask, fires):
                %result = mov %a"""
     shader = parse_shader(shader_text(body.replace("%u = ", "32 %u = ")))
     assert run_pass(shader, "undef", Context()) == fires
+
+
+def test_lanes_are_told_apart_behind_a_long_chain_of_moves():
+    steps = ["%x = fsin %a.xxyy", "%y = fsin %b.xxyy", "%x0 = mov %x", "%y0 = mov %y"]
+    for depth in range(7):
+        steps += [f"%{name}{depth + 1} = mov %{name}{depth}.yzwx" for name in "xy"]
+    body = "; ".join([*steps, "%p = fneg %x7; %q = fneg %y7; %result = fsub %p, %q"])
+    assert arithmetic(after("cse-lanes", body))["fsin"] == 4
