@@ -11,11 +11,9 @@ from typing import Final
 
 from nirkit.backend.options import overridden, resolve_options
 from nirkit.backend.targets import find_target
-from nirkit.ir.shader import Shader
+from nirkit.ir.shader import LATE_RULES_DONE, Shader
 from nirkit.passes.context import Context
 from nirkit.passes.manager import run_pass, run_passes
-
-LATE_RULES_DONE: Final = "late_rules_done"
 
 # Each option's pass, in the order in which they run.
 _IMPROVEMENTS: Final = (

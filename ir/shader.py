@@ -14,6 +14,8 @@ CFG: Final = 1 << 0
 DOMINANCE: Final = 1 << 1
 CONTROL_FLOW: Final = CFG | DOMINANCE
 
+LATE_RULES_DONE: Final = "late_rules_done"  # a key of `Shader.info`
+
 
 class Variable(Declaration):
     def __init__(self, name: str, type: Type, mode: int) -> None:
@@ -137,6 +139,11 @@ class Shader:
     def stage(self) -> str:
         """The stage of the first entry point."""
         return self.entry_points[0].stage if self.entry_points else "none"
+
+    @property
+    def late_rules_done(self) -> bool:
+        """Whether it has been lowered for good: the main rules would undo that."""
+        return self.info.get(LATE_RULES_DONE) == "true"
 
     def add_function(self, name: str) -> Function:
         function = Function(self, name)

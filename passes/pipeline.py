@@ -70,9 +70,10 @@ ORDER: Final = [
 
 def optimize(shader: Shader, context: Context, late_rules: bool = True) -> None:
     """Without `late_rules`, the caller may go on with the main rules, and runs the late ones."""
-    lowered = shader.info.get("late_rules_done") == "true"
     for stage in PIPELINE:
-        if not (lowered and stage.early) and (late_rules or stage is not _LATE_RULES):
+        if stage.early and shader.late_rules_done:
+            continue
+        if late_rules or stage is not _LATE_RULES:
             _run_stage(shader, stage, context)
 
 

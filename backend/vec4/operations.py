@@ -115,7 +115,7 @@ CONTINUING: Final = _define("continuing", CONTROL, "", "", False)
 ENDLOOP: Final = _define("endloop", CONTROL, "", "", False)
 BREAK: Final = _define("break", CONTROL, "break", "", False)
 CONTINUE: Final = _define("continue", CONTROL, "continue", "", False)
-RETURN: Final = _define("ret", CONTROL, "return", "", False)
+_define("ret", CONTROL, "return", "", False)
 HALT: Final = _define("halt", CONTROL, "halt", "", False)
 BY_NIR_NAME[CONTROL]["unreachable"] = HALT
 

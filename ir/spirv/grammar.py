@@ -95,10 +95,6 @@ def instruction_named(name: str) -> Instruction | None:
     return instruction(_opcodes.get(name, -1))
 
 
-def is_enumeration(kind: str) -> bool:
-    return kind in tables.ENUMERATIONS
-
-
 def enumeration(kind: str) -> Enumeration:
     """The enumeration called `kind`, such as `Decoration`."""
     found = _enumerations.get(kind)

@@ -11,6 +11,6 @@ from nirkit.passes.rules.rewrite import apply_rules
 
 @function_pass("algebraic", "Simplify arithmetic by rewrite rules.", CONTROL_FLOW)
 def algebraic(function: Function, context: Context) -> bool:
-    if function.shader.info.get("late_rules_done") == "true":
+    if function.shader.late_rules_done:
         return False  # the main rules would undo them
     return apply_rules(function, context, (MAIN, LOWER))
