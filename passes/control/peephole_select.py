@@ -16,9 +16,11 @@ from nirkit.ir.control import constructs, move_body, remove_construct
 from nirkit.ir.effects import can_speculate
 from nirkit.ir.flags import STRICT
 from nirkit.ir.graph import Body, If, Instr, Loop, Phi
-from nirkit.ir.instructions import Alu, Const, Intrinsic
+from nirkit.ir.instructions import Alu, Const, Intrinsic, LoadSymbol, Opaque
+from nirkit.ir.intrinsics import LOAD_DEREF, LOAD_PARAM
 from nirkit.ir.limits import MAX_INSTRUCTIONS
 from nirkit.ir.shader import Function
+from nirkit.ir.types import OpaqueType, Type
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 
@@ -31,19 +33,60 @@ _ORDERINGS: Final = ("flt", "fge", "ilt", "ige", "ult", "uge")
 
 @function_pass("peephole-select", "Turn small ifs into selects.")
 def peephole_select(function: Function, context: Context) -> bool:
-    return _flatten_within(function.body, "prefer_select" in context.options, False)
+    return _Flattener(function, "prefer_select" in context.options).run(function.body, False)
 
 
-def _flatten_within(body: Body, generous: bool, in_loop: bool) -> bool:
-    progress = False
-    for construct in constructs(body):
-        for inner in construct.bodies:
-            if _flatten_within(inner, generous, in_loop or isinstance(construct, Loop)):
+class _Flattener:
+    def __init__(self, function: Function, generous: bool) -> None:
+        self.function = function
+        self.generous = generous
+        self.opaque: set[Instr] | None = None  # found when first needed
+
+    def run(self, body: Body, in_loop: bool) -> bool:
+        progress = False
+        for construct in constructs(body):
+            for inner in construct.bodies:
+                if self.run(inner, in_loop or isinstance(construct, Loop)):
+                    progress = True
+            if (
+                isinstance(construct, If)
+                and _should_flatten(construct, self.generous, in_loop)
+                and not self._yields_opaque(construct)
+            ):
+                _flatten(construct)
                 progress = True
-        if isinstance(construct, If) and _should_flatten(construct, generous, in_loop):
-            _flatten(construct)
-            progress = True
-    return progress
+        return progress
+
+    def _yields_opaque(self, construct: If) -> bool:
+        """Such a value, a cooperative matrix for one, may enter a phi but not a select."""
+        if self.opaque is None:
+            self.opaque = _opaque_values(self.function)
+        return not self.opaque.isdisjoint(construct.after.phis())
+
+
+def _opaque_values(function: Function) -> set[Instr]:
+    pending = [
+        instr
+        for instr in function.instructions()
+        if isinstance(_declared_type(instr, function), OpaqueType)
+    ]
+    found = set(pending)
+    while pending:
+        for use in pending.pop().uses():
+            if isinstance(use.user, (Phi, Alu)) and use.user not in found:
+                found.add(use.user)
+                pending.append(use.user)
+    return found
+
+
+def _declared_type(instr: Instr, function: Function) -> Type | None:
+    if isinstance(instr, Opaque):
+        return instr.result_type
+    if isinstance(instr, LoadSymbol):
+        return instr.symbol.type
+    if isinstance(instr, Intrinsic) and instr.info is LOAD_PARAM:
+        return function.parameters[instr.number("param_idx")].type
+    return instr.deref().type if isinstance(instr, Intrinsic) and instr.info is LOAD_DEREF else None
 
 
 def _should_flatten(construct: If, generous: bool, in_loop: bool) -> bool:

@@ -1,6 +1,8 @@
 import pytest
 
-from support.outline import outline_after
+from nirkit.passes.context import Context
+from nirkit.passes.manager import run_pass
+from support.outline import outline_after, shader_with
 
 TABLE = "decl_var uniform uint[4] table"
 GENEROUS = ["prefer_select"]
@@ -61,3 +63,16 @@ def test_a_minimum_costs_no_more_without_its_branch(test, expected):
 def test_only_what_is_harmless_is_speculated(arm, flattened):
     found = outline_after("peephole-select", choice(arm, "[Flatten]"), TABLE)
     assert ("if(" not in found) == flattened
+
+
+@pytest.mark.parametrize("type", ["Tile", "uint"])
+@pytest.mark.parametrize(
+    "value", ["%k = @load_deref (%t)", "32 %k = opaque pure OpCopyObject (uint %x) -> TYPE"]
+)
+def test_a_value_of_an_opaque_type_enters_no_select(type, value):
+    body = f"""%t = deref_var &tile; {value.replace("TYPE", type)}; 32 %u = undefined;
+    if %q {{; block a:; }} else {{; block b:; }}; %m = phi a: %k, b: %u;
+    if %p [Flatten] {{; block c:; }} else {{; block d:; }}; %r = phi c: %m, d: %u;
+    @store_deref (%t, %r)"""
+    shader = shader_with(body, f"decl_type Tile = OpTypeCooperativeMatrixKHR\ndecl_var {type} tile")
+    assert run_pass(shader, "peephole-select", Context()) == (type == "uint")
