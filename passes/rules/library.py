@@ -67,6 +67,8 @@ def rules_from_bytes(data: bytes, path: str) -> list[Rule]:
 
     if len(data) > MAX_FILE_BYTES:
         raise NirError(f"a rule file may have at most {MAX_FILE_BYTES} bytes", path)
+    if b"\0" in data:
+        raise NirError("this is binary data, and rules in UTF-8 text were expected", path)
     text = data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
     rules: list[Rule] = []
     for written in parse_rules(text, path):

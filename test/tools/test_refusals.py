@@ -64,7 +64,7 @@ def test_binaries(refused):
     refused(READ_TEXT, "whole.spv", module, ": error: .*SPIR-V binary.*nir-import")
     refused(READ_ANY, "cut.spv", module[:-8], ": error: .*truncated")
     refused(READ_ANY, "garbled.spv", module[:20] + bytes(range(64)) + module[84:], ": error: ")
-    refused(READ_SHADERS, "picture", b"\x89PNG\0\0", ": error: .*UTF-8 text")
+    refused(READ_SHADERS + PROVE, "picture", b"\x89PNG\0\0", ": error: .*UTF-8 text")
 
 
 @pytest.mark.parametrize(
