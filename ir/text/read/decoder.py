@@ -205,7 +205,7 @@ class Decoder:
             return instr
         op = instr.op
         if len(sources) != len(op.source_sizes):
-            message = f"{name} takes {len(op.source_sizes)} sources, not {len(sources)}"
+            message = f"{name} takes {_counted(len(op.source_sizes), 'source')}, not {len(sources)}"
             raise TokenError(message, name)
         instr.bit_size, instr.components = op.result_bits, op.result_size or lanes
         for index, source in enumerate(sources):
@@ -225,7 +225,7 @@ class Decoder:
             swizzle = self._swizzles[letters] = lane_numbers(letters)
         for index, lane in enumerate(swizzle):
             if lane >= value.components:
-                count = f"{value.components} component{'s' * (value.components != 1)}"
+                count = _counted(value.components, "component")
                 message = f"{token} has {count}, so it has no .{letters[index]}"
                 error = TokenError(message, "." + letters)
                 error.related = (value.line, token)
@@ -253,7 +253,8 @@ class Decoder:
         elif text.startswith("()"):
             text = text[2:].lstrip()
         if info.known and len(instr.srcs) != info.sources:
-            raise TokenError(f"@{name} takes {info.sources} sources, not {len(instr.srcs)}", name)
+            message = f"@{name} takes {_counted(info.sources, 'source')}, not {len(instr.srcs)}"
+            raise TokenError(message, name)
         indices = self._indices.get(name + text)
         if indices is None:
             if text and not (text.startswith("(") and text.endswith(")")):
@@ -331,6 +332,10 @@ class Decoder:
 
 
 _MOV: Final = OPCODES["mov"]  # holds an unknown opcode's place until its sources are counted
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _infer_result(instr: Intrinsic, function: Function) -> None:

@@ -71,7 +71,7 @@ class Header:
         self.shader.info[key] = scanner.string() if is_quoted else _COMMENT.sub("", text).strip()
         if key in ("source_blake3", "source_sha1"):
             self.scope.from_mesa = True
-        elif key not in KNOWN_KEYS:
+        elif key not in KNOWN_KEYS and key != "workgroup_size":  # `(variable)` is no mode
             self.scope.note_unknown("header key", key, _OWN_KEYS)
 
     def _read_environment(self, key: str, scanner: Scanner) -> None:

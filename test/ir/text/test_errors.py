@@ -27,6 +27,7 @@ IN_A_FUNCTION = [
     ("32 «%uv = undefined", "%uv is already defined, on line 5"),
     ("%a = «fmull %uv, %uv", "unknown instruction 'fmull'; did you mean 'fmul'?"),
     ("%a = «load_deref (%s)", "did you mean '@load_deref'?"),
+    ("%a = «fneg %uv, %uv", "fneg takes 1 source, not 2"),
     ("%a = «fadd %uv", "fadd takes 2 sources, not 1"),
     ("%a = fadd %uv, «1.0", "expected a source"),
     ("%a = mov %uv.«xq", "not a list of up to 16 lanes"),

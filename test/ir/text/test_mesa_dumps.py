@@ -155,3 +155,9 @@ def test_dumps_are_found_in_a_log():
 def test_our_own_print_is_found_whole():
     printed = print_shader(parse_shader(DUMP))
     assert find_dumps(printed * 2) == [(1, printed), (printed.count("\n") + 1, printed)]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_variable_workgroup_size_is_kept_without_a_warning():
+    header = "workgroup_size: 0, 0, 0 (variable)\n"
+    assert header in print_shader(parse_shader(header + "impl main { }"))
