@@ -178,3 +178,9 @@ def test_an_installed_plugin_needs_no_flag(tmp_path):
     command = [Path(sys.executable).with_name("nirc"), "-pass", "shout", "-target", "name"]
     environment = {**os.environ, "PYTHONPATH": str(tmp_path)}
     assert subprocess.check_output(command, input=SQUARE, text=True, env=environment) == "MAIN"
+
+    cached = [*command, "-cache", tmp_path / "cache"]
+    assert subprocess.check_output(cached, input=SQUARE, text=True, env=environment) == "MAIN"
+    plugin = tmp_path / "extra.py"
+    plugin.write_text(plugin.read_text().replace("upper", "capitalize"))
+    assert subprocess.check_output(cached, input=SQUARE, text=True, env=environment) == "Main"

@@ -41,6 +41,14 @@ def load_installed_plugins() -> None:
         entry_point.load()
 
 
+def loaded_plugin_files() -> list[str]:
+    """The files of the plug-ins that are loaded, with the rest of their packages."""
+    packages = {name.partition(".")[0] for name in _LOADED}
+    modules = [each for name, each in sys.modules.items() if name.partition(".")[0] in packages]
+    paths = (getattr(module, "__file__", None) for module in modules)
+    return sorted(path for path in paths if path and os.path.isfile(path))
+
+
 def blame_plugin(error: BaseException) -> NirError | None:
     """The error at the last line of a plug-in that it passed through, if it passed through one."""
     found, step = None, error.__traceback__

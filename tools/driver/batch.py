@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -14,6 +13,7 @@ import typer
 from nirkit.ir.errors import NirError
 from nirkit.tools.cli import report
 from nirkit.tools.cli.files import display_name, read_bytes, write_output
+from nirkit.tools.driver.depfile import depfile
 from nirkit.tools.driver.executors import Executor
 from nirkit.tools.driver.frontend import Input
 from nirkit.tools.driver.job import Job, Outcome, Settings, failure, run_job
@@ -113,11 +113,3 @@ class Batch:
             counts.append("\n  ".join([f"{failed} failed:", *listed]))
         if len(counts) > 1:
             report.show(f"nirc: {', '.join(counts)}")
-
-
-def depfile(output: str, source: str, needed: list[str]) -> str:
-    """A rule for Make or Ninja. Each file needed gets an empty rule, so that it may be deleted."""
-    output, source, *needed = (
-        re.sub(r"([ #:])", r"\\\1", path).replace("$", "$$") for path in (output, source, *needed)
-    )
-    return f"{output}: {' '.join([source, *needed])}\n" + "".join(f"{path}:\n" for path in needed)

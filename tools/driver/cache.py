@@ -8,13 +8,17 @@ import functools
 import hashlib
 import json
 import os
+import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import nirkit
 from nirkit.tools.cli.files import is_spirv, write_output
+from nirkit.tools.cli.plugins import loaded_plugin_files
 from nirkit.tools.driver.job import Job, Outcome, Settings
+
+_INCLUDE = rb'#\s*include\s*["<]([^">\0\n]+)'
 
 
 def _digest(parts: Iterable[bytes]) -> str:
@@ -23,6 +27,18 @@ def _digest(parts: Iterable[bytes]) -> str:
 
 def _digest_of_files(paths: Iterable[str | Path]) -> str:
     return _digest(Path(path).read_bytes() for path in paths)
+
+
+def _digest_of_includes(job: Job, includes: Sequence[str]) -> str:
+    """Also of every place where glslang may look, since a new file there can hide an old one."""
+    if not includes:
+        return ""
+    texts = [Path(path).read_bytes() for path in includes]
+    names = {name for text in (job.source.data, *texts) for name in re.findall(_INCLUDE, text)}
+    folders = {*map(os.path.dirname, (job.source.path, *includes))}
+    folders.update(job.settings.reading.include_folders)
+    places = (os.path.join(os.fsencode(folder), name) for folder in folders for name in names)
+    return _digest([*texts, *sorted(filter(os.path.isfile, places))])
 
 
 def _own_version() -> str:
@@ -44,7 +60,8 @@ class Cache:
     def __init__(self, folder: str, settings: Settings) -> None:
         os.makedirs(folder, exist_ok=True)
         self.folder = folder
-        self.common = _own_version() + repr(settings) + _digest_of_files(settings.files())
+        files = [*settings.files(), *loaded_plugin_files()]
+        self.common = _own_version() + repr(settings) + _digest_of_files(files)
 
     def _entry(self, job: Job) -> Path:
         glslang = "" if is_spirv(job.source.data) else _glslang_version()
@@ -57,7 +74,7 @@ class Cache:
             if checksum.decode() != _digest([head, output]):
                 return None
             is_text, messages, includes, included, verified = json.loads(head)
-            if included != _digest_of_files(includes):
+            if included != _digest_of_includes(job, includes):
                 return None
         except (OSError, ValueError):
             return None
@@ -68,7 +85,7 @@ class Cache:
             return
         is_text = isinstance(outcome.output, str)
         output = outcome.output.encode() if isinstance(outcome.output, str) else outcome.output
-        included = _digest_of_files(outcome.includes)
+        included = _digest_of_includes(job, outcome.includes)
         fields = [is_text, outcome.messages, outcome.includes, included, outcome.verified]
         head = json.dumps(fields).encode()
         entry = b"\n".join([_digest([head, output]).encode(), head, output])

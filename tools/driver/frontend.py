@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _ENVIRONMENTS = ["vulkan1.0", "vulkan1.1", "vulkan1.2", "vulkan1.3", "opengl"]
 _LOOKS_LIKE_NIR = r"(?m)^.{0,80}\bMESA_SHADER_|^[ \t]*(impl|decl_var|nir_version)\b"
+_LOOKS_LIKE_VEC4 = r"(?m)^[ \t]*vec4_version:"
 _LOOKS_LIKE_GLSL = r"(?m)^[ \t]*#[ \t]*version\b|\bvoid\s+main\b|^\[require\]"
 
 
@@ -81,6 +82,8 @@ def load_shaders(source: Input, options: Import, index: int = 0) -> list[Shader]
     from nirkit.ir.text.parser import parse_shader
 
     text = _text_of(source)
+    if re.search(_LOOKS_LIKE_VEC4, text):  # its declarations would pass for a dump in a log
+        raise NirError("this is vec4 assembly, which only nir-run and nir-stats read")
     if not source.path.endswith(".nir") and not re.search(_LOOKS_LIKE_NIR, text):
         raise NirError("this is not SPIR-V, GLSL, a .shader_test or a log with NIR in it")
     dumps = find_dumps(text)
