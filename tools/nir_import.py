@@ -7,7 +7,7 @@ import typer
 
 from nirkit.tools.cli import flags, report
 from nirkit.tools.cli.command import tool
-from nirkit.tools.cli.files import display_name, read_bytes, write_output
+from nirkit.tools.cli.files import display_name, names_a_folder, read_bytes
 from nirkit.tools.cli.shaders import write_shader
 from nirkit.tools.driver.frontend import Import, Input, load_shaders
 
@@ -42,16 +42,13 @@ def main(
     options = Import(stage, entry, defines or (), include_folders or (), target_env, exact)
     options.check()
     shaders = load_shaders(Input(display_name(source), read_bytes(source)), options, index or 0)
-    if output.endswith(os.sep) or os.path.isdir(output):
+    if names_a_folder(output):
         os.makedirs(output, exist_ok=True)
         stem = "stdin" if source == "-" else os.path.basename(source)
         for number, shader in enumerate(shaders, index or 1):
             write_shader(os.path.join(output, f"{stem}.{number}.nir"), shader)
         return
-
-    from nirkit.ir.text.printer import print_shader
-
-    write_output(output, "\n".join(print_shader(shader) for shader in shaders))
+    write_shader(output, *shaders)
     if len(shaders) > 1:
         report.show(
             f"note: these are {len(shaders)} shaders, and the other tools take one: "

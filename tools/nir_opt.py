@@ -4,13 +4,13 @@ from typing import Annotated
 
 from typer import Option
 
-from nirkit.ir.errors import NirError
 from nirkit.tools.cli import flags
-from nirkit.tools.cli.command import UsageError, tool
+from nirkit.tools.cli.command import tool
 from nirkit.tools.cli.files import write_output
 from nirkit.tools.cli.optimization import Optimization
 from nirkit.tools.cli.plugins import load_installed_plugins, load_plugins
 from nirkit.tools.cli.shaders import read_shader, write_shader
+from nirkit.tools.driver.codegen import check_target
 from nirkit.tools.watch import options as watch
 
 ListPasses = Annotated[bool, Option("-list-passes", help="List the passes, and exit.")]
@@ -66,7 +66,7 @@ def main(
     )
     context = optimization.context()
     if target_options:
-        context.options = _known_options(flags.split_commas(target_options))
+        context.options = check_target(None, flags.split_commas(target_options))
     observers = watch.Watch(
         print_after_all=print_after_all,
         print_changed=print_changed,
@@ -90,15 +90,6 @@ def main(
         write_output(output, render_dot(shader))
     else:
         write_shader(output, shader)
-
-
-def _known_options(names: list[str]) -> set[str]:
-    from nirkit.backend.lowering import options_for
-
-    try:
-        return set(options_for(None, names))
-    except NirError as error:
-        raise UsageError(error.message) from None
 
 
 def _pass_list() -> str:

@@ -7,7 +7,7 @@ import typer
 
 from nirkit.tools.cli import flags
 from nirkit.tools.cli.command import UsageError, tool
-from nirkit.tools.cli.files import read_bytes
+from nirkit.tools.cli.files import names_a_folder
 from nirkit.tools.cli.optimization import Optimization
 from nirkit.tools.driver.batch import Batch
 from nirkit.tools.driver.codegen import output_suffix
@@ -77,7 +77,8 @@ def main(
         verify,
         plugins or (),
     )
-    _check(settings)
+    settings.reading.check()
+    settings.new_context()  # so that a wrong flag is reported once, and not for each shader
     if depfiles and "-" in (source, output):
         raise UsageError("-MD needs a named input and -o FILE")
     plan = _plan(source, output, settings)
@@ -91,21 +92,14 @@ def main(
         raise typer.Exit(1)
 
 
-def _check(settings: Settings) -> None:
-    """Report a wrong flag once, and not for each shader."""
-    settings.reading.check()
-    for path in settings.optimization.rule_files:
-        read_bytes(path)
-    settings.new_context()
-
-
 def _plan(source: str, output: str, settings: Settings) -> list[tuple[str, str]]:
     suffix = output_suffix(settings.target)
     if os.path.isdir(source):
         if output == "-" or os.path.isfile(output):
             raise UsageError("the input is a folder, so -o must name a folder")
         return plan_folder(source, output, suffix, has_stage=bool(settings.reading.stage))
-    if source != "-" and os.path.isdir(output):
+    if source != "-" and names_a_folder(output):
+        os.makedirs(output, exist_ok=True)
         output = os.path.join(output, output_name(os.path.basename(source), suffix))
     return [(source, output)]
 

@@ -120,5 +120,7 @@ def _diagnostic(log: str, text: str, path: str) -> NirError:
         errors.append(NirError(message, place, line, max(excerpt.find(token), 0) + 1, excerpt))
     if not errors:
         return NirError(f"glslangValidator failed: {log.strip()}", path)
+    if errors[0].line:  # linking then fails too, only because nothing was compiled
+        errors = [error for error in errors if error.line]
     errors[0].notes += [str(error) for error in errors[1:_MAX_ERRORS]]
     return errors[0]

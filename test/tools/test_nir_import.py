@@ -53,6 +53,20 @@ def test_old_built_ins_have_their_own_names_in_the_ir(imported):
     assert "mat4 gl_ModelViewProjectionMatrix " in text and "vec4 gl_Vertex " in text
 
 
+def test_only_a_terminal_gets_colour(imported, monkeypatch):
+    assert "\x1b" not in imported("a.log", LOG)
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    assert "\x1b" in imported("a.log", LOG)
+
+
+def test_a_compile_error_brings_no_link_error(imported):
+    assert (
+        imported("a.frag", '#include "lost.h"\n' + "void main() {}", status=1).count("error:") == 1
+    )
+
+
 def test_shaders_are_picked_out_of_a_log(imported):
     fragment = imported("a.log", LOG, "-stage frag")
     assert "0x00000002" in fragment and "VERTEX" not in fragment

@@ -54,6 +54,16 @@ def test_a_misspelt_pass(run):
         assert "did you mean 'copy-prop-vars'?" in err
 
 
+def test_mesas_name_for_a_pass_leads_to_ours(run):
+    assert "did you mean 'dce'?" in run("-pass nir_opt_dce")[2]
+
+
+def test_an_output_with_a_slash_is_no_file(run):
+    status, _, err = run("-o new/")
+    assert (status, Path("new").exists()) == (1, False)
+    assert "names a folder" in err
+
+
 def test_list_passes(run):
     assert re.search(r"^dce +[A-Za-z]", run("-list-passes")[1], re.M)
 

@@ -94,6 +94,37 @@ def test_the_depfile_escapes_names():
     assert Path("a.spv.d").read_text() == "a.spv: a.comp my\\ $$lib.h\nmy\\ $$lib.h:\n"
 
 
+@pytest.mark.parametrize("name", ["k;echo .h", "k=1.h", "k|.h"])
+def test_a_name_that_make_would_misread_fails_its_shader_alone(name, capsys):
+    Path("in", name).write_text("#define OFFSET 1.0\n")
+    Path("in/b.comp").write_text(SHADER.replace("void", f'#include "{name}"\nvoid'))
+    assert nirc("-MD in -o out") == 1
+    assert f"in/{name}: error: a depfile cannot name" in capsys.readouterr().err
+    assert listing("out") == ["deep/a.spv", "deep/a.spv.d"]
+
+
+def test_an_output_with_a_slash_is_a_folder():
+    assert nirc("in/deep/a.spv -o new/") == 0
+    assert listing("new") == ["a.spv"]
+
+
+def test_vec4_assembly_is_not_taken_for_a_log(capsys):
+    assert nirc("in/deep/a.spv -target vec4 -o a.vec4") == 0
+    assert nirc("a.vec4 -o b.spv") == 1
+    assert "a.vec4: error: this is vec4 assembly" in capsys.readouterr().err
+
+
+def test_the_cache_notices_an_include_that_hides_another():
+    Path("a.comp").write_text(SHADER.replace("void", '#include "k.h"\nvoid'))
+    for offset, place in enumerate(["late", "early", "."]):
+        Path(place).mkdir(exist_ok=True)
+        Path(place, "k.h").write_text(f"#define OFFSET {offset}.0\n")
+        assert nirc("a.comp -I early -I late -cache cache -o a.spv") == 0
+        assert nirc("a.comp -I early -I late -o fresh.spv") == 0
+        assert result_of("a.spv") == result_of("fresh.spv")
+    assert result_of("a.spv") == 12
+
+
 def test_the_cache_notices_every_change(capsys):
     def hits(flags=""):
         assert nirc(f"in -o out -cache cache {flags}") == 0
@@ -207,6 +238,24 @@ def test_a_wrong_flag_is_reported_before_any_work(line, message, capsys):
     assert nirc(line) == 2
     assert message in capsys.readouterr().err
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "offered"),
+    [
+        ("-pass dce,copy-prop-v", "dce,copy-prop-vars"),
+        ("-target v", "vec4"),
+        ("-option lower_fdi", "lower_fdiv"),
+        ("-stage fr", "frag"),
+    ],
+)
+def test_the_shell_completes_values(words, offered, capsys, monkeypatch):
+    monkeypatch.setenv("_NIRC_COMPLETE", "complete_bash")
+    monkeypatch.setenv("COMP_WORDS", f"nirc {words}")
+    monkeypatch.setenv("COMP_CWORD", "2")
+    with pytest.raises(SystemExit):
+        nirc("")
+    assert capsys.readouterr().out.split() == [offered]
 
 
 def test_ctrl_c_stops_the_workers_too():

@@ -18,6 +18,11 @@ def display_name(path: str) -> str:
     return "<stdin>" if path == "-" else path
 
 
+def names_a_folder(path: str) -> bool:
+    """`out/` does, even before it exists."""
+    return path.endswith(os.sep) or (path != "-" and os.path.isdir(path))
+
+
 def is_spirv(data: bytes) -> bool:
     return data.startswith(_SPIRV_MAGIC)
 
@@ -76,6 +81,8 @@ def read_text(path: str) -> str:
 def write_output(path: str, content: str | bytes) -> None:
     """Write all of `content` or nothing. Bytes are a binary, which a terminal is spared."""
     name = "<stdout>" if path == "-" else path
+    if names_a_folder(path):
+        raise NirError("cannot write: this names a folder, and a file was expected", name)
     try:
         if path == "-":
             sys.stdout.flush()

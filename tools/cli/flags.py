@@ -8,6 +8,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from nirkit.tools.cli import completion
+
 Source = Annotated[
     str, Argument(metavar="IN", show_default=False, help="The input; - or nothing is stdin.")
 ]
@@ -22,6 +24,7 @@ Stage = Annotated[
     Option(
         "-stage",
         metavar="STAGE",
+        autocompletion=completion.stages,
         show_default=False,
         help="The stage (vert, frag, comp, ...), where the file name does not say or the file "
         "holds several.",
@@ -50,7 +53,13 @@ TargetEnv = Annotated[
 # Optimisation
 Optimize = Annotated[bool, Option("-O", help="Run the optimisation pipeline.")]
 Passes = Annotated[
-    list[str] | None, Option("-pass", metavar="A[,B]", help="Run these passes, in this order.")
+    list[str] | None,
+    Option(
+        "-pass",
+        metavar="A[,B]",
+        autocompletion=completion.passes,
+        help="Run these passes, in this order.",
+    ),
 ]
 RuleFiles = Annotated[
     list[str] | None, Option("-rules", metavar="FILE", help="Add the rules of a .rules file.")
@@ -74,11 +83,22 @@ Plugins = Annotated[
 
 # Lowering and code generation
 Target = Annotated[
-    str, Option("-target", metavar="TARGET", help="spirv, vec4, or a plug-in's target.")
+    str,
+    Option(
+        "-target",
+        metavar="TARGET",
+        autocompletion=completion.targets,
+        help="spirv, vec4, or a plug-in's target.",
+    ),
 ]
 TargetOptions = Annotated[
     list[str] | None,
-    Option("-option", metavar="NAME", help="Set a lowering option, such as lower_fdiv."),
+    Option(
+        "-option",
+        metavar="NAME",
+        autocompletion=completion.options,
+        help="Set a lowering option, such as lower_fdiv.",
+    ),
 ]
 Registers = Annotated[
     int, Option("-registers", metavar="N", min=1, help="How many registers the vec4 machine has.")

@@ -68,4 +68,5 @@ def check_pass_names(names: Iterable[str]) -> None:
         if find_pass(name) is None:
             load_installed_plugins()
         if find_pass(name) is None:
-            raise UsageError(f"there is no pass named '{name}'{suggestion(name, pass_names())}")
+            ours = name.removeprefix("nir_").removeprefix("opt_").replace("_", "-")  # from Mesa's
+            raise UsageError(f"there is no pass named '{name}'{suggestion(ours, pass_names())}")

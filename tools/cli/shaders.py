@@ -19,10 +19,10 @@ def read_shader(path: str) -> Shader:
     return parse_shader(text, display_name(path))
 
 
-def write_shader(path: str, shader: Shader) -> None:
+def write_shader(path: str, *shaders: Shader) -> None:
     from nirkit.ir.text.printer import print_shader
 
-    text = print_shader(shader)
+    text = "\n".join(map(print_shader, shaders))
     write_output(path, coloured(text, sys.stdout) if path == "-" else text)
 
 

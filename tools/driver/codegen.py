@@ -13,15 +13,15 @@ if TYPE_CHECKING:
     from nirkit.ir.shader import Shader
 
 
-def check_target(target: str | None, options: Sequence[str] = ()) -> None:
-    """Raise UsageError for a target or an option that does not exist."""
+def check_target(target: str | None, options: Sequence[str] = ()) -> set[str]:
+    """All the options that these set. Raises UsageError for a name that does not exist."""
     from nirkit.backend.lowering import options_for
     from nirkit.backend.targets import TARGETS
 
     if target and target not in TARGETS:
         load_installed_plugins()
     try:
-        options_for(target, list(options))
+        return options_for(target, list(options))
     except NirError as error:
         raise UsageError(error.message) from None
 

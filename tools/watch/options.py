@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from typer import Option
 
+from nirkit.tools.cli import completion
 from nirkit.tools.cli.optimization import check_pass_names
 
 if TYPE_CHECKING:
@@ -30,7 +31,13 @@ Seed = Annotated[int, Option("-seed", metavar="N", min=0, help="Seed the inputs 
 TimePasses = Annotated[bool, Option("-time-passes", help="Report the CPU time of each pass.")]
 Stats = Annotated[bool, Option("-stats", help="Report what the passes and rules did.")]
 DebugOnly = Annotated[
-    list[str] | None, Option("-debug-only", metavar="A[,B]", help="Trace what these passes do.")
+    list[str] | None,
+    Option(
+        "-debug-only",
+        metavar="A[,B]",
+        autocompletion=completion.passes,
+        help="Trace what these passes do.",
+    ),
 ]
 BisectLimit = Annotated[
     int | None,
