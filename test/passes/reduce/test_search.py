@@ -25,10 +25,11 @@ def reduced(shader, is_interesting, width=1):
 @pytest.mark.parametrize(("seed", "width"), [(1, 1), (2, 1), (2, 3)])
 def test_a_large_shader_shrinks_to_the_instruction_that_matters(seed, width):
     shader = random_control_flow(seed)
-    assert sum(len(function.instructions()) for function in shader.functions) > 100
+    size = sum(len(function.instructions()) for function in shader.functions)
+    assert size > 100
     reducer = reduced(shader, lambda text: "imul" in text, width)
     assert reducer.best.instructions <= 5
-    assert reducer.tries < 60 * width
+    assert reducer.tries < size / 3 * width
     assert len(reducer.best.shader.functions) == 1 and "loop" not in reducer.best.text
     assert "function_temp" not in reducer.best.text
 
