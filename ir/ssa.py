@@ -14,6 +14,7 @@ from nirkit.ir.flags import NO_FLAGS, RELAXED, Flags
 from nirkit.ir.graph import IDENTITY, Block, Body, Branch, If, Instr, Loop, Phi, Src
 from nirkit.ir.instructions import Const, Deref, Intrinsic, LoadSymbol, Undef
 from nirkit.ir.intrinsics import LOAD_DEREF, LOAD_PARAM
+from nirkit.ir.limits import MAX_NESTING
 from nirkit.ir.shader import Function, Variable
 from nirkit.ir.types import bits_type
 
@@ -26,8 +27,10 @@ class Slot:
         self.components = components
         self.flags = flags
         self.value: Instr | None = None
-        self.crosses_blocks = False
         self.overwritten_in: Block | None = None
+        # No read sees a value that has passed through a body of less depth than `floor`.
+        self.floor = MAX_NESTING
+        self.covered_in: Body | None = None  # the outermost open body that has overwritten it
 
 
 def build_ssa(function: Function, accesses: dict[Intrinsic, Slot]) -> None:
@@ -71,6 +74,9 @@ def demote_phis(function: Function, block: Block) -> list[Variable]:
     for phi in block.phis():
         variable = _local_for(function, phi)
         variables.append(variable)
+        if block.prev is not None:  # so that its value need not be followed further out
+            opener = at_end(block.prev.before)
+            opener.store(opener.deref_var(variable), opener.undef(phi.bit_size, phi.components))
         reader = at_start(block)
         phi.replace_uses(reader.load(reader.deref_var(variable)))
         for src in phi.srcs:
@@ -160,16 +166,18 @@ class _Renamer:
         self.loops: list[_LoopEdges] = []
         self.phis: list[Phi] = []
         self.undefs: dict[int, Undef] = {}
+        self.open: dict[Body | None, int] = {}  # the bodies being walked, with their depths
 
     def run(self) -> None:
         body = self.function.body
         if body.first is not body.last:
             self._survey(body, {})
-        self._rename_body(body, True)
+        self._rename_body(body, True, 0)
         self._prune_phis()
 
     def _survey(self, body: Body, written: dict[Slot, None]) -> None:
-        """Find what each loop writes, and which slots can need a phi at all."""
+        """Find what each loop writes, and where slots can need a phi at all."""
+        self.open[body] = len(self.open)
         block = body.first
         while True:
             instr = block.first
@@ -180,11 +188,14 @@ class _Renamer:
                         written[slot] = None
                     if instr.write_mask == (1 << slot.components) - 1:
                         slot.overwritten_in = block
+                        if slot.covered_in not in self.open:
+                            slot.covered_in = body
                     elif slot.overwritten_in is not block:
-                        slot.crosses_blocks = True
+                        slot.floor = min(slot.floor, self.open.get(slot.covered_in, 0))
                 instr = instr.next
             construct = block.next
             if construct is None:
+                del self.open[body]
                 return
             inner = written
             if isinstance(construct, Loop):
@@ -195,7 +206,7 @@ class _Renamer:
                 written.update(inner)
             block = construct.after
 
-    def _rename_body(self, body: Body, reachable: bool) -> bool:
+    def _rename_body(self, body: Body, reachable: bool, depth: int) -> bool:
         """Returns whether control can fall off the body's end."""
         block = body.first
         while True:
@@ -209,9 +220,9 @@ class _Renamer:
                 instr = following
             construct = block.next
             if isinstance(construct, If):
-                reachable = self._rename_if(construct, reachable)
+                reachable = self._rename_if(construct, reachable, depth)
             elif isinstance(construct, Loop):
-                reachable = self._rename_loop(construct, reachable)
+                reachable = self._rename_loop(construct, reachable, depth)
             else:
                 break
             block = construct.after
@@ -222,17 +233,17 @@ class _Renamer:
             edges.append(loop.edge(block, reachable))
         return reachable and jump is None
 
-    def _rename_if(self, construct: If, reachable: bool) -> bool:
+    def _rename_if(self, construct: If, reachable: bool, depth: int) -> bool:
         start = len(self.log)
         changes: list[dict[Slot, Instr | None]] = []
         falls_through: list[bool] = []
         changed: dict[Slot, None] = {}
         for arm in construct.bodies:
-            falls_through.append(self._rename_body(arm, reachable))
+            falls_through.append(self._rename_body(arm, reachable, depth + 1))
             values: dict[Slot, Instr | None] = {}
             while len(self.log) > start:
                 slot, earlier = self.log.pop()
-                if slot not in values:
+                if slot not in values and slot.floor <= depth:
                     values[slot] = slot.value
                     changed[slot] = None
                 slot.value = earlier
@@ -245,8 +256,8 @@ class _Renamer:
                 edges.append(_Edge(arm.last, arriving))
         return self._join(construct.after, slots, edges)
 
-    def _rename_loop(self, loop: Loop, reachable: bool) -> bool:
-        edges = _LoopEdges([slot for slot in self.written[loop] if slot.crosses_blocks])
+    def _rename_loop(self, loop: Loop, reachable: bool, depth: int) -> bool:
+        edges = _LoopEdges([slot for slot in self.written[loop] if slot.floor <= depth])
         carried: list[Phi] = []
         for slot in edges.slots:
             phi = self._new_phi(loop.body.first, slot)
@@ -258,7 +269,7 @@ class _Renamer:
             if body is not loop.body:
                 reachable = self._join(body.first, edges.slots, edges.continues)
                 edges.continues = []
-            reachable = self._rename_body(body, reachable)
+            reachable = self._rename_body(body, reachable, depth + 1)
             if body.last.jump is None:
                 edges.continues.append(edges.edge(body.last, reachable))
         self.loops.pop()
@@ -300,7 +311,7 @@ class _Renamer:
         access.remove()
 
     def _assign(self, slot: Slot, value: Instr | None) -> None:
-        if slot.crosses_blocks:
+        if slot.floor < MAX_NESTING:
             self.log.append((slot, slot.value))
         slot.value = value
 
