@@ -105,7 +105,8 @@ def test_returns_leave_only_the_callees_loops():
 
 
 def test_precise_arithmetic_survives_inlining_and_a_loose_twin():
-    text = runs_alike("""float rounded(float x) { precise float r = x + 8388608.0 - 8388608.0; return r; }
+    text = runs_alike("""
+        float rounded(float x) { precise float r = x + 8388608.0 - 8388608.0; return r; }
         void main() {
             float x = float(cell[me].x) / 8.0;
             cell[me].yz = floatBitsToUint(vec2(x + 8388608.0, rounded(x)));
