@@ -1,6 +1,8 @@
 """Collect the lit tests as pytest tests; `pytest -m lit` runs only those."""
 
 import functools
+import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -38,6 +40,11 @@ def lit_suite():
 def pytest_collect_file(file_path, parent):
     if file_path in lit_suite()[1]:
         return LitFile.from_parent(parent, path=file_path)
+
+
+def pytest_configure():
+    # Tests run the tools by name, and mean those of this Python, activated or not.
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 
 def pytest_unconfigure():

@@ -1,9 +1,7 @@
 """The build files in the manual, run as they stand there."""
 
-import os
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -26,7 +24,6 @@ void main() { level = GAIN; }
     ],
 )
 def test_a_changed_header_rebuilds_the_shader(tmp_path, monkeypatch, language, file, command):
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.delenv("MAKEFLAGS", raising=False)
     (tmp_path / file).write_text(re.search(rf"(?s)```{language}\n(.*?)```", PAGE.read_text())[1])
     (tmp_path / "blur.frag").write_text(SHADER)

@@ -11,12 +11,10 @@
 Commands must succeed, unless their `output` holds "error:" or "FAIL:", and then they must fail.
 """
 
-import os
 import re
 import shlex
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -57,8 +55,7 @@ PAGES = [
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if steps(page)])
-def test_the_commands_of_a_page(page, tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+def test_the_commands_of_a_page(page, tmp_path):
     if page not in TUTORIALS:  # those need nothing but the installed tools
         shutil.copytree(ROOT / "examples", tmp_path / "examples")
         (tmp_path / "test").symlink_to(ROOT / "test")
