@@ -11,6 +11,7 @@ import argparse
 import functools
 import os
 import platform
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -136,7 +137,12 @@ class Benchmark:
     def jobs(self):
         output, gains, shown = self.work / "ours", [], []
         for build in self.builds:
-            one, two = (nirc_folder(build / "nirc", self.modules, output, n).wall for n in (1, 2))
+            # In turns, since a machine's speed drifts by more than the goal's margin.
+            turns = [
+                [nirc_folder(build / "nirc", self.modules, output, n).wall for n in (1, 2)]
+                for _ in range(self.arguments.turns)
+            ]
+            one, two = map(statistics.median, zip(*turns, strict=True))
             gains.append(one / two)
             shown.append(f"{one:.2f} s to {two:.2f} s")
         goal, holds = f"at least {LEAST_SPEED_UP}×", verdict(gains[0] >= LEAST_SPEED_UP)
@@ -173,6 +179,7 @@ def parse_arguments():
     add("--size", type=int, default=large_shaders.SIZE, help="instructions in a large shader")
     add("--loops", type=int, default=large_shaders.LOOPS, help="loops in the shader of loops")
     add("--many", type=int, default=10_000, help="modules in the memory row")
+    add("--turns", type=int, default=7, help="runs of each kind in the jobs row")
     add("--repeat-for", type=float, default=2.0, metavar="SECONDS", help="rerun quick commands")
     arguments = parser.parse_args()
     arguments.build = arguments.build or [Path(sys.executable).parent]

@@ -49,7 +49,7 @@ def test_speed_against_the_peer(corpus):
 
 
 def test_speed_alone(corpus):
-    tiny = ["--size", "40", "--many", "2", "--repeat-for", "0", "--no-peers"]
+    tiny = ["--size", "40", "--many", "2", "--turns", "1", "--repeat-for", "0", "--no-peers"]
     _, rows = run("speed.py", corpus / "deep", "--rows", "text,startup,jobs,memory", *tiny)
     assert len(rows) == 4
     assert rows["One pass on 20 lines (xdsl-opt on none)"][0] == "-"

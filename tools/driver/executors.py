@@ -9,7 +9,10 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import itertools
 import signal
+import time
+from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from typing import TYPE_CHECKING, Protocol
 
@@ -18,6 +21,9 @@ from nirkit.tools.driver.job import Job, Outcome, failure
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
+
+_LARGEST_BATCH = 16
+_BATCH_SECONDS = 0.1
 
 Work = Callable[[Job], Outcome]
 Finished = Generator[tuple[Job, Outcome], None, None]
@@ -46,34 +52,61 @@ class InProcess:
 
 
 class ProcessPool:
+    """Most shaders take a millisecond or two, as does waking a process, so they go in batches."""
+
     def __init__(self, size: int) -> None:
         self.size = size
 
     def run(self, work: Work, jobs: Iterator[Job]) -> Finished:
         from multiprocessing.connection import wait
 
+        queue = _Queue(jobs)
         workers: list[_Worker] = []
-        busy: dict[object, tuple[_Worker, Job]] = {}
-
-        def hand_out(worker: _Worker | None) -> None:
-            if (job := next(jobs, None)) is not None:
-                if worker is None or not worker.process.is_alive():
-                    workers.append(worker := _Worker(work, workers))
-                worker.start(job)
-                busy[worker.pipe] = worker, job
-
+        idle: list[_Worker] = []
+        busy: dict[object, tuple[_Worker, list[Job]]] = {}
+        finished: list[tuple[Job, Outcome]] = []
         try:
-            for _ in range(self.size):
-                hand_out(None)
-            while busy:
-                for pipe in wait([worker.pipe for worker, _ in busy.values()]):
-                    worker, job = busy.pop(pipe)
-                    outcome = worker.outcome(job)
-                    hand_out(worker)
-                    yield job, outcome
+            while True:
+                while len(busy) < self.size and (batch := queue.take()):
+                    if not idle or not (worker := idle.pop()).process.is_alive():
+                        workers.append(worker := _Worker(work, workers))
+                    worker.start(batch)
+                    busy[worker.pipe] = worker, batch
+                yield from finished  # only now, so that no worker waits for files to be written
+                if not busy:
+                    return
+                worker, batch = busy.pop(wait([each.pipe for each, _ in busy.values()])[0])
+                finished = queue.settle(batch, worker.outcomes(), worker)
+                idle.append(worker)
         finally:
             for worker in workers:
                 worker.stop()
+
+
+class _Queue:
+    """Cuts the jobs into batches, which grow for as long as workers finish them in time."""
+
+    def __init__(self, jobs: Iterator[Job]) -> None:
+        self.jobs = jobs
+        self.batch_size = 1
+        self.given_back: deque[list[Job]] = deque()
+
+    def take(self) -> list[Job]:
+        if self.given_back:
+            return self.given_back.popleft()
+        return list(itertools.islice(self.jobs, self.batch_size))
+
+    def settle(
+        self, batch: list[Job], outcomes: list[Outcome], worker: _Worker
+    ) -> list[tuple[Job, Outcome]]:
+        """The rest of the batch goes out again one by one: it is slow, or one of it kills."""
+        if not outcomes and len(batch) == 1:
+            outcomes = [worker_died(batch[0], f" ({worker.cause_of_death()})")]
+        rest = batch[len(outcomes) :]
+        self.given_back += ([job] for job in rest)
+        grown = max(self.batch_size, min(2 * len(batch), _LARGEST_BATCH))
+        self.batch_size = max(len(outcomes), 1) if rest else grown
+        return list(zip(batch, outcomes, strict=False))
 
 
 class _Worker:
@@ -86,19 +119,22 @@ class _Worker:
         self.process.start()
         far_end.close()
 
-    def start(self, job: Job) -> None:
-        with contextlib.suppress(OSError):  # it has died, as `outcome` will find
-            self.pipe.send(job)
+    def start(self, batch: list[Job]) -> None:
+        with contextlib.suppress(OSError):  # it has died, as `outcomes` will find
+            self.pipe.send(batch)
 
-    def outcome(self, job: Job) -> Outcome:
+    def outcomes(self) -> list[Outcome]:
+        """Of the first jobs of its batch; of none, if it died."""
         try:
-            outcome: Outcome = self.pipe.recv()
+            outcomes: list[Outcome] = self.pipe.recv()
         except (EOFError, OSError):
             self.stop()
-            status = self.process.exitcode or 0
-            how = signal.strsignal(-status) if status < 0 else f"status {status}"
-            return worker_died(job, f" ({how})")
-        return outcome
+            return []
+        return outcomes
+
+    def cause_of_death(self) -> str | None:
+        status = self.process.exitcode or 0
+        return signal.strsignal(-status) if status < 0 else f"status {status}"
 
     def stop(self) -> None:
         self.process.kill()
@@ -111,7 +147,19 @@ def _serve(work: Work, pipe: Connection, inherited: list[Connection]) -> None:
     for parent_end in inherited:
         parent_end.close()  # or the parent's death would never end the wait for a job
     gc.disable()
+    gc.freeze()  # a collection would touch, and so copy, every page of the parent's
     with contextlib.suppress(EOFError, OSError):
         while True:
-            pipe.send(work(pipe.recv()))
-            collect_last_shader()
+            pipe.send(_work_for_a_while(work, pipe.recv()))
+
+
+def _work_for_a_while(work: Work, batch: list[Job]) -> list[Outcome]:
+    """Stops early at slow jobs, so that other workers can share them."""
+    deadline = time.monotonic() + _BATCH_SECONDS
+    outcomes = []
+    for job in batch:
+        outcomes.append(work(job))
+        collect_last_shader()
+        if time.monotonic() > deadline:
+            break
+    return outcomes

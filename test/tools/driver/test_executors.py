@@ -30,7 +30,7 @@ def test_jobs_are_taken_only_as_needed(executor):
     job, outcome = next(finished)
     finished.close()
     assert outcome.output == job.source.data.upper()
-    assert len(list(waiting)) >= len(WORDS) - 3
+    assert len(list(waiting)) >= len(WORDS) - 4
     assert not multiprocessing.active_children()
 
 
@@ -41,6 +41,20 @@ def test_a_dead_worker_costs_only_its_own_shader():
     assert found[b"die"].messages == [
         "die.nir: error: the process that was compiling this died (Killed)"
     ]
+
+
+def test_a_death_inside_a_large_batch_spares_the_rest_of_it():
+    words = [b"b%d" % number for number in range(200)]
+    finished = ProcessPool(2).run(shout_or_die, jobs([*words[:150], b"die", *words[150:]]))
+    found = sorted((job.source.data, outcome.output) for job, outcome in finished)
+    assert found == sorted([(b"die", None), *((word, word.upper()) for word in words)])
+
+
+def test_jobs_that_a_slow_one_held_up_are_each_done_once():
+    words = [b"b%d" % number for number in range(60)]
+    words[40] = b"slow"
+    finished = ProcessPool(2).run(shout_or_die, jobs(words))
+    assert sorted(outcome.output for _, outcome in finished) == sorted(map(bytes.upper, words))
 
 
 def test_a_cluster_survives_a_killed_worker_and_shares_no_files(tmp_path):
