@@ -9,8 +9,6 @@ that names no file is taken to be about the parameter called `source`.
 """
 
 import gc
-import os
-import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol
@@ -23,7 +21,7 @@ from nirkit.ir.errors import NirWarning
 from nirkit.ir.limits import allow_deep_nesting
 from nirkit.ir.suggest import suggestion
 from nirkit.tools.cli import report
-from nirkit.tools.cli.files import display_name
+from nirkit.tools.cli.files import abandon_stdout, display_name, stand_in_for_closed_streams
 
 _TAKE_A_JOINED_VALUE = ("-D", "-I", "-j")  # as in -DFAST=1, -Iinclude and -j4
 _INTERRUPTED = 130
@@ -63,8 +61,7 @@ class _Command(TyperCommand):
             except (typer.Exit, typer.BadParameter, UsageError):
                 raise
             except BrokenPipeError:
-                # The reader has what it wanted, as with `| head`. Python flushes again at exit.
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                abandon_stdout()  # the reader has what it wanted, as with `| head`
                 return _PIPE_CLOSED
             except KeyboardInterrupt:
                 report.show(f"{ctx.info_name}: interrupted")
@@ -112,7 +109,7 @@ def _spelled_out(arguments: list[str], options: list[TyperOption]) -> Iterator[s
 def _version_flag(name: str) -> TyperOption:
     def show(ctx: Any, _: object, wanted: bool) -> None:
         if wanted and not ctx.resilient_parsing:
-            print(f"{name} (nirkit) {nirkit.__version__}")
+            print(f"{name} (nirkit) {nirkit.__version__}", flush=True)
             ctx.exit()
 
     return TyperOption(
@@ -133,6 +130,7 @@ def tool(name: str, example: str) -> Callable[[Callable[..., None]], Main]:
             was_collecting = gc.isenabled()
             gc.disable()  # the IR is one big cycle that stays alive: collecting only costs time
             allow_deep_nesting()
+            stand_in_for_closed_streams()
             try:
                 return _run(function, name, example, arguments)
             finally:
@@ -156,6 +154,10 @@ def _run(
     command.params.append(_version_flag(name))
     try:
         return int(command.main(arguments, prog_name=name, standalone_mode=False) or 0)
+    except OSError as error:  # from --help and the like, which print before the command runs
+        abandon_stdout()
+        report.show(f"<stdout>: error: cannot write: {error.strerror}")
+        return 1
     except UsageError as error:
         message = str(error)
     except typer.TyperException as error:

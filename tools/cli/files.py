@@ -14,6 +14,18 @@ _CHUNK_BYTES = 1 << 20
 _SPIRV_MAGIC = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
 
 
+def stand_in_for_closed_streams() -> None:
+    """Python makes them None. Now the input is empty, output fails and diagnostics go nowhere."""
+    sys.stdin = sys.stdin or open(os.devnull)
+    sys.stdout = sys.stdout or open(os.open(os.devnull, os.O_RDONLY), "w")
+    sys.stderr = sys.stderr or open(os.devnull, "w")
+
+
+def abandon_stdout() -> None:
+    """After a failed write; or Python would try the rest again at exit, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def display_name(path: str) -> str:
     return "<stdin>" if path == "-" else path
 
@@ -95,8 +107,8 @@ def write_output(path: str, content: str | bytes) -> None:
     except BrokenPipeError:
         raise
     except OSError as error:
-        if path == "-":  # or Python would try the rest again at exit, and complain
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if path == "-":
+            abandon_stdout()
         raise NirError(f"cannot write: {error.strerror}", name) from None
 
 

@@ -117,3 +117,18 @@ def test_a_terminal_gets_text_but_no_binary():
     assert os.read(screen, 99) == b"text"
     os.close(screen)
     os.close(terminal)
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("nir-opt <&-", "<stdin>: error: the input is empty\n"),
+        ("nir-opt -list-passes >&-", "<stdout>: error: cannot write: Bad file descriptor\n"),
+        ("nir-opt missing.nir 2>&-", ""),
+        ("nir-opt --help >/dev/full", "<stdout>: error: cannot write: No space left on device\n"),
+        ("nirc --version >/dev/full", "<stdout>: error: cannot write: No space left on device\n"),
+    ],
+)
+def test_a_closed_or_full_stream(command, message):
+    result = subprocess.run(command, shell=True, capture_output=True, text=True)
+    assert (result.returncode, result.stdout, result.stderr) == (1, "", message)
