@@ -56,9 +56,8 @@ def _type(module: Module, inst: list[int]) -> Type:
         stride = max(module.decorated(inst[1], "ArrayStride"), 0)
         pointee = module.type(inst[3])
         pointer = types.pointer(pointee, enumerant("StorageClass", inst[2]), stride)
-        return _nested(
-            module, pointer, 0 if isinstance(pointee, Struct) else _depth(module, pointee)
-        )
+        may_be_incomplete = isinstance(pointee, Struct) or pointee is types.VOID
+        return _nested(module, pointer, 0 if may_be_incomplete else _depth(module, pointee))
     if opcode == op.OpTypeVector and isinstance(module.type(inst[2]), Numeric):
         lane = _numeric(module, inst[2])
         if lane.components != 1 or inst[3] not in LANE_COUNTS[1:]:

@@ -171,12 +171,12 @@ class _Walk:
             if terminator[2] == terminator[3] and not block.merge:
                 return terminator[2]
             if block.merge and block.merge[0] == op.OpSelectionMerge:
-                return self._selection(block, nodes)
+                return self._selection(block, block.merge[1], nodes)
             return self._conditional_exit(block, nodes, end)
         return -1
 
-    def _selection(self, header: Code, nodes: list[Node]) -> int:
-        node, merge = Selection(header), header.merge[1]
+    def _selection(self, header: Code, merge: int, nodes: list[Node]) -> int:
+        node = Selection(header)
         nodes.append(node)
         outer = self._bind(merge, node.end)
         labels = header.terminator[2:4]
@@ -184,17 +184,51 @@ class _Walk:
             # Nothing is chosen, but the construct may still be left early.
             header.terminator = [op.OpBranch, labels[0]]
             labels = labels[:1]
+        elif (join := self._early_join(labels)) >= 0:
+            # The same, with the real choice as its first part.
+            node.header = Code(header.label)
+            node.header.terminator = [op.OpBranch, join]
+            self.depth += 1
+            labels = [join] if self._selection(header, join, node.arms[0]) >= 0 else []
+            self.depth -= 1
         for index, label in enumerate(labels):
             self.follow(label, node.arms[index], node.end)
             _drop_last_exits(node.arms[index], node.end)
         self._unbind(merge, outer)
         return merge if node.end.reached else -1
 
+    def _early_join(self, labels: list[int]) -> int:
+        """Where two arms meet before the edge of any construct, as SPIR-V lets them; or -1."""
+        if labels[0] in self.targets or labels[1] in self.targets:
+            return -1
+        first = set(self._spine(labels[0]))
+        for label in self._spine(labels[1]):
+            if label in first:
+                return label
+        return -1
+
+    def _spine(self, label: int) -> dict[int, None]:
+        """The blocks that follow each other from here, with each construct as its header."""
+        spine: dict[int, None] = {}
+        while label in self.blocks and label not in self.targets and label not in spine:
+            spine[label] = None
+            block = self.blocks[label]
+            terminator = block.terminator
+            if block.merge:
+                label = block.merge[1]
+            elif terminator[0] == op.OpBranch:
+                label = terminator[1]
+            elif terminator[0] == op.OpBranchConditional:
+                label = terminator[3 if terminator[2] in self.targets else 2]
+        return spine
+
     def _conditional_exit(self, block: Code, nodes: list[Node], end: Target) -> int:
         """A branch with no merge of its own: `if (c) break`, or the rest of a body in an arm."""
         labels = block.terminator[2:4]
         if labels[0] == labels[1]:
             return labels[0]
+        if (join := self._early_join(labels)) >= 0:
+            return self._selection(block, join, nodes)
         node = Selection(block)
         nodes.append(node)
         for index in (0, 1):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from support.lavapipe import run_compute
+from support.random_graphs import Graph
 from support.round_trip import round_trip
 from support.toolchain import assemble, compile_glsl
 
@@ -61,6 +62,16 @@ def test_random_switches_and_loops(seed):
         total += f" ^ f{number}(x)"
     text += f"void main() {{ uint x = gl_LocalInvocationIndex; data[x] = {total}; }}"
     assert_same_numbers(compile_glsl(text))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_graphs(seed):
+    graph = Graph(seed)
+    given = [value for value in range(500) if graph.result(value) is not None][:64]
+    for optimized in (False, True):
+        module = round_trip(graph.module, optimized=optimized)
+        found = run_compute(module, {0: np.array(given, dtype=np.uint32)})[0]
+        assert found.tolist() == [graph.result(value) for value in given]
 
 
 def test_a_switch_too_long_for_else_if():
