@@ -25,7 +25,16 @@ from nirkit.ir.instructions import (
 from nirkit.ir.shader import Variable
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.khronos import op
-from nirkit.ir.types import VOID, OpaqueType, Pointer, Type, pointer, without_arrays
+from nirkit.ir.types import (
+    VOID,
+    Constant,
+    OpaqueType,
+    Operand,
+    Pointer,
+    Type,
+    pointer,
+    without_arrays,
+)
 
 _CHAIN: Final = -1  # sets these cache keys apart
 
@@ -35,6 +44,23 @@ def storage_class(variable: Variable) -> str:
     if found is None:
         raise NirError(f"'{variable.name}' needs a storage_class")
     return found
+
+
+def _is_zero(operand: Operand) -> bool:
+    return (
+        isinstance(operand, Constant)
+        and not any(operand.values)
+        and all(_is_zero(part) for part in operand.parts)
+    )
+
+
+def _initializer(module: ModuleWriter, variable: Variable, value: Operand, storage: str) -> int:
+    bare = module.is_bare(storage)
+    if storage != "Workgroup":
+        return module.literal(value, variable.type, bare)
+    if not _is_zero(value):
+        raise NirError(f"'{variable.name}' is shared, so SPIR-V can initialise it only to zero")
+    return module.unique(op.OpConstantNull, [module.type(variable.type, bare)], True)
 
 
 def declare_variable(module: ModuleWriter, variable: Variable, section: list[int]) -> int:
@@ -48,7 +74,7 @@ def declare_variable(module: ModuleWriter, variable: Variable, section: list[int
     else:
         opcode, pointer_type = op.OpVariable, module.type(pointer(type, storage))
         if variable.initializer is not None:
-            words.append(module.literal(variable.initializer, type, module.is_bare(storage)))
+            words.append(_initializer(module, variable, variable.initializer, storage))
     id = module.variable(variable)
     write(section, opcode, [pointer_type, id, *words])
     module.name(id, variable.name)

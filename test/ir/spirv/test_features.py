@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.round_trip import round_trip
-from support.toolchain import compile_glsl, disassemble
+from support.toolchain import assemble, compile_glsl, disassemble
 
 SOURCES = (Path(__file__).parent / "Inputs" / "features.glsl").read_text().split("\n//== ")[1:]
 
@@ -20,3 +20,12 @@ def test_feature(text, optimized):
     listing = disassemble(round_trip(module, env.replace("opengl", "opengl4.5"), optimized))
     for pattern in patterns:
         assert bool(re.search(pattern.lstrip("!"), listing)) != pattern.startswith("!"), pattern
+
+
+def test_a_pointer_to_void_that_nothing_uses():
+    module = assemble("""
+        OpCapability Shader  OpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main "main"  OpExecutionMode %main LocalSize 1 1 1
+        %void = OpTypeVoid  %idle = OpTypePointer Function %void  %type = OpTypeFunction %void
+        %main = OpFunction %void None %type  %entry = OpLabel  OpReturn  OpFunctionEnd""")
+    assert "OpEntryPoint GLCompute" in disassemble(round_trip(module))

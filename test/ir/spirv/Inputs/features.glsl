@@ -290,3 +290,12 @@ void main() {
     }
     coopMatStoreNV(total, values, 0, 8, false);
 }
+
+//== zeroed-shared comp vulkan1.3 OpConstantNull.%float OpConstantNull.%v2uint OpConstantNull.%_arr
+#version 450
+#extension GL_EXT_null_initializer : require
+shared float single = {};
+shared uvec2 pair = {};
+shared int row[4] = {};
+layout(binding = 0) buffer Data { float total; };
+void main() { total = single + pair.y + row[gl_LocalInvocationIndex]; }
