@@ -5,42 +5,46 @@ are. Dask runs a dead worker's jobs again elsewhere, and gives up on one that ke
 """
 
 import functools
-import itertools
 import logging
 import os
+import queue
 import tempfile
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import nirkit
 from nirkit.ir.errors import NirError
-from nirkit.tools.cli.files import read_bytes
+from nirkit.ir.limits import allow_deep_nesting
 from nirkit.tools.driver.executors import Finished, Work, worker_died
 from nirkit.tools.driver.frontend import without_glsl
 from nirkit.tools.driver.job import Job, Outcome, failure
 
 _PATIENCE_SECONDS = 15
+_CENSUS_SECONDS = 1
 _JOBS_PER_THREAD = 4
 _ONE_AT_A_TIME = threading.Lock()  # a job catches warnings, which are global to the process
 
 
 class Cluster:
-    def __init__(self, address: str) -> None:
+    """`patience` is how many seconds it waits for the scheduler, or for a first worker."""
+
+    def __init__(self, address: str, patience: float = _PATIENCE_SECONDS) -> None:
         self.address = address
+        self.patience = patience
 
     def run(self, work: Work, jobs: Iterator[Job]) -> Finished:
         with self._connect() as client:
-            window = _JOBS_PER_THREAD * max(1, sum(client.nthreads().values()))
             # Dask also blames the jobs that were waiting on a worker that died.
             suspects: list[Job] = []
-            for job, outcome in _run_on(client, work, jobs, window):
+            for job, outcome in self._run_on(client, work, jobs, one_by_one=False):
                 if outcome is None:
                     suspects.append(job)
                 else:
                     yield job, outcome
-            for job, outcome in _run_on(client, work, iter(suspects), 1):
+            for job, outcome in self._run_on(client, work, iter(suspects), one_by_one=True):
                 yield job, outcome or worker_died(job)
 
     def _connect(self) -> Any:
@@ -48,59 +52,80 @@ class Cluster:
             from distributed import Client
         except ImportError:
             raise NirError("-scheduler needs Dask: install nirkit's extra 'cluster'") from None
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        for name in ("distributed", "distributed.client"):  # each has a level of its own
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
-            client = Client(self.address, timeout=_PATIENCE_SECONDS, set_as_default=False)
+            return Client(self.address, timeout=self.patience, set_as_default=False)
         except (OSError, ValueError) as error:
             raise NirError(f"cannot reach the scheduler: {error}", self.address) from None
+
+    def _threads(self, client: Any) -> int:
+        """Workers come and go, and with none, Dask would keep the jobs waiting for ever."""
+        deadline = time.monotonic() + self.patience
         try:
-            client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
-        except TimeoutError:
-            client.close()
-            raise NirError("the scheduler has no workers", self.address) from None
-        return client
+            while not (threads := sum(client.nthreads().values())):
+                if time.monotonic() > deadline:
+                    raise NirError("the scheduler has no workers", self.address)
+                time.sleep(0.1)
+        except (OSError, AttributeError):  # the latter, once the client has closed itself
+            raise NirError("the scheduler has gone away", self.address) from None
+        return int(threads)
 
-
-def _run_on(
-    client: Any, work: Work, jobs: Iterator[Job], window: int
-) -> Iterator[tuple[Job, Outcome | None]]:
-    """Keeps `window` jobs under way. The outcome is None where Dask gave up."""
-    from distributed import KilledWorker, as_completed
-
-    under_way: dict[Any, Job] = {}
-    ended = as_completed(loop=client.loop)
-    read = functools.cache(read_bytes)
-    while True:
-        job = None
-        for job in itertools.islice(jobs, window - len(under_way)):
-            try:
-                packed = job._replace(source=without_glsl(job.source, job.settings.reading))
-            except NirError as error:
-                yield job, failure(error, job.source.path)
+    def _run_on(
+        self, client: Any, work: Work, jobs: Iterator[Job], one_by_one: bool
+    ) -> Iterator[tuple[Job, Outcome | None]]:
+        """Keeps a few jobs under way for each thread. The outcome is None where Dask gave up."""
+        under_way: dict[Any, Job] = {}
+        ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        next_census = 0.0
+        job = next(jobs, None)
+        while job or under_way:
+            if time.monotonic() >= next_census:
+                threads = self._threads(client)
+                next_census = time.monotonic() + _CENSUS_SECONDS
+            if job and len(under_way) < (1 if one_by_one else _JOBS_PER_THREAD * threads):
+                try:
+                    task = _packed(work, job)
+                except NirError as error:
+                    yield job, failure(error, job.source.path)
+                else:
+                    future = client.submit(task, pure=False)
+                    under_way[future] = job
+                    future.add_done_callback(ended.put)
+                job = next(jobs, None)
                 continue
-            files = {path: read(path) for path in job.settings.files()}
-            # A partial, because Dask would look inside plain arguments for tasks of its own.
-            task = functools.partial(_unpack_and_run, work, packed, files, nirkit.__version__)
-            future = client.submit(task, pure=False)
-            under_way[future] = job
-            ended.add(future)
-        if under_way:
-            future = next(ended)
-            job = under_way.pop(future)
             try:
-                outcome = future.result()
-            except KilledWorker:
-                outcome = None
-            except Exception as error:
-                raise NirError(f"the cluster could not run {job.source.path}: {error}") from error
-            yield job, outcome
-        elif job is None:
-            return
+                future = ended.get(timeout=_CENSUS_SECONDS)
+            except queue.Empty:
+                continue
+            done = under_way.pop(future)
+            yield done, self._outcome(client, future, done)
+
+    def _outcome(self, client: Any, future: Any, job: Job) -> Outcome | None:
+        from distributed import KilledWorker
+
+        try:
+            outcome: Outcome = future.result(timeout=self.patience)
+        except (KilledWorker, TimeoutError):  # the latter, if the result died with its worker
+            return None
+        except Exception as error:
+            self._threads(client)  # which knows the likeliest reasons
+            message = f"the cluster could not run {job.source.path}: {error}"
+            raise NirError(message, self.address) from error
+        return outcome
+
+
+def _packed(work: Work, job: Job) -> Callable[[], Outcome]:
+    """A partial, because Dask would look inside plain arguments for tasks of its own."""
+    job = job._replace(source=without_glsl(job.source, job.settings.reading))
+    files = {path: Path(path).read_bytes() for path in job.settings.files()}
+    return functools.partial(_unpack_and_run, work, job, files, nirkit.__version__)
 
 
 def _unpack_and_run(work: Work, job: Job, files: dict[str, bytes], version: str) -> Outcome:
     if version != nirkit.__version__:
         raise RuntimeError(f"a worker has nirkit {nirkit.__version__}, not {version}")
+    allow_deep_nesting()
     with _ONE_AT_A_TIME:
         here = {path: _local_copy(os.path.basename(path), data) for path, data in files.items()}
         settings = job.settings
@@ -109,7 +134,11 @@ def _unpack_and_run(work: Work, job: Job, files: dict[str, bytes], version: str)
             optimization=settings.optimization._replace(rule_files=rule_files),
             plugins=[here[path] for path in settings.plugins],
         )
-        return work(job._replace(settings=settings))
+        outcome = work(job._replace(settings=settings))
+    messages = outcome.messages
+    for path, copy in here.items():
+        messages = [message.replace(copy, path) for message in messages]
+    return outcome._replace(messages=messages)
 
 
 @functools.cache

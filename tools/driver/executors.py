@@ -11,6 +11,7 @@ import contextlib
 import gc
 import itertools
 import signal
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
@@ -62,22 +63,25 @@ class ProcessPool:
 
         queue = _Queue(jobs)
         workers: list[_Worker] = []
-        idle: list[_Worker] = []
-        busy: dict[object, tuple[_Worker, list[Job]]] = {}
         finished: list[tuple[Job, Outcome]] = []
         try:
             while True:
+                # Forgetting the dead frees their descriptors, of which there are only so many.
+                workers = [each for each in workers if each.batch or each.process.is_alive()]
+                busy = {each.pipe: each for each in workers if each.batch}
                 while len(busy) < self.size and (batch := queue.take()):
-                    if not idle or not (worker := idle.pop()).process.is_alive():
+                    worker = next((each for each in workers if not each.batch), None)
+                    if worker is None:
                         workers.append(worker := _Worker(work, workers))
                     worker.start(batch)
-                    busy[worker.pipe] = worker, batch
+                    busy[worker.pipe] = worker
                 yield from finished  # only now, so that no worker waits for files to be written
                 if not busy:
                     return
-                worker, batch = busy.pop(wait([each.pipe for each, _ in busy.values()])[0])
+                ready = wait(busy)
+                worker = next(each for pipe, each in busy.items() if pipe in ready)
+                batch, worker.batch = worker.batch, []
                 finished = queue.settle(batch, worker.outcomes(), worker)
-                idle.append(worker)
         finally:
             for worker in workers:
                 worker.stop()
@@ -113,13 +117,15 @@ class _Worker:
     def __init__(self, work: Work, elders: list[_Worker]) -> None:
         import multiprocessing
 
+        self.batch: list[Job] = []  # empty while it is idle
         self.pipe, far_end = multiprocessing.Pipe()
-        inherited = [each.pipe for each in (*elders, self) if not each.pipe.closed]
+        inherited = [each.pipe for each in (*elders, self)]
         self.process = multiprocessing.Process(target=_serve, args=(work, far_end, inherited))
         self.process.start()
         far_end.close()
 
     def start(self, batch: list[Job]) -> None:
+        self.batch = batch
         with contextlib.suppress(OSError):  # it has died, as `outcomes` will find
             self.pipe.send(batch)
 
@@ -162,4 +168,5 @@ def _work_for_a_while(work: Work, batch: list[Job]) -> list[Outcome]:
         collect_last_shader()
         if time.monotonic() > deadline:
             break
+    sys.stdout.flush()  # what a plug-in printed: a worker is killed, and never exits
     return outcomes
