@@ -191,7 +191,8 @@ def _read_attribute(scanner: Scanner, declared: Declaration, key: str) -> None:
         declared.storage_class = scanner.word("a storage class")
 
 
-def read_symbol(scope: Scope, scanner: Scanner) -> Symbol:
+def begin_symbol(scope: Scope, scanner: Scanner) -> Symbol:
+    """Up to its operands, which may be constants of a struct whose members need symbols."""
     type = scope.type(scanner)
     scanner.expect("$")
     token = scanner.name_token("a name")
@@ -204,14 +205,19 @@ def read_symbol(scope: Scope, scanner: Scanner) -> Symbol:
     scanner.expect("=")
     if scanner.sees("Op"):
         symbol.op = scanner.word("an instruction")
-        symbol.operands = scope.operands(scanner)
     elif type.components == 1:
         symbol.default = scope.lane(scanner, type)
     else:
         raise scanner.expected("a SPIR-V instruction, as only a scalar has a default")
-    scanner.finish()
     scope.symbols[token] = symbol
     return symbol
+
+
+def finish_symbol(scope: Scope, scanner: Scanner, token: str, symbol: Symbol) -> None:
+    if symbol.op:
+        symbol.operands = scope.operands(scanner)
+    scanner.finish()
+    scope.symbols[token] = symbol
 
 
 def read_signature(scope: Scope, scanner: Scanner, function: Function) -> bool:

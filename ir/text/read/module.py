@@ -14,11 +14,12 @@ from nirkit.ir.shader import EntryPoint, Function, Shader, Variable
 from nirkit.ir.text.names import FUNCTION_NAME
 from nirkit.ir.text.read.body import BodyReader
 from nirkit.ir.text.read.declarations import (
+    begin_symbol,
     begin_variable,
+    finish_symbol,
     finish_variable,
     read_member,
     read_signature,
-    read_symbol,
 )
 from nirkit.ir.text.read.decoder import Decoder
 from nirkit.ir.text.read.header import Header, read_stage
@@ -82,12 +83,15 @@ class ModuleReader:
         for item in self._each(items, "Struct", "OpaqueType"):
             self._name_type(item, self._enter(item))
         for item in self._each(items, "Symbol"):
-            self.shader.symbols.append(read_symbol(self.scope, self._enter(item)))
+            self.shader.symbols.append(begin_symbol(self.scope, self._enter(item)))
         for item in self._each(items, "Variable"):
             item.variable = begin_variable(self.scope, self._enter(item), False)
             self.shader.variables.append(item.variable)
         for item in self._each(items, "Struct", "OpaqueType"):
             self._define_type(item, self._enter(item))
+        symbols, self.scope.symbols = self.scope.symbols, {}  # each sees only those before it
+        for item, token in zip(self._each(items, "Symbol"), symbols, strict=True):
+            finish_symbol(self.scope, self._enter(item), token, symbols[token])
         for item in self._each(items, "Variable", "Key"):
             if item.variable is not None:
                 finish_variable(self.scope, self._enter(item), item.variable, self.stage)
