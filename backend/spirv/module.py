@@ -17,6 +17,7 @@ from nirkit.backend.spirv.words import (
     write,
 )
 from nirkit.ir.errors import NirError
+from nirkit.ir.limits import MAX_NESTING
 from nirkit.ir.shader import Environment, Variable
 from nirkit.ir.spirv import grammar, vocabulary
 from nirkit.ir.spirv.binary import encode_string
@@ -74,6 +75,7 @@ class ModuleWriter:
         self._numbers: dict[int, int] = {}
         self._symbols: dict[Symbol, int] = {}
         self._aggregates: dict[tuple[Constant, int], int] = {}
+        self._unfinished: set[Operand] = set()
         self._open_structs = 0
         self._forwards: list[Pointer] = []
 
@@ -227,16 +229,35 @@ class ModuleWriter:
         if isinstance(type, Image):
             return self._image(type)
         if isinstance(type, OpaqueType):
-            operands = type.operands[:1] if vocabulary.is_untyped_pointer(type) else type.operands
-            if not type.decorations:
-                return self.unique(opcode_of(type.op), self.words(operands))
-            id = self._fresh(opcode_of(type.op), self.words(operands))
-            for decoration in type.decorations:
-                self.decorate_with(id, decoration)
-            return id
+            return self._opaque_type(type)
         if type is not VOID and type is not SAMPLER:
             raise NirError(f"SPIR-V has no type for {type.name}")
         return self.unique(op.OpTypeVoid if type is VOID else op.OpTypeSampler, [])
+
+    def _opaque_type(self, type: OpaqueType) -> int:
+        self._begin(type, type.name)
+        operands = type.operands[:1] if vocabulary.is_untyped_pointer(type) else type.operands
+        words = self.words(operands)
+        self._declare_operands(type.decorations)
+        if type.decorations:
+            id = self._fresh(opcode_of(type.op), words)
+        else:
+            id = self.unique(opcode_of(type.op), words)
+        for decoration in type.decorations:
+            self.decorate_with(id, decoration)
+        self._unfinished.remove(type)
+        return id
+
+    def _begin(self, declaration: Operand, name: str) -> None:
+        """The text lets a declaration's operands lead back to it."""
+        if declaration in self._unfinished or len(self._unfinished) >= MAX_NESTING:
+            raise NirError(f"'{name}' is declared in terms of itself, or nested too deeply")
+        self._unfinished.add(declaration)
+
+    def _declare_operands(self, decorations: list[Decoration]) -> None:
+        """A decoration's constants must come before the type that it is on."""
+        for decoration in decorations:
+            self.words(decoration.operands)
 
     def _fresh(self, opcode: int, operands: list[int]) -> int:
         id = self.new_id()
@@ -287,6 +308,8 @@ class ModuleWriter:
         self._open_structs += 1
         members = [self.type(member.type, bare) for member in type.members]
         self._open_structs -= 1
+        for member in [] if bare else type.members:
+            self._declare_operands(member.decorations)
         id = self._fresh(op.OpTypeStruct, members)
         self.name(id, type.name)
         for decoration in [] if bare else type.decorations:
@@ -384,7 +407,9 @@ class ModuleWriter:
     def symbol(self, symbol: Symbol) -> int:
         found = self._symbols.get(symbol)
         if found is None:
+            self._begin(symbol, "$" + symbol.name)
             found = self._symbols[symbol] = self._declare_symbol(symbol)
+            self._unfinished.remove(symbol)
         return found
 
     def _declare_symbol(self, symbol: Symbol) -> int:

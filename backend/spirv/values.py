@@ -16,6 +16,7 @@ from nirkit.backend.spirv.words import (
     write,
 )
 from nirkit.ir import flags
+from nirkit.ir.errors import NirError
 from nirkit.ir.graph import IDENTITY, Instr, Lanes
 from nirkit.ir.instructions import Const, LoadSymbol, Undef
 from nirkit.ir.shader import Function, Variable
@@ -84,6 +85,8 @@ class Code:
 
     def finish(self, instr: Instr, id: int, type: Type) -> None:
         """As `define`, for an ID that was made for this instruction."""
+        if type.components != instr.components:
+            raise NirError(f"in SPIR-V this gives a {type.name}", line=instr.line)
         self.define(instr, id, type)
         self.annotate(instr, id)
         if instr.name:

@@ -206,6 +206,7 @@ OPAQUE_TERMINATORS: Final = (
     op.OpIgnoreIntersectionKHR,
     op.OpTerminateRayKHR,
     op.OpEmitMeshTasksEXT,
+    op.OpAbortKHR,
 )
 
 SCOPES: Final = (

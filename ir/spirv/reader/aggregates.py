@@ -27,7 +27,7 @@ from nirkit.ir.spirv.reader.values import (
     malformed,
 )
 from nirkit.ir.spirv.vocabulary import declared_access
-from nirkit.ir.types import Array, Constant, Matrix, Numeric, Struct, Symbol, Type, Word
+from nirkit.ir.types import Array, Constant, Matrix, Numeric, OpaqueType, Struct, Symbol, Type, Word
 
 PLAIN: Final = Access(0)
 _SHARED_BY_COPY: Final = modes.COHERENT | modes.VOLATILE
@@ -109,6 +109,15 @@ def part(frame: Frame, value: Value, index: int) -> Value:
         return Literal(type, operand.operands[index])
     extract = [Word(op.OpCompositeExtract), operand, Word(index)]
     return Literal(type, frame.module.add_symbol("", type, "OpSpecConstantOp", extract))
+
+
+def enters_opaque_type(type: Type, path: list[int]) -> bool:
+    """As the path to a lane of a cooperative matrix in an array does."""
+    for index in path:
+        if isinstance(type, OpaqueType):
+            return True
+        type = type.child(index if isinstance(type, Struct) else 0)
+    return False
 
 
 def read_extract(frame: Frame, inst: list[int]) -> None:

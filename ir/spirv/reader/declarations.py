@@ -60,6 +60,8 @@ def _type(module: Module, inst: list[int]) -> Type:
         return _nested(module, pointer, 0 if may_be_incomplete else _depth(module, pointee))
     if opcode == op.OpTypeVector and isinstance(module.type(inst[2]), Numeric):
         lane = _numeric(module, inst[2])
+        if inst[3] not in LANE_COUNTS[1:] and "LongVectorEXT" in module.environment.capabilities:
+            raise NirError(f"LongVectorEXT is not supported for vectors of {inst[3]} components")
         if lane.components != 1 or inst[3] not in LANE_COUNTS[1:]:
             raise malformed(f"a vector cannot have {inst[3]} components of {lane.name}")
         return types.numeric(lane.base, lane.bit_size, inst[3])

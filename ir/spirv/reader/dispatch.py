@@ -71,13 +71,18 @@ def _computes_with_opaque_type(frame: Frame, inst: list[int]) -> bool:
         opcode == op.OpExtInst and frame.module.sets[inst[3]] != grammar.GLSL_STD_450
     ):
         return False
+    if opcode in (op.OpCompositeExtract, op.OpCompositeInsert):
+        at = 3 if opcode == op.OpCompositeExtract else 4
+        if aggregates.enters_opaque_type(frame.value(inst[at]).type, inst[at + 1 :]):
+            return True
     return any(isinstance(type, OpaqueType) for type in _leading_types(frame, inst))
 
 
 def _leading_types(frame: Frame, inst: list[int]) -> list[Type]:
     """Those of the result and the first operand."""
     module = frame.module
-    first = inst[5] if inst[0] == op.OpExtInst and len(inst) > 5 else inst[3]
+    position = 5 if inst[0] == op.OpExtInst else 3
+    first = inst[position] if position < len(inst) else 0
     operand = frame.values.get(first) or module.values.get(first)
     return [module.type(inst[1]), VOID if operand is None else operand.type]
 

@@ -159,5 +159,5 @@ def is_handle(type: Type) -> bool:
 
 def holds_handle(deref: Deref) -> bool:
     if deref.mode & (modes.UNIFORM | modes.IMAGE) == 0:
-        return False
+        return deref.mode == modes.OTHER and is_handle(deref.type)  # tile images, for one
     return is_handle(deref.type) or isinstance(without_arrays(deref.type), OpaqueType)

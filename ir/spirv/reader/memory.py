@@ -16,7 +16,7 @@ from nirkit.ir.spirv.reader.images import texel_sources
 from nirkit.ir.spirv.reader.module import Module
 from nirkit.ir.spirv.reader.opaque import read_opaque
 from nirkit.ir.spirv.reader.values import Access, Address, Computed, Handle, Texel, malformed
-from nirkit.ir.types import Array, Matrix, Numeric, OpaqueType, Pointer, Struct
+from nirkit.ir.types import Array, Matrix, Numeric, Pointer, Struct
 
 _SCOPED: Final = vocabulary.ACCESS_AVAILABLE | vocabulary.ACCESS_VISIBLE
 _KNOWN_OPERANDS: Final = 0x3F
@@ -27,7 +27,7 @@ ATOMICS: Final[tuple[int, ...]] = (*vocabulary.ATOMICS, *_IMPLIED_OPERAND, op.Op
 def read_access_chain(frame: Frame, inst: list[int]) -> None:
     module = frame.module
     base = frame.value(inst[3])
-    if isinstance(base.type, Pointer) and isinstance(base.type.pointee, OpaqueType):
+    if (module.has_opaque_types or inst[2] in module.decorations) and _is_opaque_chain(frame, inst):
         read_opaque(frame, inst, True)
         return
     deref, start = frame.deref_of(base), 4
@@ -53,6 +53,16 @@ def read_access_chain(frame: Frame, inst: list[int]) -> None:
     if not isinstance(pointer, Pointer) or pointer.pointee is not deref.type:
         raise malformed(f"the access chain leads to a {deref.type.name}, not a {pointer.name}")
     frame.values[inst[2]] = Address(pointer, deref)
+
+
+def _is_opaque_chain(frame: Frame, inst: list[int]) -> bool:
+    """Whether it leads into an opaque type, or has a decoration that a deref has no room for."""
+    module, base = frame.module, frame.value(inst[3]).type
+    if any(each.name.endswith("QCOM") for each in module.other_decorations(inst[2], ())):
+        return True
+    has_element = inst[0] in (op.OpPtrAccessChain, op.OpInBoundsPtrAccessChain)
+    path = [module.number(id) for id in inst[5 if has_element else 4 :]]
+    return isinstance(base, Pointer) and aggregates.enters_opaque_type(base.pointee, path)
 
 
 def _element(frame: Frame, base: Deref, stride: int, index: int) -> Deref:
@@ -155,7 +165,7 @@ def read_atomic(frame: Frame, inst: list[int]) -> None:
     pointer, type = frame.value(inst[3]), module.type(inst[1])
     is_swap = opcode == op.OpAtomicCompareExchange
     scope, word = _scope(module, inst[4]), module.number(inst[5])
-    is_plain = isinstance(pointer, Texel) or (
+    is_plain = (isinstance(pointer, Texel) and type.components == 1) or (
         isinstance(pointer.type, Pointer) and pointer.type.storage in vocabulary.STORAGE_MODES
     )
     if not is_plain or not scope or word < 0 or (is_swap and module.number(inst[6]) != 0):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir import modes
+from nirkit.ir.errors import NirError
 from nirkit.ir.shader import Environment, Function, Shader
 from nirkit.ir.spirv import grammar, vocabulary
 from nirkit.ir.spirv.binary import decode_string, string_end
@@ -177,7 +178,7 @@ class Module:
 def enumerant(kind: str, value: int) -> str:
     name = grammar.enumeration(kind).names.get(value)
     if name is None:
-        raise malformed(f"{value} is not a known {kind}")
+        raise NirError(f"{kind} {value} is not in the SPIR-V grammar that nirkit was built with")
     return name
 
 

@@ -43,8 +43,9 @@ _PURE_NAMES: Final = (
     "OpInBoundsPtr",
 )
 _MODULE_LEVEL: Final = frozenset(
-    "Annotation Constant-Creation Debug Function Mode-Setting Type-Declaration".split()
+    "Annotation Constant-Creation Debug Mode-Setting Type-Declaration".split()
 )
+_STRUCTURAL: Final = (op.OpPhi, op.OpFunction, op.OpFunctionParameter, op.OpFunctionEnd)
 _IN_FLAGS: Final = (*vocabulary.FLAG_DECORATIONS, "FPFastMathMode")
 
 
@@ -52,7 +53,7 @@ def read_opaque(frame: Frame, inst: list[int], pure: bool = False) -> None:
     info = grammar.instruction(inst[0])
     if info is None:
         raise NirError(f"SPIR-V opcode {inst[0]} is not in the grammar that nirkit was built with")
-    if info.category in _MODULE_LEVEL or inst[0] == op.OpPhi or info.has_type != info.has_result:
+    if info.category in _MODULE_LEVEL or inst[0] in _STRUCTURAL or info.has_type != info.has_result:
         raise malformed(f"{info.name} is out of place")
     type = frame.module.type(inst[1]) if info.has_type else None
     if type is not None and is_handle(type):
@@ -99,6 +100,8 @@ def _operands(
             operands.append(each)
         elif each in frame.module.types:
             operands.append(frame.module.types[each])
+        elif each in frame.module.functions:
+            raise NirError(f"{info.name} is not supported with a function as its operand")
         else:
             operands.append(_operand(frame, frame.value(each), sources))
     return operands

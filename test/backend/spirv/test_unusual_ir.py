@@ -121,6 +121,12 @@ def test_a_precise_variable_marks_what_it_is_given():
         ("decl_struct S { float[2] f offset=0 }\ndecl_var ubo S s", "", "add an array stride"),
         ("decl_var uniform vec4 tint", "", "put 'tint' in a ubo"),
         ("", "%z = load_const (0)\n32 %x = @load_input (%z)", "nothing for @load_input"),
+        ("decl_type T = OpTypeRuntimeArray(T)\ndecl_var shader_temp T v", "", "in terms of itself"),
+        (
+            "decl_symbol int $x = OpSpecConstantOp(81, S { }, 0)\ndecl_struct S { int[$x] a }",
+            "",
+            "in terms of itself",
+        ),
     ],
 )
 def test_it_says_what_is_missing(declarations, body, message):

@@ -299,3 +299,15 @@ shared uvec2 pair = {};
 shared int row[4] = {};
 layout(binding = 0) buffer Data { float total; };
 void main() { total = single + pair.y + row[gl_LocalInvocationIndex]; }
+
+//== cooperative-lanes comp vulkan1.1 OpCooperativeMatrixStoreNV OpAccessChain.*%tiles.*%int_3
+#version 450
+#extension GL_NV_cooperative_matrix : require
+#extension GL_KHR_memory_scope_semantics : require
+layout(binding = 0) buffer Data { float data[]; };
+void main() {
+    fcoopmatNV<32, gl_ScopeSubgroup, 16, 8> tiles[2];
+    coopMatLoadNV(tiles[1], data, 0, 8, false);
+    tiles[1][3] += 1.0;
+    coopMatStoreNV(tiles[1], data, 0, 8, false);
+}
