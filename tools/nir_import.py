@@ -7,7 +7,7 @@ import typer
 
 from nirkit.tools.cli import flags, report
 from nirkit.tools.cli.command import tool
-from nirkit.tools.cli.files import display_name, names_a_folder, read_bytes
+from nirkit.tools.cli.files import display_name, make_folder, names_a_folder, read_bytes
 from nirkit.tools.cli.shaders import write_shader
 from nirkit.tools.driver.frontend import Import, Input, load_shaders
 
@@ -43,7 +43,7 @@ def main(
     options.check()
     shaders = load_shaders(Input(display_name(source), read_bytes(source)), options, index or 0)
     if names_a_folder(output):
-        os.makedirs(output, exist_ok=True)
+        make_folder(output)
         stem = "stdin" if source == "-" else os.path.basename(source)
         for number, shader in enumerate(shaders, index or 1):
             write_shader(os.path.join(output, f"{stem}.{number}.nir"), shader)

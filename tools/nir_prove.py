@@ -14,7 +14,7 @@ from nirkit.ir.suggest import suggestion
 from nirkit.passes.rules.library import builtin_files, load_rules, rules_from_bytes
 from nirkit.passes.rules.model import Rule
 from nirkit.tools.cli.command import UsageError, tool
-from nirkit.tools.cli.files import display_name, read_bytes, read_text, write_output
+from nirkit.tools.cli.files import display_name, make_folder, read_bytes, read_text, write_output
 from nirkit.tools.cli.shaders import write_shader
 
 Rules = Annotated[
@@ -92,7 +92,7 @@ def main(
         verdict = report.shown(verdicts)
         statuses[verdict.status] += 1
         if save and verdict.counterexample:
-            os.makedirs(save, exist_ok=True)
+            make_folder(save)
             shader = report.replay_shader(verdict.subject, verdict.counterexample.inputs)
             write_shader(os.path.join(save, f"{name}.nir"), shader)
     _say(report.tally(statuses), lines, output)

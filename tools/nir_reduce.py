@@ -12,7 +12,7 @@ from nirkit.tools.cli import flags, report
 from nirkit.tools.cli.command import UsageError, tool
 from nirkit.tools.cli.files import write_output
 from nirkit.tools.cli.shaders import read_shader
-from nirkit.tools.cli.trial import Trial
+from nirkit.tools.cli.trial import Trial, ending_as_on_ctrl_c
 
 if TYPE_CHECKING:
     from nirkit.passes.reduce.search import Candidate
@@ -73,7 +73,7 @@ def main(
         if os.path.isfile(output) or (output != "-" and not os.path.exists(output)):
             write_output(output, best.text)  # so that even a kill loses nothing
 
-    with tempfile.TemporaryDirectory(prefix="nir-reduce-") as folder:
+    with ending_as_on_ctrl_c(), tempfile.TemporaryDirectory(prefix="nir-reduce-") as folder:
         trial = Trial(test, folder, timeout)
         reducer = Reducer(shader, trial.first_interesting, improved, jobs)
         original = reducer.best

@@ -7,7 +7,7 @@ import typer
 
 from nirkit.tools.cli import flags
 from nirkit.tools.cli.command import UsageError, tool
-from nirkit.tools.cli.files import names_a_folder
+from nirkit.tools.cli.files import make_folder, names_a_folder
 from nirkit.tools.cli.optimization import Optimization
 from nirkit.tools.driver.batch import Batch
 from nirkit.tools.driver.codegen import output_suffix
@@ -99,7 +99,7 @@ def _plan(source: str, output: str, settings: Settings) -> list[tuple[str, str]]
             raise UsageError("the input is a folder, so -o must name a folder")
         return plan_folder(source, output, suffix, has_stage=bool(settings.reading.stage))
     if source != "-" and names_a_folder(output):
-        os.makedirs(output, exist_ok=True)
+        make_folder(output)
         output = os.path.join(output, output_name(os.path.basename(source), suffix))
     return [(source, output)]
 

@@ -47,9 +47,22 @@ def test_a_try_that_hangs_is_not_interesting(source, tmp_path, capfd):
     assert once.exists() and "ixor" in capfd.readouterr().out
 
 
-def test_an_interrupt_keeps_the_best_so_far(source):
-    test = "grep -q ixor {} || { kill -INT $PPID; sleep 60; }"
+def test_reproducers_of_the_tries_are_not_left_behind(source, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    plugin = os.path.join(os.path.dirname(__file__), "Inputs", "faulty_passes.py")
+    crash = f"nir-opt -load {plugin} -pass faulty-crash -verify-each {{}} 2>&1 | grep reproduce"
+    assert main([source, "-test", f"test -e once || {{ {crash} && touch once; }}"]) == 0
+    assert sorted(os.listdir()) == ["a b;.nir", "once"]
+
+
+@pytest.mark.parametrize("signal", ["INT", "TERM", "HUP"])
+def test_an_interrupt_keeps_the_best_so_far_and_ends_the_tries(source, tmp_path, signal):
+    pid = tmp_path / "pid"
+    test = f"grep -q ixor {{}} || {{ echo $$ > {pid}; sleep 0.1; kill -{signal} $PPID; sleep 60; }}"
     tool = os.path.join(os.path.dirname(sys.executable), "nir-reduce")
-    done = subprocess.run([tool, source, "-test", test], capture_output=True, text=True, timeout=50)
+    command = ["env", "--default-signal", tool, source, "-test", test]  # even under nohup
+    done = subprocess.run(command, capture_output=True, text=True, timeout=50)
     assert done.returncode == 130 and "interrupted" in done.stderr
     assert "ixor" in done.stdout and "&uv" not in done.stdout
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(pid.read_text()), 0)

@@ -10,6 +10,8 @@ from typing import BinaryIO
 from nirkit.ir.errors import NirError
 from nirkit.ir.limits import MAX_INPUT_BYTES
 
+REPRODUCER_FOLDER = "NIRKIT_REPRODUCERS"  # an environment variable
+
 _CHUNK_BYTES = 1 << 20
 _SPIRV_MAGIC = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
 
@@ -33,6 +35,15 @@ def display_name(path: str) -> str:
 def names_a_folder(path: str) -> bool:
     """`out/` does, even before it exists."""
     return path.endswith(os.sep) or (path != "-" and os.path.isdir(path))
+
+
+def make_folder(path: str) -> None:
+    try:
+        os.makedirs(path, exist_ok=True)
+    except FileExistsError:
+        raise NirError("this is a file, and a folder was expected", path) from None
+    except OSError as error:
+        raise NirError(f"cannot make this folder: {error.strerror}", path) from None
 
 
 def is_spirv(data: bytes) -> bool:

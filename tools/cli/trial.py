@@ -8,6 +8,23 @@ import shlex
 import signal
 import subprocess
 import time
+from collections.abc import Iterator
+
+from nirkit.tools.cli.files import REPRODUCER_FOLDER
+
+
+@contextlib.contextmanager
+def ending_as_on_ctrl_c() -> Iterator[None]:
+    """Each command has its own session, and would outlive a signal that simply ended us."""
+    ending = (signal.SIGTERM, signal.SIGHUP)
+    signals = [each for each in ending if signal.getsignal(each) == signal.SIG_DFL]  # not if nohup
+    for each in signals:
+        signal.signal(each, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for each in signals:
+            signal.signal(each, signal.SIG_DFL)
 
 
 class Trial:
@@ -57,5 +74,6 @@ class Trial:
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
+            env={**os.environ, REPRODUCER_FOLDER: self.folder},
             start_new_session=True,  # so that a time-out ends what the shell started too
         )

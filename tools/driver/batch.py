@@ -12,7 +12,7 @@ import typer
 
 from nirkit.ir.errors import NirError
 from nirkit.tools.cli import report
-from nirkit.tools.cli.files import display_name, read_bytes, write_output
+from nirkit.tools.cli.files import display_name, make_folder, read_bytes, write_output
 from nirkit.tools.driver.depfile import depfile
 from nirkit.tools.driver.executors import Executor
 from nirkit.tools.driver.frontend import Input
@@ -81,12 +81,16 @@ class Batch:
             raise
         except (NirError, OSError) as error:
             outcome = failure(error, job.output_path)
-        for message in outcome.messages:
+        messages = list(outcome.messages)
+        if outcome.output is None:
+            self.failed.append(job.source.path)
+            # The error may be in an include or a plug-in, or be ours.
+            if self.is_folder and not messages[-1].startswith(f"{job.source.path}:"):
+                messages.append(f"note: while compiling {job.source.path}")
+        for message in messages:
             if self.shows_progress:
                 sys.stderr.write(_CLEAR_LINE)
             report.show(message)
-        if outcome.output is None:
-            self.failed.append(job.source.path)
         self.verified += outcome.verified
         self.progress.update(1)
 
@@ -94,7 +98,7 @@ class Batch:
         if outcome.output is None:
             return
         if self.is_folder:
-            os.makedirs(os.path.dirname(job.output_path), exist_ok=True)
+            make_folder(os.path.dirname(job.output_path))
         if self.depfiles:  # first, so that a build never finds a new output with old dependencies
             needed = [*outcome.includes, *self.settings.files()]
             write_output(job.output_path + ".d", depfile(job.output_path, job.source.path, needed))

@@ -14,7 +14,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import nirkit
-from nirkit.tools.cli.files import is_spirv, write_output
+from nirkit.tools.cli.files import is_spirv, make_folder, write_output
 from nirkit.tools.cli.plugins import loaded_plugin_files
 from nirkit.tools.driver.job import Job, Outcome, Settings
 
@@ -58,7 +58,7 @@ def _glslang_version() -> str:
 
 class Cache:
     def __init__(self, folder: str, settings: Settings) -> None:
-        os.makedirs(folder, exist_ok=True)
+        make_folder(folder)
         self.folder = folder
         files = [*settings.files(), *loaded_plugin_files()]
         self.common = _own_version() + repr(settings) + _digest_of_files(files)

@@ -52,7 +52,8 @@ def print_whole(_: Snapshot, after: Snapshot) -> None:
 def print_diff(before: Snapshot, after: Snapshot) -> None:
     if after.text == before.text:
         return
-    lines = list(difflib.unified_diff(before.text.split("\n"), after.text.split("\n"), lineterm=""))
+    old, new = before.text.splitlines(), after.text.splitlines()
+    lines = list(difflib.unified_diff(old, new, lineterm=""))
     del lines[:2]  # the names of two files
     if wants_colour(sys.stderr):
         lines = [f"\x1b[{_DIFF_COLOURS.get(line[0], 0)}m{line}\x1b[0m" for line in lines]

@@ -10,7 +10,8 @@ from nirkit.ir.shader import Shader
 from nirkit.ir.text.printer import print_shader
 from nirkit.ir.validate import validate_shader
 from nirkit.passes.context import Context, Step
-from nirkit.tools.cli.files import write_output
+from nirkit.tools.cli.files import REPRODUCER_FOLDER, make_folder, write_output
+from nirkit.tools.cli.plugins import blame_plugin
 
 
 class Verifier:
@@ -48,13 +49,18 @@ class Verifier:
             raise
         except Exception as error:
             place = f"in {self.context.pass_name} (step {self._steps_before + 1})"
-            raise self.blame(f"{place}, {type(error).__name__}: {error}", "-verify-each") from error
+            message = f"{place}, {type(error).__name__}: {error}"
+            if there := blame_plugin(error):
+                message += f"\n{there.path}:{there.line}:1: note: it was raised here"
+            raise self.blame(message, "-verify-each") from error
 
     def blame(self, message: str, *flags: str) -> InternalError:
-        """The error for the pass that is running. Its input is saved in the current folder."""
+        """The error for the pass that is running. Its input is saved."""
         error = InternalError(message)
-        path = f"{self._stem}.step{self._steps_before}.nir"
+        folder = os.environ.get(REPRODUCER_FOLDER, "")
+        path = os.path.join(folder, f"{self._stem}.step{self._steps_before}.nir")
         try:
+            make_folder(folder or ".")
             write_output(path, self.before)
         except NirError as failure:
             error.add_note(f"note: no reproducer was saved: {path}: {failure.message}")
