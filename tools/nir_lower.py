@@ -8,7 +8,7 @@ from nirkit.tools.cli import flags
 from nirkit.tools.cli.command import tool
 from nirkit.tools.cli.files import write_output
 from nirkit.tools.cli.optimization import Optimization
-from nirkit.tools.cli.plugins import load_plugins
+from nirkit.tools.cli.plugins import load_installed_plugins, load_plugins
 from nirkit.tools.cli.shaders import read_shader, write_shader
 from nirkit.tools.driver.codegen import check_target
 from nirkit.tools.watch import options as watch
@@ -49,6 +49,7 @@ def main(
     load_plugins(plugins)
     check_target(target or None, options)
     if list_options:
+        load_installed_plugins()
         asked = options_for(target or None, options)
         shown = [each for each in OPTIONS.values() if each.name in asked or not target]
         write_output(output, "".join(f"{each.name:<26}{each.summary}\n" for each in shown))

@@ -109,7 +109,7 @@ def test_bisecting_reaches_single_rules(run):
     [
         ("order", "-verify-each", r"after faulty-order \(step 2\), .*defin"),
         ("report", "-verify-each", r"after faulty-report \(step 2\), .*reported no progress"),
-        ("crash", "-verify-each", r"in faulty-crash \(step 2\), IndexError"),
+        ("crash", "-verify-each", r"in faulty-crash \(step 2\), IndexError.*\n.*\.py:\d+:1: note"),
         ("result", "-check-each", r"faulty-result \(step 2\) changed a result"),
     ],
 )
@@ -192,3 +192,24 @@ def test_the_lexer_covers_the_format():
         kinds = {kind for kind, _ in NirLexer().get_tokens(text)}
         assert Error not in kinds and {Name.Variable, Name.Function, Name.Builtin} <= kinds
         assert re.sub(r"\x1b\[[0-9;]*m", "", for_terminal(text)) == text
+
+
+def test_reproducers_go_where_the_environment_says(run, monkeypatch):
+    monkeypatch.setenv("NIRKIT_REPRODUCERS", "kept/here")
+    Path("wrong.rules").write_text("wrong: fmax(a, b) => fmin(a, b)")
+    status, _, said = run("-rules wrong.rules -pass algebraic -check-each")
+    assert status == 1 and said.endswith(" kept/here/blur.step0.nir\n")
+    assert list(Path().rglob("*.step*")) == [Path("kept/here/blur.step0.nir")]
+
+
+def test_a_rule_that_tests_an_unknown_option_draws_a_warning(run):
+    Path("typo.rules").write_text(
+        "typo: fsin(a) => fcos(a) if lower_fdvi\n"
+        "fine: fsin(a) => fcos(a) if lower_fdiv, !no_reassociate\n"
+    )
+    status, _, said = run("-rules typo.rules")
+    assert (status, said) == (
+        0,
+        "typo.rules: warning: the rule typo tests the unknown option 'lower_fdvi'; "
+        "did you mean 'lower_fdiv'?\n",
+    )

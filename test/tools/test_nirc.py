@@ -278,3 +278,25 @@ def test_ctrl_c_stops_the_workers_too():
     os.killpg(tool.pid, signal.SIGINT)
     assert tool.communicate(timeout=30)[1] == b"nirc: interrupted\n"
     assert tool.returncode == 130
+
+
+def test_an_error_elsewhere_names_the_shader_in_a_folder_run(capfd):
+    Path("in/bad.h").write_text("#error no\n")
+    Path("in/b.comp").write_text('#version 450\n#include "bad.h"\nvoid main() {}\n')
+    Path("in/c.spv").write_text("junk")
+    assert nirc("in -o out") == 1
+    said = capfd.readouterr().err
+    assert "bad.h:1:" in said and "note: while compiling in/b.comp\n" in said
+    assert said.count("while compiling") == 1
+
+
+def test_a_file_is_no_folder(capfd):
+    assert nirc("in -o out -cache in/deep/a.spv") == 1
+    assert "a.spv: error: this is a file, and a folder was expected" in capfd.readouterr().err
+
+
+def test_a_target_that_emits_nothing_is_reported():
+    Path("mute.py").write_text("import nirkit\nnirkit.register_target('mute', [], lambda _: None)")
+    command = "nirc in/deep/a.spv -load mute.py -target mute".split()
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1 and "the target mute emitted NoneType" in done.stderr

@@ -174,13 +174,23 @@ def test_an_installed_plugin_needs_no_flag(tmp_path):
         "    function.name = function.name.upper()\n"
         "    return True\n"
         "nirkit.register_target('name', [], lambda shader: shader.functions[0].name)\n"
+        "nirkit.define_option('be_loud', 'An option.')\n"
     )
     command = [Path(sys.executable).with_name("nirc"), "-pass", "shout", "-target", "name"]
     environment = {**os.environ, "PYTHONPATH": str(tmp_path)}
     assert subprocess.check_output(command, input=SQUARE, text=True, env=environment) == "MAIN"
+    for flag, expected in (("-option=be_loud", "impl main"), ("-list-options", "be_loud")):
+        lower = ["nir-lower", flag]
+        assert expected in subprocess.check_output(lower, input=SQUARE, text=True, env=environment)
 
     cached = [*command, "-cache", tmp_path / "cache"]
     assert subprocess.check_output(cached, input=SQUARE, text=True, env=environment) == "MAIN"
     plugin = tmp_path / "extra.py"
     plugin.write_text(plugin.read_text().replace("upper", "capitalize"))
     assert subprocess.check_output(cached, input=SQUARE, text=True, env=environment) == "Main"
+
+
+def test_load_takes_any_buffer_and_a_mapping_of_defines():
+    source = b"#version 450\nlayout(location = 0) out float o;\nvoid main() { o = K + 1.0; }\n"
+    shader = nirkit.load(bytearray(source), stage="frag", defines={"K": 2.5})
+    assert nirkit.interpret(shader, size=(1, 1))["outputs"] == {"o": [3.5]}

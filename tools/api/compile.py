@@ -28,11 +28,11 @@ def parse(text: str, path: str = "") -> Shader:
 
 
 def load(
-    source: str | os.PathLike[str] | bytes,
+    source: str | os.PathLike[str] | bytes | bytearray | memoryview,
     *,
     stage: str = "",
     entry: str = "",
-    defines: Sequence[str] = (),
+    defines: Sequence[str] | Mapping[str, object] = (),
     include_folders: Sequence[str] = (),
     target_env: str = "",
 ) -> Shader:
@@ -40,11 +40,13 @@ def load(
     from nirkit.tools.cli.files import read_bytes
     from nirkit.tools.driver.frontend import Import, Input, load_shader
 
+    if isinstance(defines, Mapping):
+        defines = [f"{name}={value}" for name, value in defines.items()]
     options = Import(stage, entry, _names(defines), _names(include_folders), target_env)
     with _misuse_as_error():
         options.check()
-        if isinstance(source, bytes):
-            given = Input("<bytes>", source)
+        if isinstance(source, bytes | bytearray | memoryview):
+            given = Input("<bytes>", bytes(source))
         else:
             given = Input(os.fspath(source), read_bytes(os.fspath(source)))
         try:
@@ -120,12 +122,11 @@ def emit(shader: Shader, target: Literal["spirv"] = "spirv") -> bytes: ...
 def emit(shader: Shader, target: str) -> bytes | str: ...
 def emit(shader: Shader, target: str = "spirv") -> bytes | str:
     """The code for a shader that `lower` has prepared for this target, which is left as it is."""
-    from nirkit.backend.targets import find_target
-    from nirkit.tools.driver.codegen import check_target
+    from nirkit.tools.driver import codegen
 
     with _misuse_as_error():
-        check_target(target)
-    return find_target(target).emit(clone(shader))
+        codegen.check_target(target)
+    return codegen.emit(clone(shader), target)
 
 
 def interpret(

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from nirkit.ir.suggest import suggestion
+from nirkit.tools.cli import report
 from nirkit.tools.cli.command import UsageError
 from nirkit.tools.cli.plugins import load_installed_plugins
 
 if TYPE_CHECKING:
     from nirkit.ir.shader import Shader
     from nirkit.passes.context import Context
+    from nirkit.passes.rules.library import RuleSet
 
 
 class Optimization(NamedTuple):
@@ -38,7 +41,8 @@ class Optimization(NamedTuple):
         for path in self.rule_files:
             from nirkit.passes.rules.library import user_rules
 
-            user_rules(path)  # a bad file is an error even if no pass reads it
+            # A bad file is an error even if no pass reads it.
+            _warn_of_unknown_options(path, user_rules(path))
         for assignment in self.spec_constants:
             parts = re.fullmatch(r"([0-9]{1,10})=(.+)", assignment)
             if parts is None:
@@ -59,6 +63,21 @@ class Optimization(NamedTuple):
             optimize(shader, context)
         run_passes(shader, ["prune-interface"] * self.prune_interface, context)
         run_passes(shader, ["strip"] * self.strip, context)
+
+
+@functools.cache
+def _warn_of_unknown_options(path: str, _content: RuleSet) -> None:
+    """Once for each content. A misspelt option would silently switch its rule off."""
+    from nirkit.backend.options import OPTIONS
+    from nirkit.passes.rules.library import load_rules
+
+    asked = {name.lstrip("!"): rule.name for rule in load_rules(path) for name in rule.options}
+    asked.pop("no_reassociate", None)
+    if asked.keys() - OPTIONS.keys():
+        load_installed_plugins()
+    for name in sorted(asked.keys() - OPTIONS.keys()):
+        hint = suggestion(name, OPTIONS)
+        report.warning(path, f"the rule {asked[name]} tests the unknown option '{name}'{hint}")
 
 
 def check_pass_names(names: Iterable[str]) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from nirkit.ir.errors import NirError
+from nirkit.ir.errors import InternalError, NirError
 from nirkit.tools.cli.command import UsageError
 from nirkit.tools.cli.plugins import load_installed_plugins
 
@@ -16,9 +16,10 @@ if TYPE_CHECKING:
 def check_target(target: str | None, options: Sequence[str] = ()) -> set[str]:
     """All the options that these set. Raises UsageError for a name that does not exist."""
     from nirkit.backend.lowering import options_for
+    from nirkit.backend.options import OPTIONS
     from nirkit.backend.targets import TARGETS
 
-    if target and target not in TARGETS:
+    if (target and target not in TARGETS) or set(options) - OPTIONS.keys():
         load_installed_plugins()
     try:
         return options_for(target, list(options))
@@ -31,10 +32,18 @@ def output_suffix(target: str) -> str:
 
 
 def generate(shader: Shader, target: str, registers: int) -> bytes | str:
-    from nirkit.backend.targets import find_target
-
     if target == "vec4":
         from nirkit.backend.vec4 import compile_shader
 
         return compile_shader(shader, registers)
-    return find_target(target).emit(shader)
+    return emit(shader, target)
+
+
+def emit(shader: Shader, target: str) -> bytes | str:
+    from nirkit.backend.targets import find_target
+
+    code: object = find_target(target).emit(shader)
+    if not isinstance(code, bytes | str):
+        kind = type(code).__name__
+        raise InternalError(f"the target {target} emitted {kind}, and must emit str or bytes")
+    return code
