@@ -1,6 +1,5 @@
 """The shader's text after each pass, in which a value keeps its number for as long as it lives."""
 
-import difflib
 import sys
 from collections.abc import Callable
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from nirkit.ir.text.printer import ValueNames, print_shader
 from nirkit.passes.context import Context, Step
 from nirkit.tools.cli.report import wants_colour
 from nirkit.tools.cli.shaders import coloured
+from nirkit.tools.watch.diff import unified
 
 _DIFF_COLOURS = {"+": 32, "-": 31, "@": 36}
 
@@ -52,9 +52,7 @@ def print_whole(_: Snapshot, after: Snapshot) -> None:
 def print_diff(before: Snapshot, after: Snapshot) -> None:
     if after.text == before.text:
         return
-    old, new = before.text.splitlines(), after.text.splitlines()
-    lines = list(difflib.unified_diff(old, new, lineterm=""))
-    del lines[:2]  # the names of two files
+    lines = list(unified(before.text.splitlines(), after.text.splitlines()))
     if wants_colour(sys.stderr):
         lines = [f"\x1b[{_DIFF_COLOURS.get(line[0], 0)}m{line}\x1b[0m" for line in lines]
     rules = [f"// rules: {', '.join(dict.fromkeys(after.rules))}"] if after.rules else []

@@ -1,6 +1,5 @@
 """`-html`: one self-contained page, with a column for each pass that changed the shader."""
 
-import difflib
 import itertools
 from collections import Counter
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from string import Template
 from pygments.token import STANDARD_TYPES, Name
 
 from nirkit.tools.cli.lexer import NirLexer
+from nirkit.tools.watch.diff import LineMatcher
 from nirkit.tools.watch.history import Snapshot
 
 
@@ -53,7 +53,7 @@ def _column(painter: "_Painter", before: Snapshot, after: Snapshot) -> str:
 
 def _marked_lines(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
     """Each line with its HTML tag. A line that only moved sideways has not changed."""
-    matcher = difflib.SequenceMatcher(None, [s.strip() for s in old], [s.strip() for s in new])
+    matcher = LineMatcher([line.strip() for line in old], [line.strip() for line in new])
     for change, old_start, old_end, start, end in matcher.get_opcodes():
         if change != "equal":
             yield from (("del", line) for line in old[old_start:old_end])
