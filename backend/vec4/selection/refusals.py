@@ -9,6 +9,7 @@ from nirkit.ir.errors import NirError
 from nirkit.ir.graph import Instr, Phi
 from nirkit.ir.instructions import Alu, Call, Intrinsic, Opaque, Tex
 from nirkit.ir.types import Array, Text
+from nirkit.passes.lowering._access import is_plain
 from nirkit.passes.lowering.lower_explicit_io import has_own_bytes
 from nirkit.passes.rules.library import LOWERING, builtin_rules, root_key
 
@@ -46,6 +47,9 @@ def _refuse_access(access: Intrinsic) -> NirError:
         return _error(access, f"{why} of unknown size; nir-opt -spec-const fixes that", "")
     if deref.mode == modes.SHARED and not has_own_bytes(variable):
         return _error(access, f"{why} that is initialised or in a block", "")
+    is_private = deref.mode & (modes.TEMPORARY | modes.SHARED)
+    if not is_plain(variable.type if is_private else deref.type):
+        return _error(access, f"{why} that holds more than a known count of numbers", "")
     options = [option for covered, option in _OPTION_FOR_MODES if deref.mode & covered]
     return _error(access, why, options[0] if options else "lower_vector_index" * deref.is_lane())
 

@@ -32,6 +32,8 @@ def run_atomic(state: State, instr: Intrinsic, pointer: Pointer) -> list[Word]:
     swaps = instr.info.name.endswith("_swap")
     name = instr.indices.get("atomic_op", "cmpxchg" if swaps else "")
     operands = [state.words(instr, position)[0] for position in range(count - 1 - swaps, count)]
+    if instr.components != 1:
+        raise Unsupported("an atomic operation on a vector")
     if pointer.space is not state.resources.heap or len(operands) != 1 + (name == "cmpxchg"):
         raise Unsupported(f"the atomic operation '{name}' here")
     if batch.tracking:

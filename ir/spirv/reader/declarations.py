@@ -255,6 +255,8 @@ def declare_variable(module: Module, inst: list[int]) -> Named:
         if rest:
             type = OpaqueType(pointer.name, pointer.op, [pointer.operands[0], module.type(rest[0])])
             rest = rest[1:]
+    if type is types.VOID:  # spirv-val allows it, though nothing can be done with it
+        type = _nested(module, Struct(""), 0)
     _depth(module, type)
     variable = Variable(module.names.get(inst[2], ""), type, mode_of(storage, type))
     if storage != vocabulary.USUAL_STORAGE.get(variable.mode):

@@ -178,6 +178,19 @@ def test_the_scheduler_finishes_one_value_before_it_loads_the_next():
     [
         (one_operation("fadd"), "no @load_deref of shader_in memory; it needs the option lower_io"),
         (one_operation("fadd").replace("VERTEX", "GEOMETRY"), "no geometry stage"),
+        (
+            """decl_symbol int $n spec_id=0 = 2
+            impl main {
+                decl_var float[2][$n] table
+                %table = deref_var &table
+                %row = deref_array &(*%table)[1]
+                %at = deref_array &(*%row)[0]
+                %cell = @load_deref (%at)
+                %zero = load_const (0)
+                @store_output (%cell, %zero) (io location=FRAG_RESULT_DATA0)
+            }""",
+            "holds more than a known count of numbers$",
+        ),
     ],
 )
 def test_what_was_not_lowered_at_all(text, message):

@@ -225,6 +225,15 @@ def test_the_deepest_nesting_runs():
         ("shader: MESA_SHADER_RAYGEN\nimpl main {\n}", "cannot run raygen shaders"),
         ("impl main {\n32 %x = opaque OpReadClockKHR (uint { 3 }) -> uint\n}", "OpReadClockKHR"),
         ("impl main {\n@mystery\n}", "cannot run @mystery"),
+        (
+            """decl_var shared f16vec2 pair
+            impl main {
+                %at = deref_var &pair
+                16x2 %two = load_const (2.0, 2.0)
+                16x2 %old = @deref_atomic (%at, %two) (atomic_op=fadd)
+            }""",
+            "an atomic operation on a vector",
+        ),
     ],
 )
 @pytest.mark.filterwarnings("ignore")

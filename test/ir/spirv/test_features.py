@@ -27,5 +27,6 @@ def test_a_pointer_to_void_that_nothing_uses():
         OpCapability Shader  OpMemoryModel Logical GLSL450
         OpEntryPoint GLCompute %main "main"  OpExecutionMode %main LocalSize 1 1 1
         %void = OpTypeVoid  %idle = OpTypePointer Function %void  %type = OpTypeFunction %void
-        %main = OpFunction %void None %type  %entry = OpLabel  OpReturn  OpFunctionEnd""")
+        %main = OpFunction %void None %type  %entry = OpLabel
+        %nothing = OpVariable %idle Function  OpReturn  OpFunctionEnd""")
     assert "OpEntryPoint GLCompute" in disassemble(round_trip(module))
