@@ -49,7 +49,7 @@ def main(
         int | None, _option("-random", "SEED", "Make up the inputs that are not given.")
     ] = None,
     spread: Annotated[
-        int, _option("-spread", "0|1|2", "How bold made-up values are (0).", min=0, max=2)
+        int, _option("-spread", "0..3", "How bold made-up values are (0).", min=0, max=3)
     ] = 0,
     spec_constants: flags.SpecConstants = None,
     entry: flags.Entry = "",

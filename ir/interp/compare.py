@@ -22,7 +22,7 @@ from nirkit.ir.interp.batch import Settings
 from nirkit.ir.interp.errors import Fault
 from nirkit.ir.interp.interface.grid import Launch
 from nirkit.ir.interp.interface.inputs import Inputs
-from nirkit.ir.interp.interface.seeds import Seed
+from nirkit.ir.interp.interface.seeds import BOLD_SPREADS, TAME_SPREADS, Seed
 from nirkit.ir.interp.numbers.arrays import UNSIGNED, Array
 from nirkit.ir.interp.numbers.word import NEGLIGIBLE, UNDEFINED, Word
 from nirkit.ir.interp.run import Result, run
@@ -31,7 +31,6 @@ from nirkit.ir.shader import Shader
 
 LAUNCH: Final = Launch(vertices=64, size=(16, 8), groups=(2, 1, 1))
 _RUNTIME_LENGTH: Final = 64
-_SPREADS: Final = (0, 1, 2)
 _FIRST_STEP_LIMIT: Final = 60_000
 _STEPS_PER_INSTRUCTION: Final = 16
 _RERUNS: Final = 3
@@ -103,7 +102,8 @@ class Reference:
         launch: Launch,
         settings: Settings,
     ) -> None:
-        for spread in _SPREADS:
+        longest = 0
+        for spread in (*TAME_SPREADS, *BOLD_SPREADS):
             inputs = Inputs(seed=Seed(seed, spread), spec=spec, runtime_length=_RUNTIME_LENGTH)
             result = run(shader, inputs, launch, settings)
             self._settle(shader, inputs, launch, settings, result, np.ones(result.grid.count, bool))
@@ -112,8 +112,9 @@ class Reference:
                 lone_result = run(shader, inputs, launch, settings, alone)
                 self._settle(shader, inputs, launch, settings, lone_result, alone)
             # Bolder inputs often ask for loops of a billion rounds, not worth the wait.
-            if spread == 0:
-                limit = min(4 * result.steps + 1000, settings.step_limit)
+            longest = max(longest, result.steps)
+            if spread == TAME_SPREADS[-1]:
+                limit = min(4 * longest + 1000, settings.step_limit)
                 settings = dataclasses.replace(settings, step_limit=limit)
 
     def _settle(

@@ -13,6 +13,8 @@ from nirkit.ir.interp.numbers.word import Word
 
 # Device addresses lie in buffers from this number on, clear of those that descriptors have.
 FIRST_ADDRESSED_BUFFER: Final = 1 << 30
+TAME_SPREADS: Final = (0, 3)
+BOLD_SPREADS: Final = (1, 2)
 _EDGE_FLOATS: Final = np.array([0.0, -0.0, 1.0, -1.0, 0.5, -0.5, 2.0, 3.0])
 
 
@@ -23,6 +25,7 @@ class Seed:
     At 0, so that most shaders stay in range, floats lie in 0..1 and integers are 0 or 1; a lone
     one, which may be a count, is 1. At 1, floats lie in -2..2 and integers in 0..3.
     At 2 there are also zeros, ties, negative integers and the ends of each range.
+    3 is 0 with its switches off: a lone integer, which may also be a mode, is 0.
     """
 
     number: int
@@ -45,17 +48,19 @@ class Seed:
         choice = (noise & 0xFF).astype(np.int64)
         if base == "bool":
             return Word.of(choice & 1, bits)
+        is_tame = self.spread in TAME_SPREADS
         if base == "float":
-            values = _fractions(noise) * 4 - 2 if self.spread else _fractions(noise)
-            if self.spread > 1:
+            values = _fractions(noise) if is_tame else _fractions(noise) * 4 - 2
+            if self.spread == 2:
                 # At some positions all inputs are edge values, so that they meet each other.
                 at_edge = (choice < 32) | (positions % 4 == 3)
                 values = np.where(at_edge, _EDGE_FLOATS[choice % 8], values * (1 + choice % 4))
             return Word.of(values, bits)
         if not base:
             return Word.of((FIRST_ADDRESSED_BUFFER + (noise >> 48)) << 32, bits)
-        if self.spread == 0:
-            return Word.of(choice & 1 if len(positions) > 1 else np.ones(1, int), bits)
+        if is_tame:
+            lone = np.full(1, int(self.spread == 0))
+            return Word.of(choice & 1 if len(positions) > 1 else lone, bits)
         if self.spread == 1:
             return Word.of(choice & 3, bits)
         small = (choice % 16 - 6).astype(np.uint64)

@@ -133,3 +133,15 @@ def test_most_planted_faults_in_random_shaders_are_noticed():
         victim.op = OPCODES[swaps[victim.op.name]]
         noticed += reference.check(shader).verdict == "different"
     assert noticed >= 8
+
+
+@pytest.mark.parametrize("test", ["mode > 0", "mode == 0"])
+def test_both_sides_of_a_uniform_switch_run(test):
+    """The long side must not be cut off by a step limit that the short side set."""
+    template = FRAGMENT.replace(
+        "void main", "layout(binding = 1) uniform U { int mode; }; void main"
+    )
+    body = f"r = a; if ({test}) return; for (int i = 0; i < 300; i++) r += b; r *= SCALE"
+    sources = [template.replace("BODY", body.replace("SCALE", n)) for n in ("2", "3")]
+    shaders = [import_spirv(compile_glsl(source, "frag")) for source in sources]
+    assert compare(*shaders).verdict == "different"
