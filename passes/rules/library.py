@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import io
 import json
 import os
 import sys
@@ -69,7 +70,7 @@ def rules_from_bytes(data: bytes, path: str) -> list[Rule]:
         raise NirError(f"a rule file may have at most {MAX_FILE_BYTES} bytes", path)
     if b"\0" in data:
         raise NirError("this is binary data, and rules in UTF-8 text were expected", path)
-    text = data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read()
     rules: list[Rule] = []
     for written in parse_rules(text, path):
         instances = check_rule(written)

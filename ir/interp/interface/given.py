@@ -24,6 +24,8 @@ def number_word(value: Any, type: Type, name: str) -> Word:
         raise NirError(f"{name} takes numbers, in lists of equal length") from None
     bits = type.bit_size
     if base == "float":
+        if np.isnan(numbers).any() and None in np.asarray(value, object).ravel().tolist():
+            raise NirError(f'{name} cannot hold null; a NaN is written "nan"')
         return Word.of(numbers, bits)
     for number in numbers:
         whole = isinstance(number, int) or (isinstance(number, float) and number.is_integer())

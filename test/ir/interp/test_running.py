@@ -127,6 +127,7 @@ def test_inputs_go_by_name_for_all_or_for_each():
         ("scal", 1, "did you mean 'scale'"),
         ("p", [1, 2, 3], "takes 2 numbers, or 4 for 2 invocations, not 3"),
         ("k", 0.5, "cannot hold 0.5"),
+        ("p", [None, 1], "cannot hold null"),
         ("u.m", "x", "takes numbers"),
         ("u", {"n": 1}, "by member: m, lights"),
     ]:

@@ -83,9 +83,10 @@ def test_nothing_but_comments_is_no_rules():
     assert read("") == read("// none yet\n") == []
 
 
-def test_a_file_as_an_editor_saves_it():
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_a_file_as_an_editor_saves_it(newline):
     clean = FROZEN.read_text()
-    saved = "\ufeff" + clean.replace("\n", "\r\n").replace("  ", "\t").rstrip()
+    saved = "\ufeff" + clean.replace("\n", newline).replace("  ", "\t").rstrip()
     assert list(map(encode, read(saved))) == list(map(encode, read(clean)))
 
 
