@@ -31,8 +31,10 @@ _SOMETIMES_NATIVE: Final = frozenset(
     if name in _SHIFTS + _REMAINDERS + _FIELDS + _ONLY_32_BITS
     or re.fullmatch(r"(f2f|i2i|u2u|ball|bany).*", name)
 )
-MATRIX_PRODUCTS: Final = frozenset(opcode for name, opcode in OPCODES.items() if "mat" in name)
-_ALWAYS_NATIVE: Final = NATIVE - _SOMETIMES_NATIVE | MATRIX_PRODUCTS
+ON_MATRICES: Final = frozenset(
+    opcode for name, opcode in OPCODES.items() if re.search("mat|determinant|inverse", name)
+)
+_ALWAYS_NATIVE: Final = NATIVE - _SOMETIMES_NATIVE | ON_MATRICES
 
 # `a`, `b`, `c` and `d` are the sources. A number has the size of its fellow operands, or else that
 # of `a`. Shift counts wrap, so -1 shifts by the width less one.

@@ -6,7 +6,7 @@ from typing import Final
 
 from nirkit.backend.spirv import images, memory
 from nirkit.backend.spirv.arithmetic import emit_alu
-from nirkit.backend.spirv.expansions import MATRIX_PRODUCTS
+from nirkit.backend.spirv.expansions import ON_MATRICES
 from nirkit.backend.spirv.inference import kind_of
 from nirkit.backend.spirv.matrices import Matrices
 from nirkit.backend.spirv.pointers import Pointers
@@ -45,7 +45,7 @@ class Instructions:
         if instr in self.matrices.groups:
             self.matrices.emit(instr)
         elif isinstance(instr, Alu):
-            if instr.op in MATRIX_PRODUCTS:
+            if instr.op in ON_MATRICES:
                 self.matrices.emit(instr)
             else:
                 emit_alu(self.code, instr)

@@ -1,10 +1,12 @@
-"""Put columns together again: whole loads and stores, and products of two matrices."""
+"""Put columns together again: whole loads and stores, products of two matrices, and inverses."""
 
 from __future__ import annotations
 
+from typing import Final
+
 from nirkit.backend.spirv import memory
 from nirkit.backend.spirv.arithmetic import control_floats
-from nirkit.backend.spirv.expansions import MATRIX_PRODUCTS
+from nirkit.backend.spirv.expansions import ON_MATRICES
 from nirkit.backend.spirv.pointers import Pointers
 from nirkit.backend.spirv.values import Column
 from nirkit.ir import effects, modes
@@ -12,8 +14,11 @@ from nirkit.ir.flags import STRICT
 from nirkit.ir.graph import Block, Instr, Src
 from nirkit.ir.instructions import DEREF_ARRAY, Alu, Call, Deref, Intrinsic, Opaque
 from nirkit.ir.intrinsics import LOAD_DEREF, STORE_DEREF
+from nirkit.ir.matrix_algebra import is_inversion
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.types import Matrix, matrix, numeric
+
+_INVERSE: Final = -2  # sets these cache keys apart
 
 
 class Matrices:
@@ -39,7 +44,7 @@ class Matrices:
                 block, stores, products = instr.block, [], {}
                 epoch += 1
             if isinstance(instr, Alu):
-                if instr.op in MATRIX_PRODUCTS:
+                if instr.op in ON_MATRICES:
                     self._plan_product(instr, products)
             elif isinstance(instr, Intrinsic) and instr.info is LOAD_DEREF:
                 self._epochs[instr] = epoch
@@ -117,8 +122,8 @@ class Matrices:
 
     def _plan_product(self, alu: Alu, runs: dict[tuple[int, ...], list[Instr]]) -> None:
         """Products that share their left matrix, and are not used yet, are columns of one."""
-        if alu.op.name.startswith("fvec"):
-            self._plan_load(alu.srcs[1:])
+        if alu.op.name.startswith("fvec") or is_inversion(alu):
+            self._plan_load(alu.srcs[int(not is_inversion(alu)) :])
             return
         self._plan_load(alu.srcs[:-1])
         is_column = alu.op.name.endswith("_col")
@@ -134,11 +139,14 @@ class Matrices:
             self._group(run)
 
     def emit(self, instr: Instr) -> None:
-        """A member of a group, or a product on its own."""
+        """A member of a group, or an operation on its own."""
         code, group = self.code, self.groups.get(instr)
         if group is None:
             assert isinstance(instr, Alu)
-            self._emit_vector_product(instr)
+            if is_inversion(instr):
+                self._emit_inversion(instr)
+            else:
+                self._emit_vector_product(instr)
         elif isinstance(instr, Intrinsic):
             parent = instr.deref().parent
             assert parent is not None
@@ -157,6 +165,22 @@ class Matrices:
             id = code.matrices[group[0]] = code.emit(op.OpMatrixTimesMatrix, type, operands)
             code.annotate(instr, id)
             control_floats(code, instr, id, instr.bit_size)
+
+    def _emit_inversion(self, alu: Alu) -> None:
+        code, operand = self.code, self._matrix(alu.srcs)
+        type = numeric("float", alu.bit_size, alu.components)
+        if alu.components == 1:
+            id = code.glsl("Determinant", type, [operand])
+            control_floats(code, alu, id, alu.bit_size)
+        else:
+            key = (_INVERSE, operand, alu.flags.bits)
+            inverse = code.recall(key)
+            if not inverse:
+                inverse = code.glsl("MatrixInverse", matrix(type, alu.components), [operand])
+                code.annotate(alu, code.remember(key, inverse))
+                control_floats(code, alu, inverse, alu.bit_size)
+            id = code.emit(op.OpCompositeExtract, type, [inverse, int(alu.op.name[-1])])
+        code.finish(alu, id, type)
 
     def _emit_vector_product(self, alu: Alu) -> None:
         code, srcs = self.code, alu.srcs

@@ -1,4 +1,4 @@
-"""Expand whole matrix products that are not exact into column arithmetic or dot products.
+"""Expand whole matrix products and inverses that are not exact into arithmetic on columns.
 
 Import keeps a product whole when it may turn out to be exact, so run `propagate-invariant` first.
 """
@@ -8,6 +8,7 @@ from __future__ import annotations
 from nirkit.ir.builder import before, lane
 from nirkit.ir.graph import Lanes
 from nirkit.ir.instructions import Alu
+from nirkit.ir.matrix_algebra import expand_inversion, is_inversion
 from nirkit.ir.shader import CONTROL_FLOW, Function
 from nirkit.passes.analysis.lanes import origins
 from nirkit.passes.analysis.matrix_products import multiply_columns
@@ -17,7 +18,9 @@ from nirkit.passes.registry import function_pass
 
 
 @function_pass(
-    "split-matrix-products", "Expand whole matrix products that are not exact.", CONTROL_FLOW
+    "split-matrix-products",
+    "Expand the matrix products and inverses that are not exact.",
+    CONTROL_FLOW,
 )
 def split_matrix_products(function: Function, context: Context) -> bool:
     if not may_regroup_floats(function, context):
@@ -35,6 +38,8 @@ def split_matrix_products(function: Function, context: Context) -> bool:
             vector, dot = sources[0], f"fdot{len(sources[0].swizzle)}"
             dots = [lane(builder.alu(dot, vector, column), 0) for column in sources[1:]]
             instr.replace_with(builder.vec(dots))
+        elif is_inversion(instr):
+            expand_inversion(instr)
         else:
             continue
         progress = True

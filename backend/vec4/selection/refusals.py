@@ -8,6 +8,7 @@ from nirkit.ir import modes
 from nirkit.ir.errors import NirError
 from nirkit.ir.graph import Instr, Phi
 from nirkit.ir.instructions import Alu, Call, Intrinsic, Opaque, Tex
+from nirkit.ir.matrix_algebra import is_inversion
 from nirkit.ir.types import Array, Text
 from nirkit.passes.lowering._access import is_plain
 from nirkit.passes.lowering.lower_explicit_io import has_own_bytes
@@ -72,6 +73,8 @@ def _option(instr: Instr) -> str:
     if isinstance(instr, Intrinsic):
         return "lower_fwidth" if instr.info.name.startswith("fwidth") else ""
     if isinstance(instr, Alu):
+        if is_inversion(instr):
+            return "lower_geometry"
         if instr.op.name in _DIVISIONS:
             return "lower_idiv"
         for rule in builtin_rules(LOWERING).starting_at(root_key(instr.op.name, instr.bit_size)):

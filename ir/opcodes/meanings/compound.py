@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from nirkit.ir.opcodes.define import define, opcode
@@ -19,6 +20,7 @@ from nirkit.ir.opcodes.meanings.floating import (
     dot,
     fmax,
     fmin,
+    frcp,
     fround_even,
     frsq,
     fsat,
@@ -160,6 +162,31 @@ def _vector_times_matrix(vector: Vector, *columns: Vector) -> Vector:
     return [dot(vector, column) for column in columns]
 
 
+def _cofactors(columns: Sequence[Vector], index: int) -> Vector:
+    """Those of one column, in the order of operations of `ir/matrix_algebra.py`."""
+    if len(columns) == 2:
+        x, y = columns[1 - index]
+        return [-y, x] if index else [y, -x]
+    if len(columns) == 3:
+        return fcross3(columns[(index + 1) % 3], columns[(index + 2) % 3])
+    (*a, aw), (*b, bw) = columns[2:] if index < 2 else columns[:2]
+    *c, cw = columns[index ^ 1]
+    inner, outer = fcross3(a, b), [x * bw - y * aw for x, y in zip(a, b, strict=True)]
+    if index % 2:
+        return [*(x - y * cw for x, y in zip(fcross3(outer, c), inner, strict=True)), dot(c, inner)]
+    return [*(x + y * cw for x, y in zip(fcross3(c, outer), inner, strict=True)), -dot(c, inner)]
+
+
+def _determinant(*columns: Vector) -> Float:
+    """The determinant of the matrix with these columns, expanded along the first."""
+    return dot(columns[0], _cofactors(columns, 0))
+
+
+def _inverse_column(index: int, *columns: Vector) -> Vector:
+    scale = frcp(_determinant(*columns))
+    return [_cofactors(columns, row)[index] * scale for row in range(len(columns))]
+
+
 def _define(
     name: str, sources: list[int], result: int, meaning: Callable[..., Any], doc: str = ""
 ) -> None:
@@ -175,6 +202,10 @@ for _n in (2, 3, 4):
     _define(f"freflect{_n}", [_n, _n], _n, _reflect)
     _define(f"frefract{_n}", [_n, _n, 1], _n, _refract)
     _define(f"ffaceforward{_n}", [_n, _n, _n], _n, _face_forward)
+    _define(f"fdeterminant{_n}", [_n] * _n, 1, _determinant)
+    for _index in range(_n):
+        _doc = "That column of the inverse of the matrix with these columns."
+        _define(f"finverse{_n}_col{_index}", [_n] * _n, _n, partial(_inverse_column, _index), _doc)
     for _rows in (2, 3, 4):
         _matrix, _columns = f"mat{_n}x{_rows}", [_rows] * _n
         _define(f"f{_matrix}_vec", [*_columns, _n], _rows, _matrix_times_vector)

@@ -51,6 +51,8 @@ GLSL = {
     "fquantize2f16": "abs(a) < 6.1035156e-5 ? 0 : float(float16_t(a))",
     r"fmat(\dx\d)_(?:vec|col)": r"mat\1(COLUMNS) * LAST",
     r"fvec_mat(\dx\d)": r"a * mat\1(REST)",
+    r"fdeterminant(\d)": r"determinant(mat\1(ALL))",
+    r"finverse(\d)_col(\d)": r"inverse(mat\1(ALL))[\2]",
     "[iu]mod": "a % b",
     "irem": "a - a / b * b",
     "[iu]mul_2x32_64": "R(a) * R(b)",
@@ -166,6 +168,9 @@ def is_defined(op, bits, sources):
         return b != 0 and (a, b) != (-(1 << bits - 1), -1)
     if name.startswith("frefract"):  # large operands cancel
         return all(abs(bits_to_float(lane, bits)) < 5 for source in sources for lane in source)
+    if name.startswith(("fdeterminant", "finverse")):
+        matrix = np.array([[bits_to_float(lane, bits) for lane in source] for source in sources])
+        return np.abs(matrix).max() < 101 and np.linalg.cond(matrix) < 300
     if name.startswith("unpack_half"):
         return all(x[0] >> shift & 0x7C00 != 0x7C00 for shift in (0, 16))
     if name.startswith(("f2i", "f2u")):

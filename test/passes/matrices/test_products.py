@@ -67,6 +67,25 @@ def test_only_the_invariant_product_stays_whole():
     assert arithmetic(shader) == {"fmat4x4_col": 16, "fmat4x4_vec": 4, "fmul": 32, "fadd": 24}
 
 
+def test_only_the_invariant_inverse_stays_whole():
+    statements = "gl_Position = inverse(V)[1] * determinant(M); other = inverse(P)[2];"
+    names = arithmetic(regrouped(statements, "invariant gl_Position;"))
+    assert names["finverse4_col1"] == 4 and names["fdeterminant4"]
+    assert "finverse4_col2" not in names and names["frcp"] == 1
+
+
+@pytest.mark.parametrize("size", [2, 3, 4])
+def test_lowering_an_exact_inverse_keeps_its_bits(size):
+    context = Context()
+    context.options = {"lower_geometry"}
+    columns = " + ".join(f"inverse(m)[{index}] * v[{index}]" for index in range(size))
+    statements = f"mat{size} m = mat{size}(M); gl_Position = ({columns} + determinant(m)).xyxy;"
+    statements = statements.replace(".xyxy", {2: ".xyxy", 3: ".xyzx", 4: ""}[size])
+    shader = vertex_shader(statements, "invariant gl_Position;")
+    shader = assert_pass_keeps_results(shader, f"{INTO_SSA},lower-alu", True, context=context)
+    assert not any("inverse" in name or "determinant" in name for name in arithmetic(shader))
+
+
 @pytest.mark.parametrize(
     ("expression", "formed"),
     [
