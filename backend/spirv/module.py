@@ -1,4 +1,6 @@
-"""The sections of a module that is being written: IDs, types, constants, names and decorations.
+"""Declares the IR's types, constants and decorations in a module that is being written.
+
+They are one job, since each can have the others as operands.
 
 From SPIR-V 1.4 on, a temporary may not have a type with an explicit layout. So a type has a *bare*
 form as well, which is the same ID wherever there is no layout to take away.
@@ -8,6 +10,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirkit.backend.spirv.sections import Sections
 from nirkit.backend.spirv.words import (
     arithmetic_capability,
     has_ids,
@@ -19,7 +22,7 @@ from nirkit.backend.spirv.words import (
 from nirkit.ir.errors import NirError
 from nirkit.ir.limits import MAX_NESTING
 from nirkit.ir.shader import Environment, Variable
-from nirkit.ir.spirv import grammar, vocabulary
+from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.binary import encode_string
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.types import (
@@ -46,83 +49,24 @@ from nirkit.ir.types import (
     without_arrays,
 )
 
-DECORATIONS: Final = grammar.enumeration("Decoration").values
 _INTERPOLATIONS: Final = {ours: name for name, ours in vocabulary.INTERPOLATION_DECORATIONS.items()}
-_MAX_BOUND: Final = 0x3FFFFF
 _LAYOUT_DECORATIONS: Final = ("Block", "BufferBlock", "GLSLShared", "GLSLPacked")
 
 
-class ModuleWriter:
-    """`imported` says that the environment came with the shader, and so has what it needs."""
-
+class ModuleWriter(Sections):
     def __init__(self, environment: Environment, imported: bool) -> None:
-        self.environment = environment
-        self.imported = imported
-        self.bound = 1
-        self.imports: list[int] = []
-        self.strings: list[int] = []
-        self.names: list[int] = []
-        self.annotations: list[int] = []
-        self.globals: list[int] = []
+        super().__init__(environment, imported)
         self.variables: dict[Variable, int] = {}
         self.fast_math_defaults: dict[int, int] = {}  # the strict flags, by float size
         self._pairs: dict[tuple[Type, Type], Struct] = {}
-        self._sets: dict[str, int] = {}
-        self._strings: dict[str, int] = {}
         self._types: dict[Type, int] = {}
         self._bare_types: dict[Type, int] = {}
-        self._unique: dict[tuple[int, ...], int] = {}
         self._numbers: dict[int, int] = {}
         self._symbols: dict[Symbol, int] = {}
         self._aggregates: dict[tuple[Constant, int], int] = {}
         self._unfinished: set[Operand] = set()
         self._open_structs = 0
         self._forwards: list[Pointer] = []
-
-    def new_id(self) -> int:
-        self.bound += 1
-        return self.bound - 1
-
-    def check_size(self) -> None:
-        if self.bound > _MAX_BOUND:
-            raise NirError(f"the module needs more than SPIR-V's {_MAX_BOUND:,} IDs")
-
-    def has(self, capability: str) -> bool:
-        return capability in self.environment.capabilities
-
-    def require(self, capability: str, extension: str = "") -> None:
-        if not self.has(capability):
-            self.environment.capabilities.append(capability)
-            if extension and extension not in self.environment.extensions:
-                self.environment.extensions.append(extension)
-
-    def infer(self, capability: str, extension: str = "") -> None:
-        """For what no pass can introduce."""
-        if not self.imported:
-            self.require(capability, extension)
-
-    def extended_set(self, name: str) -> int:
-        if name not in self._sets:
-            self._sets[name] = self.new_id()
-            write(self.imports, op.OpExtInstImport, [self._sets[name], *encode_string(name)])
-        return self._sets[name]
-
-    def string(self, text: str) -> int:
-        if text not in self._strings:
-            self._strings[text] = self.new_id()
-            write(self.strings, op.OpString, [self._strings[text], *encode_string(text)])
-        return self._strings[text]
-
-    def name(self, id: int, text: str) -> None:
-        if text:
-            write(self.names, op.OpName, [id, *encode_string(text)])
-
-    def decorate(self, id: int, name: str, value: int = -1, member: int = -1) -> None:
-        words = [id] if member < 0 else [id, member]
-        words.append(DECORATIONS[name])
-        if value >= 0:
-            words.append(value)
-        write(self.annotations, op.OpDecorate if member < 0 else op.OpMemberDecorate, words)
 
     def decorate_with(self, id: int, decoration: Decoration, member: int = -1) -> None:
         opcode = op.OpDecorate if member < 0 else op.OpMemberDecorate
@@ -181,16 +125,6 @@ class ModuleWriter:
         found = self.variables.get(variable)
         if found is None:
             found = self.variables[variable] = self.new_id()
-        return found
-
-    def unique(self, opcode: int, operands: list[int], typed: bool = False) -> int:
-        """The ID of a type or constant with these operands, the first its type if `typed`."""
-        key = (opcode, *operands)
-        found = self._unique.get(key)
-        if found is None:
-            found = self._unique[key] = self.new_id()
-            words = [operands[0], found, *operands[1:]] if typed else [found, *operands]
-            write(self.globals, opcode, words)
         return found
 
     def pair(self, first: Type, second: Type) -> Struct:
@@ -258,11 +192,6 @@ class ModuleWriter:
         """A decoration's constants must come before the type that it is on."""
         for decoration in decorations:
             self.words(decoration.operands)
-
-    def _fresh(self, opcode: int, operands: list[int]) -> int:
-        id = self.new_id()
-        write(self.globals, opcode, [id, *operands])
-        return id
 
     def _numeric(self, type: Numeric) -> int:
         if type.components > 4 and not self.has("Vector16") and not self.has("LongVectorEXT"):
