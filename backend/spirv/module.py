@@ -17,6 +17,7 @@ from nirkit.backend.spirv.words import (
     is_storage_capability,
     number_of,
     opcode_of,
+    scalar_words,
     write,
 )
 from nirkit.ir.errors import NirError
@@ -294,10 +295,7 @@ class ModuleWriter(Sections):
             return self.unique(op.OpConstantTrue if bits else op.OpConstantFalse, [id], True)
         if size < 32:
             self.require(arithmetic_capability(type))
-            if type.base == "int" and bits >> size - 1:
-                bits |= 0xFFFFFFFF >> size << size
-        words = [id, bits & 0xFFFFFFFF, bits >> 32] if size == 64 else [id, bits]
-        return self.unique(op.OpConstant, words, True)
+        return self.unique(op.OpConstant, [id, *scalar_words(type, bits)], True)
 
     def vector(self, type: Numeric, values: list[int]) -> int:
         if type.components == 1:
@@ -354,10 +352,7 @@ class ModuleWriter(Sections):
         elif size == 1:
             opcode, words = op.OpSpecConstantTrue if bits else op.OpSpecConstantFalse, []
         else:
-            if size < 32 and symbol.type is numeric("int", size) and bits >> size - 1:
-                bits |= 0xFFFFFFFF >> size << size
-            opcode = op.OpSpecConstant
-            words = [bits & 0xFFFFFFFF, bits >> 32] if size == 64 else [bits]
+            opcode, words = op.OpSpecConstant, scalar_words(symbol.type, bits)
         id = self.new_id()
         write(self.globals, opcode, [type, id, *words])
         self.name(id, symbol.name)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from nirkit.ir.errors import NirError
 from nirkit.ir.spirv import grammar
 from nirkit.ir.spirv.binary import MAX_WORD_COUNT
-from nirkit.ir.types import Numeric, Operand, Text, Word
+from nirkit.ir.types import Numeric, Operand, Text, Type, Word, numeric
 
 
 def write(section: list[int], opcode: int, operands: list[int]) -> None:
@@ -27,6 +27,14 @@ def opcode_of(name: str) -> int:
     if found is None:
         raise NirError(f"SPIR-V has no instruction named '{name}'")
     return found.opcode
+
+
+def scalar_words(type: Type, bits: int) -> list[int]:
+    """A literal number: low word first, and sign-extended if it is a small signed integer."""
+    size = type.bit_size
+    if size < 32 and bits >> size - 1 and type is numeric("int", size):
+        bits |= 0xFFFFFFFF >> size << size
+    return [bits & 0xFFFFFFFF, bits >> 32] if size == 64 else [bits]
 
 
 def arithmetic_capability(type: Numeric) -> str:
