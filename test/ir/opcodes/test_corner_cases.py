@@ -43,7 +43,13 @@ VALUES = [
     ("fsign", 32, [-0.0], -0.0),
     ("fsign", 32, [nan], 0.0),
     ("fceil", 32, [-0.5], -0.0),
-    ("fround_even", 32, [2.5], 2.0),
+    *[
+        ("fround_even", bits, [sign * x], sign * nearest)
+        for bits in (16, 32, 64)
+        for sign in (1, -1)
+        for x, nearest in [(0.5, 0.0), (0.7, 1.0), (2.5, 2.0), (3.5, 4.0), (100.25, 100.0)]
+    ],
+    ("fround_even", 64, [2.0**52 - 0.5], 2.0**52),
     ("fsqrt", 32, [-0.0], -0.0),
     ("fsqrt", 32, [-1.0], nan),
     ("flog2", 32, [0.0], -inf),

@@ -108,10 +108,11 @@ GLSL = {
     r"vec\d+": "R(ALL)",
     r"fdot(\d+)": "SUM",
 }
-# These also run at their other bit sizes.
+# These also run at their other bit sizes. Not fround_even: on some CPUs, lavapipe has 3.0 for the
+# double 3.5, so its other sizes are in `test_corner_cases.py`.
 EVERY_SIZE = re.compile(
     r"[fi](add|sub|mul|neg|abs|min|max|lt|ge|eq)|u(min|max|lt|div|mod|shr)|i(div|shl|shr|not)"
-    r"|ffloor|fround_even|[fiu]2[fiu](8|16|32|64)"
+    r"|ffloor|[fiu]2[fiu](8|16|32|64)"
 )
 CASES = 64
 FLOATS = [0.0, 1.0, -1.0, 0.5, -2.5, 3.5, 0.3, -0.7, 100.25, -1000.0]
