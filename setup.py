@@ -24,8 +24,10 @@ UNCOMPILED = [
     "*/textx_*.py",  # textX builds objects by reflection
     "ir/errors.py",  # exceptions must pickle, and tools subclass them
     "ir/glsl/*",
-    "ir/interp/*",  # numpy does the work
-    "ir/opcodes/*",  # one meaning runs on scalars, arrays and solver terms
+    "ir/exec/*",  # numpy does the work
+    "ir/ops/alu/*",  # one meaning runs on scalars, arrays and solver terms
+    "ir/ops/domain.py",
+    "ir/ops/scalar.py",
     "ir/spirv/khronos/*",  # data; mypyc inlines its constants all the same
     "passes/prove/*",
     "passes/reduce/*",  # the user's command takes the time

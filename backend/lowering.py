@@ -11,7 +11,7 @@ from typing import Final
 
 from nirkit.backend.options import overridden, resolve_options
 from nirkit.backend.targets import find_target
-from nirkit.ir.shader import LATE_RULES_DONE, Shader
+from nirkit.ir.core.shader import LATE_RULES_DONE, Shader
 from nirkit.passes.context import Context
 from nirkit.passes.manager import run_pass, run_passes
 

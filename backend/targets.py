@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from typing import Final
 
 from nirkit.backend.options import resolve_options
+from nirkit.ir.core.shader import Shader
 from nirkit.ir.errors import NirError
-from nirkit.ir.shader import Shader
 from nirkit.ir.suggest import suggestion
 
 

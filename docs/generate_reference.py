@@ -7,8 +7,9 @@ from pathlib import Path
 
 from nirkit.backend.options import OPTIONS
 from nirkit.backend.targets import TARGETS
-from nirkit.ir import intrinsics, modes
-from nirkit.ir.opcodes.table import OPCODES
+from nirkit.ir.core import modes
+from nirkit.ir.ops import intrinsics
+from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.passes.pipeline import ORDER, PIPELINE
 from nirkit.passes.registry import GROUPS, find_pass
 

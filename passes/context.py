@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from nirkit.ir.shader import Shader
+from nirkit.ir.core.shader import Shader
 
 
 class Step:

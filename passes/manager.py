@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import time
 
+from nirkit.ir.core.shader import Shader
 from nirkit.ir.errors import NirError
-from nirkit.ir.shader import Shader
 from nirkit.passes.context import Context, Step
 from nirkit.passes.registry import find_pass
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.shader import Shader
+from nirkit.ir.core.shader import Shader
 from nirkit.passes.context import Context
 from nirkit.passes.manager import run_pass
 

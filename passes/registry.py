@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable
 from typing import Final
 
-from nirkit.ir.shader import Function, Shader
+from nirkit.ir.core.shader import Function, Shader
 from nirkit.passes.context import Context
 
 GROUPS: Final = ("values", "memory", "control", "algebra", "matrices", "interface", "lowering")

@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
+from nirkit.ir.core.graph import BIT_SIZES
 from nirkit.ir.errors import NirError
-from nirkit.ir.graph import BIT_SIZES
 from nirkit.ir.suggest import suggestion
 from nirkit.passes.rules.library import builtin_files, load_rules, rules_from_bytes
 from nirkit.passes.rules.model import Rule

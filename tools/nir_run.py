@@ -15,8 +15,8 @@ from nirkit.tools.cli.command import UsageError, tool
 from nirkit.tools.cli.files import display_name, read_bytes, read_text, write_output
 
 if TYPE_CHECKING:
-    from nirkit.ir.interp.run import Result
-    from nirkit.ir.shader import Shader
+    from nirkit.ir.core.shader import Shader
+    from nirkit.ir.exec.run import Result
 
 _PICTURE_SIZE = "256x256"
 
@@ -81,12 +81,12 @@ def main(
     spec = _assigned("-spec-const", spec_constants)
     shader = _read(source)
 
-    from nirkit.ir.interp import report
-    from nirkit.ir.interp.batch import Settings
-    from nirkit.ir.interp.interface.grid import Launch
-    from nirkit.ir.interp.interface.inputs import Inputs
-    from nirkit.ir.interp.interface.seeds import Seed
-    from nirkit.ir.interp.run import run
+    from nirkit.ir.exec import report
+    from nirkit.ir.exec.batch import Settings
+    from nirkit.ir.exec.interface.grid import Launch
+    from nirkit.ir.exec.interface.inputs import Inputs
+    from nirkit.ir.exec.interface.seeds import Seed
+    from nirkit.ir.exec.run import run
 
     inputs = Inputs(values, None if random is None else Seed(random, spread), spec, length)
     launch = Launch(vertices, (width, height), (x, y, z), entry)
@@ -177,7 +177,7 @@ def _file_value(path: str) -> Any:
 def _png(result: Result) -> bytes:
     from PIL import Image
 
-    from nirkit.ir.interp.report import as_picture
+    from nirkit.ir.exec.report import as_picture
 
     file = io.BytesIO()
     Image.fromarray(as_picture(result)).save(file, "PNG", compress_level=3)

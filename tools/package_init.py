@@ -13,37 +13,37 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from nirkit.backend.options import define_option as define_option
     from nirkit.backend.targets import register_target as register_target
-    from nirkit.ir.builder import Builder as Builder
-    from nirkit.ir.builder import after as after
-    from nirkit.ir.builder import at_end as at_end
-    from nirkit.ir.builder import at_start as at_start
-    from nirkit.ir.builder import before as before
-    from nirkit.ir.builder import lane as lane
+    from nirkit.ir.core.graph import Block as Block
+    from nirkit.ir.core.graph import Body as Body
+    from nirkit.ir.core.graph import If as If
+    from nirkit.ir.core.graph import Instr as Instr
+    from nirkit.ir.core.graph import Jump as Jump
+    from nirkit.ir.core.graph import Lanes as Lanes
+    from nirkit.ir.core.graph import Loop as Loop
+    from nirkit.ir.core.graph import Phi as Phi
+    from nirkit.ir.core.graph import Src as Src
+    from nirkit.ir.core.instructions import Alu as Alu
+    from nirkit.ir.core.instructions import Call as Call
+    from nirkit.ir.core.instructions import Const as Const
+    from nirkit.ir.core.instructions import Deref as Deref
+    from nirkit.ir.core.instructions import Intrinsic as Intrinsic
+    from nirkit.ir.core.instructions import LoadSymbol as LoadSymbol
+    from nirkit.ir.core.instructions import Opaque as Opaque
+    from nirkit.ir.core.instructions import Tex as Tex
+    from nirkit.ir.core.instructions import Undef as Undef
+    from nirkit.ir.core.numbers import bits_to_float as bits_to_float
+    from nirkit.ir.core.shader import Function as Function
+    from nirkit.ir.core.shader import Shader as Shader
+    from nirkit.ir.core.shader import Variable as Variable
+    from nirkit.ir.edit.builder import Builder as Builder
+    from nirkit.ir.edit.builder import after as after
+    from nirkit.ir.edit.builder import at_end as at_end
+    from nirkit.ir.edit.builder import at_start as at_start
+    from nirkit.ir.edit.builder import before as before
+    from nirkit.ir.edit.builder import lane as lane
     from nirkit.ir.errors import NirError as NirError
     from nirkit.ir.errors import NirWarning as NirWarning
-    from nirkit.ir.graph import Block as Block
-    from nirkit.ir.graph import Body as Body
-    from nirkit.ir.graph import If as If
-    from nirkit.ir.graph import Instr as Instr
-    from nirkit.ir.graph import Jump as Jump
-    from nirkit.ir.graph import Lanes as Lanes
-    from nirkit.ir.graph import Loop as Loop
-    from nirkit.ir.graph import Phi as Phi
-    from nirkit.ir.graph import Src as Src
-    from nirkit.ir.instructions import Alu as Alu
-    from nirkit.ir.instructions import Call as Call
-    from nirkit.ir.instructions import Const as Const
-    from nirkit.ir.instructions import Deref as Deref
-    from nirkit.ir.instructions import Intrinsic as Intrinsic
-    from nirkit.ir.instructions import LoadSymbol as LoadSymbol
-    from nirkit.ir.instructions import Opaque as Opaque
-    from nirkit.ir.instructions import Tex as Tex
-    from nirkit.ir.instructions import Undef as Undef
-    from nirkit.ir.interp.compare import Comparison as Comparison
-    from nirkit.ir.numbers import bits_to_float as bits_to_float
-    from nirkit.ir.shader import Function as Function
-    from nirkit.ir.shader import Shader as Shader
-    from nirkit.ir.shader import Variable as Variable
+    from nirkit.ir.exec.compare import Comparison as Comparison
     from nirkit.passes.context import Context as Context
     from nirkit.tools.api.compile import clone as clone
     from nirkit.tools.api.compile import compare as compare
@@ -62,13 +62,13 @@ if TYPE_CHECKING:
 _HOMES = {
     "backend.options": "define_option",
     "backend.targets": "register_target",
-    "ir.builder": "Builder after at_end at_start before lane",
+    "ir.edit.builder": "Builder after at_end at_start before lane",
     "ir.errors": "NirError NirWarning",
-    "ir.graph": "Block Body If Instr Jump Lanes Loop Phi Src",
-    "ir.instructions": "Alu Call Const Deref Intrinsic LoadSymbol Opaque Tex Undef",
-    "ir.interp.compare": "Comparison",
-    "ir.numbers": "bits_to_float",
-    "ir.shader": "Function Shader Variable",
+    "ir.core.graph": "Block Body If Instr Jump Lanes Loop Phi Src",
+    "ir.core.instructions": "Alu Call Const Deref Intrinsic LoadSymbol Opaque Tex Undef",
+    "ir.exec.compare": "Comparison",
+    "ir.core.numbers": "bits_to_float",
+    "ir.core.shader": "Function Shader Variable",
     "passes.context": "Context",
     "tools.api.compile": """
         clone compare emit interpret load lower optimize parse run_passes to_text validate

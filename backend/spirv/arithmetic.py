@@ -9,14 +9,14 @@ from nirkit.backend.spirv.values import Code
 from nirkit.backend.spirv.words import (
     arithmetic_capability,
 )
-from nirkit.ir import flags
-from nirkit.ir.graph import Instr, Src
-from nirkit.ir.instructions import Alu
-from nirkit.ir.opcodes.opcode import Opcode
-from nirkit.ir.opcodes.table import OPCODES
+from nirkit.ir.core import flags
+from nirkit.ir.core.graph import Instr, Src
+from nirkit.ir.core.instructions import Alu
+from nirkit.ir.core.opcode import Opcode
+from nirkit.ir.core.types import BOOL, INT, UINT, Numeric, Type, numeric
+from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.khronos import op
-from nirkit.ir.types import BOOL, INT, UINT, Numeric, Type, numeric
 
 _CORE: Final = {OPCODES[name]: opcode for opcode, name in reversed(vocabulary.ALU.items())}
 _CORE.update({OPCODES[f"fdot{lanes}"]: op.OpDot for lanes in (2, 3, 4)})

@@ -13,15 +13,15 @@ from nirkit.backend.spirv.normalize import closing_test, is_terminator, terminat
 from nirkit.backend.spirv.words import (
     write,
 )
-from nirkit.ir.builder import whole
-from nirkit.ir.effects import may_end_invocation
+from nirkit.ir.core.flags import Location
+from nirkit.ir.core.graph import Block, Body, If, Instr, Jump, Loop, Phi
+from nirkit.ir.core.instructions import Const, Deref, Intrinsic, LoadSymbol, Opaque, Undef
+from nirkit.ir.core.types import Type
+from nirkit.ir.edit.builder import whole
 from nirkit.ir.errors import NirError
-from nirkit.ir.flags import Location
-from nirkit.ir.graph import Block, Body, If, Instr, Jump, Loop, Phi
-from nirkit.ir.instructions import Const, Deref, Intrinsic, LoadSymbol, Opaque, Undef
+from nirkit.ir.ops.effects import may_end_invocation
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.khronos import op
-from nirkit.ir.types import Type
 
 
 class _Target:

@@ -9,10 +9,9 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.backend.spirv.module import ModuleWriter
-from nirkit.ir import modes
-from nirkit.ir.errors import NirError
-from nirkit.ir.shader import EntryPoint, Environment, Shader, Variable
-from nirkit.ir.types import (
+from nirkit.ir.core import modes
+from nirkit.ir.core.shader import EntryPoint, Environment, Shader, Variable
+from nirkit.ir.core.types import (
     Array,
     Declaration,
     Decoration,
@@ -24,6 +23,7 @@ from nirkit.ir.types import (
     Word,
     without_arrays,
 )
+from nirkit.ir.errors import NirError
 
 _RAY_TRACING: Final = ("RayTracingKHR", "SPV_KHR_ray_tracing")
 _MESH_SHADING: Final = ("MeshShadingEXT", "SPV_EXT_mesh_shader")

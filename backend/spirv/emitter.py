@@ -18,12 +18,12 @@ from nirkit.backend.spirv.words import (
     opcode_of,
     write,
 )
+from nirkit.ir.core.shader import EntryPoint, Function, Shader
+from nirkit.ir.core.types import Constant, Decoration, Text, Type
 from nirkit.ir.errors import NirError
-from nirkit.ir.shader import EntryPoint, Function, Shader
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.binary import MAGIC, encode_string, to_bytes
 from nirkit.ir.spirv.khronos import op
-from nirkit.ir.types import Constant, Decoration, Text, Type
 
 _LONGEST_TEXT: Final = 65_000  # characters, which take at most a word each
 

@@ -12,14 +12,14 @@ from typing import Final
 
 from nirkit.backend.spirv.arithmetic import NATIVE, ROUNDINGS
 from nirkit.backend.spirv.inference import is_move
-from nirkit.ir import modes
-from nirkit.ir.builder import before, lane, whole
+from nirkit.ir.core import modes
+from nirkit.ir.core.flags import PRESERVE_INF, PRESERVE_NAN
+from nirkit.ir.core.graph import Instr, Lanes
+from nirkit.ir.core.instructions import Alu, Const, Intrinsic
+from nirkit.ir.edit.builder import before, lane, whole
 from nirkit.ir.errors import NirError
-from nirkit.ir.flags import PRESERVE_INF, PRESERVE_NAN
-from nirkit.ir.graph import Instr, Lanes
-from nirkit.ir.instructions import Alu, Const, Intrinsic
-from nirkit.ir.intrinsics import STORE_DEREF
-from nirkit.ir.opcodes.table import OPCODES
+from nirkit.ir.ops.alu.table import OPCODES
+from nirkit.ir.ops.intrinsics import STORE_DEREF
 
 _SHIFTS: Final = ("ishl", "ishr", "ushr")
 _FIELDS: Final = ("ubitfield_extract", "ibitfield_extract", "bitfield_insert")

@@ -7,13 +7,13 @@ from typing import Final
 from nirkit.backend.spirv import memory
 from nirkit.backend.spirv.pointers import Pointers
 from nirkit.backend.spirv.values import Code
+from nirkit.ir.core.flags import NON_UNIFORM
+from nirkit.ir.core.graph import Instr, Src
+from nirkit.ir.core.instructions import Deref, Intrinsic, LoadSymbol, Tex
+from nirkit.ir.core.types import INT, Image, Numeric, numeric, pointer
 from nirkit.ir.errors import NirError
-from nirkit.ir.flags import NON_UNIFORM
-from nirkit.ir.graph import Instr, Src
-from nirkit.ir.instructions import Deref, Intrinsic, LoadSymbol, Tex
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.khronos import op
-from nirkit.ir.types import INT, Image, Numeric, numeric, pointer
 
 _SAMPLES: Final = ("tex", "txb", "txl", "txd")
 _FETCHES: Final = ("txf", "txf_ms")

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.graph import LANE_COUNTS, Instr, Phi, Src
-from nirkit.ir.instructions import (
+from nirkit.ir.core.graph import LANE_COUNTS, Instr, Phi, Src
+from nirkit.ir.core.instructions import (
     DEREF_CAST,
     Alu,
     Call,
@@ -20,12 +20,12 @@ from nirkit.ir.instructions import (
     SourceOperand,
     Tex,
 )
-from nirkit.ir.intrinsics import LOAD_PARAM, STORE_DEREF
-from nirkit.ir.modes import GLOBAL
-from nirkit.ir.opcodes.table import OPCODES, vec_opcode
-from nirkit.ir.shader import Function
+from nirkit.ir.core.modes import GLOBAL
+from nirkit.ir.core.shader import Function
+from nirkit.ir.core.types import BOOL, Image, Numeric, Type, numeric, pointer
+from nirkit.ir.ops.alu.table import OPCODES, vec_opcode
+from nirkit.ir.ops.intrinsics import LOAD_PARAM, STORE_DEREF
 from nirkit.ir.spirv.vocabulary import DERIVATIVES, PHYSICAL
-from nirkit.ir.types import BOOL, Image, Numeric, Type, numeric, pointer
 
 BCSEL: Final = OPCODES["bcsel"]
 _MOVES: Final = frozenset([vec_opcode(lanes) for lanes in LANE_COUNTS])

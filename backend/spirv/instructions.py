@@ -16,15 +16,15 @@ from nirkit.backend.spirv.values import Code
 from nirkit.backend.spirv.words import (
     opcode_of,
 )
-from nirkit.ir import modes
+from nirkit.ir.core import modes
+from nirkit.ir.core.graph import Instr, Src
+from nirkit.ir.core.instructions import Alu, Call, Deref, Intrinsic, Opaque, SourceOperand, Tex
+from nirkit.ir.core.shader import Function, Variable
+from nirkit.ir.core.types import BOOL, VOID, Image, Pointer, Text, Type, numeric
 from nirkit.ir.errors import NirError
-from nirkit.ir.graph import Instr, Src
-from nirkit.ir.instructions import Alu, Call, Deref, Intrinsic, Opaque, SourceOperand, Tex
-from nirkit.ir.intrinsics import BARRIER, COPY_DEREF, LOAD_DEREF, LOAD_PARAM, STORE_DEREF
-from nirkit.ir.shader import Function, Variable
+from nirkit.ir.ops.intrinsics import BARRIER, COPY_DEREF, LOAD_DEREF, LOAD_PARAM, STORE_DEREF
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.khronos import op
-from nirkit.ir.types import BOOL, VOID, Image, Pointer, Text, Type, numeric
 
 _DERIVATIVES: Final = {name: opcode for opcode, name in vocabulary.DERIVATIVES.items()}
 _INTERPOLATIONS: Final = {ours: name for name, ours in vocabulary.GLSL_INTERPOLATIONS.items()}

@@ -9,14 +9,15 @@ from nirkit.backend.spirv.arithmetic import control_floats
 from nirkit.backend.spirv.expansions import ON_MATRICES
 from nirkit.backend.spirv.pointers import Pointers
 from nirkit.backend.spirv.values import Column
-from nirkit.ir import effects, modes
-from nirkit.ir.flags import STRICT
-from nirkit.ir.graph import Block, Instr, Src
-from nirkit.ir.instructions import DEREF_ARRAY, Alu, Call, Deref, Intrinsic, Opaque
-from nirkit.ir.intrinsics import LOAD_DEREF, STORE_DEREF
-from nirkit.ir.matrix_algebra import is_inversion
+from nirkit.ir.core import modes
+from nirkit.ir.core.flags import STRICT
+from nirkit.ir.core.graph import Block, Instr, Src
+from nirkit.ir.core.instructions import DEREF_ARRAY, Alu, Call, Deref, Intrinsic, Opaque
+from nirkit.ir.core.types import Matrix, matrix, numeric
+from nirkit.ir.edit.matrix_algebra import is_inversion
+from nirkit.ir.ops import effects
+from nirkit.ir.ops.intrinsics import LOAD_DEREF, STORE_DEREF
 from nirkit.ir.spirv.khronos import op
-from nirkit.ir.types import Matrix, matrix, numeric
 
 _INVERSE: Final = -2  # sets these cache keys apart
 

@@ -8,17 +8,17 @@ from nirkit.backend.spirv.inference import kind_of
 from nirkit.backend.spirv.module import ModuleWriter
 from nirkit.backend.spirv.pointers import Pointers
 from nirkit.backend.spirv.values import Code
-from nirkit.ir import modes
+from nirkit.ir.core import modes
+from nirkit.ir.core.graph import Src
+from nirkit.ir.core.instructions import DEREF_CAST, DEREF_STRUCT, Deref, Intrinsic
+from nirkit.ir.core.shader import Variable
+from nirkit.ir.core.types import UINT, Numeric, Pointer, Struct, Type, pointer
 from nirkit.ir.errors import NirError
-from nirkit.ir.graph import Src
-from nirkit.ir.instructions import DEREF_CAST, DEREF_STRUCT, Deref, Intrinsic
-from nirkit.ir.intrinsics import COPY_DEREF
-from nirkit.ir.shader import Variable
+from nirkit.ir.ops.intrinsics import COPY_DEREF
 from nirkit.ir.spirv import semantics, vocabulary
 from nirkit.ir.spirv.binary import MAX_WORD_COUNT
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.vocabulary import declared_access
-from nirkit.ir.types import UINT, Numeric, Pointer, Struct, Type, pointer
 
 _ATOMICS: Final = {name: opcode for opcode, name in vocabulary.ATOMICS.items()}
 _FLOAT_ATOMICS: Final = {

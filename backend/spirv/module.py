@@ -20,13 +20,8 @@ from nirkit.backend.spirv.words import (
     scalar_words,
     write,
 )
-from nirkit.ir.errors import NirError
-from nirkit.ir.limits import MAX_NESTING
-from nirkit.ir.shader import Environment, Variable
-from nirkit.ir.spirv import vocabulary
-from nirkit.ir.spirv.binary import encode_string
-from nirkit.ir.spirv.khronos import op
-from nirkit.ir.types import (
+from nirkit.ir.core.shader import Environment, Variable
+from nirkit.ir.core.types import (
     SAMPLER,
     UINT,
     VOID,
@@ -49,6 +44,11 @@ from nirkit.ir.types import (
     numeric,
     without_arrays,
 )
+from nirkit.ir.errors import NirError
+from nirkit.ir.limits import MAX_NESTING
+from nirkit.ir.spirv import vocabulary
+from nirkit.ir.spirv.binary import encode_string
+from nirkit.ir.spirv.khronos import op
 
 _INTERPOLATIONS: Final = {ours: name for name, ours in vocabulary.INTERPOLATION_DECORATIONS.items()}
 _LAYOUT_DECORATIONS: Final = ("Block", "BufferBlock", "GLSLShared", "GLSLPacked")

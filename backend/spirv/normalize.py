@@ -7,16 +7,16 @@ from nirkit.backend.spirv.widening import widen_stored_values
 from nirkit.backend.spirv.words import (
     is_storage_capability,
 )
-from nirkit.ir.builder import Builder, at_end, at_start, before, lane, whole
-from nirkit.ir.dominance import require_cfg
+from nirkit.ir.core.graph import Body, If, Instr, Jump, Loop, Phi, enclosing_loop
+from nirkit.ir.core.instructions import DEREF_WILDCARD, Alu, Deref, Intrinsic, Opaque, Tex
+from nirkit.ir.core.shader import Function, Shader
+from nirkit.ir.core.types import Struct, without_arrays
+from nirkit.ir.edit.builder import Builder, at_end, at_start, before, lane, whole
+from nirkit.ir.edit.dominance import require_cfg
 from nirkit.ir.errors import NirError
-from nirkit.ir.graph import Body, If, Instr, Jump, Loop, Phi, enclosing_loop
-from nirkit.ir.instructions import DEREF_WILDCARD, Alu, Deref, Intrinsic, Opaque, Tex
-from nirkit.ir.intrinsics import COPY_DEREF
 from nirkit.ir.limits import MAX_INSTRUCTIONS
-from nirkit.ir.shader import Function, Shader
+from nirkit.ir.ops.intrinsics import COPY_DEREF
 from nirkit.ir.spirv import grammar, vocabulary
-from nirkit.ir.types import Struct, without_arrays
 from nirkit.passes.context import Context
 from nirkit.passes.manager import run_pass
 

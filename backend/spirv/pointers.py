@@ -11,21 +11,18 @@ from nirkit.backend.spirv.words import (
     number_of,
     write,
 )
-from nirkit.ir import modes
-from nirkit.ir.errors import NirError
-from nirkit.ir.flags import NON_UNIFORM
-from nirkit.ir.graph import Instr, Lanes
-from nirkit.ir.instructions import (
+from nirkit.ir.core import modes
+from nirkit.ir.core.flags import NON_UNIFORM
+from nirkit.ir.core.graph import Instr, Lanes
+from nirkit.ir.core.instructions import (
     DEREF_CAST,
     DEREF_PTR_AS_ARRAY,
     DEREF_VAR,
     Deref,
     Intrinsic,
 )
-from nirkit.ir.shader import Variable
-from nirkit.ir.spirv import vocabulary
-from nirkit.ir.spirv.khronos import op
-from nirkit.ir.types import (
+from nirkit.ir.core.shader import Variable
+from nirkit.ir.core.types import (
     VOID,
     Constant,
     OpaqueType,
@@ -35,6 +32,9 @@ from nirkit.ir.types import (
     pointer,
     without_arrays,
 )
+from nirkit.ir.errors import NirError
+from nirkit.ir.spirv import vocabulary
+from nirkit.ir.spirv.khronos import op
 
 _CHAIN: Final = -1  # sets these cache keys apart
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from nirkit.backend.spirv.inference import source_types
-from nirkit.ir.graph import Instr
-from nirkit.ir.instructions import DEREF_CAST, Deref, Intrinsic, Opaque
-from nirkit.ir.intrinsics import LOAD_DEREF
-from nirkit.ir.modes import FUNCTION_TEMP
-from nirkit.ir.shader import Variable
-from nirkit.ir.types import Matrix
+from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.instructions import DEREF_CAST, Deref, Intrinsic, Opaque
+from nirkit.ir.core.modes import FUNCTION_TEMP
+from nirkit.ir.core.shader import Variable
+from nirkit.ir.core.types import Matrix
+from nirkit.ir.ops.intrinsics import LOAD_DEREF
 
 
 def _result_slot(opaque: Opaque) -> Instr | None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.backend.spirv.words import write
+from nirkit.ir.core.shader import Environment
 from nirkit.ir.errors import NirError
-from nirkit.ir.shader import Environment
 from nirkit.ir.spirv import grammar
 from nirkit.ir.spirv.binary import encode_string
 from nirkit.ir.spirv.khronos import op

@@ -7,13 +7,13 @@ from nirkit.backend.spirv.pointers import holds_address
 from nirkit.backend.spirv.words import (
     write,
 )
-from nirkit.ir.flags import RELAXED
-from nirkit.ir.instructions import Deref, Intrinsic
-from nirkit.ir.intrinsics import LOAD_PARAM
-from nirkit.ir.shader import Function, Variable
+from nirkit.ir.core.flags import RELAXED
+from nirkit.ir.core.instructions import Deref, Intrinsic
+from nirkit.ir.core.shader import Function, Variable
+from nirkit.ir.core.types import VOID, Pointer, Type, bits_type, pointer
+from nirkit.ir.ops.intrinsics import LOAD_PARAM
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.khronos import op
-from nirkit.ir.types import VOID, Pointer, Type, bits_type, pointer
 
 
 class Signature:

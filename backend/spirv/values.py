@@ -15,14 +15,14 @@ from nirkit.backend.spirv.words import (
     arithmetic_capability,
     write,
 )
-from nirkit.ir import flags
+from nirkit.ir.core import flags
+from nirkit.ir.core.graph import IDENTITY, Instr, Lanes
+from nirkit.ir.core.instructions import Const, LoadSymbol, Undef
+from nirkit.ir.core.shader import Function, Variable
+from nirkit.ir.core.types import BOOL, VOID, Numeric, Pointer, Type, numeric
 from nirkit.ir.errors import NirError
-from nirkit.ir.graph import IDENTITY, Instr, Lanes
-from nirkit.ir.instructions import Const, LoadSymbol, Undef
-from nirkit.ir.shader import Function, Variable
 from nirkit.ir.spirv import grammar
 from nirkit.ir.spirv.khronos import op
-from nirkit.ir.types import BOOL, VOID, Numeric, Pointer, Type, numeric
 
 _GLSL: Final = grammar.extended_set(grammar.GLSL_STD_450).numbers
 Key = tuple[int, ...]

@@ -11,12 +11,12 @@ from nirkit.backend.spirv.inference import Inference, is_flexible
 from nirkit.backend.spirv.words import (
     arithmetic_capability,
 )
-from nirkit.ir.builder import after, before, whole
-from nirkit.ir.graph import Instr, Lanes, Src
-from nirkit.ir.instructions import Alu, Const, Undef
-from nirkit.ir.numbers import bits_to_float, float_to_bits
-from nirkit.ir.shader import Function
-from nirkit.ir.types import Numeric
+from nirkit.ir.core.graph import Instr, Lanes, Src
+from nirkit.ir.core.instructions import Alu, Const, Undef
+from nirkit.ir.core.numbers import bits_to_float, float_to_bits
+from nirkit.ir.core.shader import Function
+from nirkit.ir.core.types import Numeric
+from nirkit.ir.edit.builder import after, before, whole
 
 
 def widen_stored_values(function: Function, capabilities: list[str]) -> None:

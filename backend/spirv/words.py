@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from nirkit.ir.core.types import Numeric, Operand, Text, Type, Word, numeric
 from nirkit.ir.errors import NirError
 from nirkit.ir.spirv import grammar
 from nirkit.ir.spirv.binary import MAX_WORD_COUNT
-from nirkit.ir.types import Numeric, Operand, Text, Type, Word, numeric
 
 
 def write(section: list[int], opcode: int, operands: list[int]) -> None:

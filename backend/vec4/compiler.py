@@ -9,8 +9,8 @@ from nirkit.backend.vec4.registers.allocation import allocate
 from nirkit.backend.vec4.registers.coalescing import coalesce
 from nirkit.backend.vec4.scheduler import schedule
 from nirkit.backend.vec4.selection.selector import select
+from nirkit.ir.core.shader import Shader
 from nirkit.ir.errors import NirError
-from nirkit.ir.shader import Shader
 
 
 def compile_shader(shader: Shader, registers: int = DEFAULT_REGISTERS) -> str:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.intrinsics import ENDS, HAS_RESULT, INTRINSICS
-from nirkit.ir.opcodes.table import OPCODES
+from nirkit.ir.ops.alu.table import OPCODES
+from nirkit.ir.ops.intrinsics import ENDS, HAS_RESULT, INTRINSICS
 
 ALU: Final = 0
 INTRINSIC: Final = 1

@@ -6,8 +6,8 @@ a garbled module trips in them is reported as a fault of the instruction that wa
 
 from __future__ import annotations
 
+from nirkit.ir.core.shader import Shader
 from nirkit.ir.errors import NirError, warn
-from nirkit.ir.shader import Shader
 from nirkit.ir.spirv import grammar, vocabulary
 from nirkit.ir.spirv.binary import read_words, split_instructions
 from nirkit.ir.spirv.khronos import op

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir import flags, modes
-from nirkit.ir.instructions import DEREF_STRUCT, Deref
+from nirkit.ir.core import flags, modes
+from nirkit.ir.core.instructions import DEREF_STRUCT, Deref
+from nirkit.ir.core.types import Image, OpaqueType, Type, Word, image
 from nirkit.ir.spirv import grammar
 from nirkit.ir.spirv.khronos import op
-from nirkit.ir.types import Image, OpaqueType, Type, Word, image
 
 # Where several share a stage or a mode, the first is the usual one.
 STAGES: Final = {

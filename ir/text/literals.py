@@ -6,7 +6,7 @@ import math
 import re
 from typing import Final
 
-from nirkit.ir.numbers import bits_to_float, bits_to_signed, float_to_bits
+from nirkit.ir.core.numbers import bits_to_float, bits_to_signed, float_to_bits
 
 _HEX: Final = re.compile(r"0[xX][0-9a-fA-F]+")
 _INTEGER: Final = re.compile(r"[-+]?[0-9]{1,40}")

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import Final
 
+from nirkit.ir.core.shader import Shader
 from nirkit.ir.errors import NirError, warn
 from nirkit.ir.limits import MAX_INSTRUCTIONS, MAX_NESTING
-from nirkit.ir.shader import Shader
 from nirkit.ir.suggest import suggestion
 from nirkit.ir.text.read.body import TOO_DEEP
 from nirkit.ir.text.read.module import ModuleReader

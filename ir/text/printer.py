@@ -8,8 +8,9 @@ from __future__ import annotations
 import re
 from typing import Final
 
-from nirkit.ir.graph import Block, Body, If, Instr, successors
-from nirkit.ir.shader import Environment, Function, Shader
+from nirkit.ir.core.graph import Block, Body, If, Instr, successors
+from nirkit.ir.core.shader import Environment, Function, Shader
+from nirkit.ir.core.types import Decoration, Word
 from nirkit.ir.text.names import quote, spell
 from nirkit.ir.text.vocabulary import MODE_KEYS, VERSION
 from nirkit.ir.text.write.declarations import (
@@ -21,7 +22,6 @@ from nirkit.ir.text.write.declarations import (
 )
 from nirkit.ir.text.write.instructions import Formatter, ValueNames, flags_text
 from nirkit.ir.text.write.speller import Speller, hints_text, shape_text
-from nirkit.ir.types import Decoration, Word
 
 __all__ = ["Formatter", "ValueNames", "format_instr", "print_shader"]
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import Final
 
-from nirkit.ir import flags, modes
-from nirkit.ir.shader import Variable
-from nirkit.ir.types import (
+from nirkit.ir.core import flags, modes
+from nirkit.ir.core.shader import Variable
+from nirkit.ir.core.types import (
     SAMPLER,
     VOID,
     Image,

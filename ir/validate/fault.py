@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.instructions import Alu, Intrinsic
 from nirkit.ir.errors import NirError
-from nirkit.ir.graph import Instr
-from nirkit.ir.instructions import Alu, Intrinsic
 
 
 def fault(instr: Instr, message: str) -> NirError:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from nirkit.ir import modes
-from nirkit.ir.graph import BIT_SIZES, LANE_COUNTS, Branch, Instr
-from nirkit.ir.instructions import (
+from nirkit.ir.core import modes
+from nirkit.ir.core.graph import BIT_SIZES, LANE_COUNTS, Branch, Instr
+from nirkit.ir.core.instructions import (
     DEREF_CAST,
     DEREF_PTR_AS_ARRAY,
     DEREF_STRUCT,
@@ -19,7 +19,9 @@ from nirkit.ir.instructions import (
     SourceOperand,
     Tex,
 )
-from nirkit.ir.intrinsics import (
+from nirkit.ir.core.shader import Function
+from nirkit.ir.core.types import Array, Matrix, Numeric, Struct, same_shape
+from nirkit.ir.ops.intrinsics import (
     COPY_DEREF,
     HAS_RESULT,
     HAS_WRITE_MASK,
@@ -29,8 +31,6 @@ from nirkit.ir.intrinsics import (
     STORE_DEREF,
     STORES,
 )
-from nirkit.ir.shader import Function
-from nirkit.ir.types import Array, Matrix, Numeric, Struct, same_shape
 from nirkit.ir.validate.fault import describe, expect_shape, fault
 
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from nirkit.ir.dominance import dominates, require_dominance
+from nirkit.ir.core.graph import Block, Body, If, Instr, Jump, Loop, Phi, Src
+from nirkit.ir.core.instructions import Call, Deref
+from nirkit.ir.core.modes import FUNCTION_TEMP
+from nirkit.ir.core.shader import CFG, DOMINANCE, Function, Shader, Variable
+from nirkit.ir.edit.dominance import dominates, require_dominance
 from nirkit.ir.errors import NirError
-from nirkit.ir.graph import Block, Body, If, Instr, Jump, Loop, Phi, Src
-from nirkit.ir.instructions import Call, Deref
 from nirkit.ir.limits import MAX_INSTRUCTIONS, MAX_NESTING
-from nirkit.ir.modes import FUNCTION_TEMP
-from nirkit.ir.shader import CFG, DOMINANCE, Function, Shader, Variable
 from nirkit.ir.validate.fault import describe, expect_shape, fault
 from nirkit.ir.validate.operands import check_operands
 

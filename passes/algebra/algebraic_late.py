@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 from nirkit.passes.rules.model import LATE, LOWER

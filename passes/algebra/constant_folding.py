@@ -6,10 +6,10 @@ operands at run time, and must get the same result.
 
 from __future__ import annotations
 
-from nirkit.ir.builder import before
-from nirkit.ir.float_controls import FloatControls
-from nirkit.ir.instructions import DEREF_ARRAY, Alu, Const, Deref
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.float_controls import FloatControls
+from nirkit.ir.core.instructions import DEREF_ARRAY, Alu, Const, Deref
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.edit.builder import before
 from nirkit.passes.analysis.folding import fold
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass

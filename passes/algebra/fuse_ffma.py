@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.builder import before, whole
-from nirkit.ir.flags import STRICT
-from nirkit.ir.float_controls import FloatControls
-from nirkit.ir.graph import Instr, Lanes
-from nirkit.ir.instructions import Alu
-from nirkit.ir.opcodes.table import OPCODES
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.flags import STRICT
+from nirkit.ir.core.float_controls import FloatControls
+from nirkit.ir.core.graph import Instr, Lanes
+from nirkit.ir.core.instructions import Alu
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.edit.builder import before, whole
+from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from nirkit.ir.instructions import Alu
-from nirkit.ir.matrix_algebra import expand_inversion, is_inversion
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.instructions import Alu
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.edit.matrix_algebra import expand_inversion, is_inversion
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 from nirkit.passes.rules.model import LOWER

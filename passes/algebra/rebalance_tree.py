@@ -7,12 +7,12 @@ no work moves into a loop.
 
 from __future__ import annotations
 
-from nirkit.ir.builder import before, whole
-from nirkit.ir.flags import NO_WRAP, RELAXED, STRICT
-from nirkit.ir.float_controls import FloatControls
-from nirkit.ir.graph import Lanes
-from nirkit.ir.instructions import Alu
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.flags import NO_WRAP, RELAXED, STRICT
+from nirkit.ir.core.float_controls import FloatControls
+from nirkit.ir.core.graph import Lanes
+from nirkit.ir.core.instructions import Alu
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.edit.builder import before, whole
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 

@@ -14,13 +14,13 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir import modes
-from nirkit.ir.effects import may_end_invocation, read_modes
-from nirkit.ir.graph import Instr
-from nirkit.ir.instructions import Deref, Intrinsic, Tex
-from nirkit.ir.intrinsics import BARRIER, LOADS
-from nirkit.ir.shader import Function, Shader, Variable
-from nirkit.ir.types import Array, Struct, without_arrays
+from nirkit.ir.core import modes
+from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.instructions import Deref, Intrinsic, Tex
+from nirkit.ir.core.shader import Function, Shader, Variable
+from nirkit.ir.core.types import Array, Struct, without_arrays
+from nirkit.ir.ops.effects import may_end_invocation, read_modes
+from nirkit.ir.ops.intrinsics import BARRIER, LOADS
 from nirkit.passes.analysis.places import DYNAMIC, Place, Places
 from nirkit.passes.analysis.variable_usage import Usage, local_usage
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Final
 
-from nirkit.ir.float_controls import FloatControls
-from nirkit.ir.graph import Lanes
-from nirkit.ir.opcodes.domain import FRACTION_BITS
-from nirkit.ir.opcodes.opcode import Opcode
-from nirkit.ir.opcodes.scalar import evaluate
+from nirkit.ir.core.float_controls import FloatControls
+from nirkit.ir.core.graph import Lanes
+from nirkit.ir.core.opcode import Opcode
+from nirkit.ir.ops.domain import FRACTION_BITS
+from nirkit.ir.ops.scalar import evaluate
 from nirkit.passes.analysis.operands import constant_lanes
 
 # Their results are the same in every rounding mode, as are those of the comparisons.

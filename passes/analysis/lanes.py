@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.builder import Builder
-from nirkit.ir.graph import LANE_COUNTS, Instr, Lanes
-from nirkit.ir.instructions import Alu, Const, Undef
-from nirkit.ir.opcodes.table import vec_opcode
+from nirkit.ir.core.graph import LANE_COUNTS, Instr, Lanes
+from nirkit.ir.core.instructions import Alu, Const, Undef
+from nirkit.ir.edit.builder import Builder
+from nirkit.ir.ops.alu.table import vec_opcode
 
 Scalar = tuple[Instr, int]
 

@@ -11,10 +11,10 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.control import constructs
-from nirkit.ir.float_controls import FloatControls
-from nirkit.ir.graph import Body, If, Instr, Lanes, Loop, Phi, Src
-from nirkit.ir.instructions import Alu, Const
+from nirkit.ir.core.float_controls import FloatControls
+from nirkit.ir.core.graph import Body, If, Instr, Lanes, Loop, Phi, Src
+from nirkit.ir.core.instructions import Alu, Const
+from nirkit.ir.edit.control import constructs
 from nirkit.passes.analysis.folding import fold
 
 _MAX_DEPTH: Final = 12  # of an expression that is run

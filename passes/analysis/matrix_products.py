@@ -10,12 +10,12 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.builder import Builder, whole
-from nirkit.ir.flags import Flags
-from nirkit.ir.graph import Block, Instr, Lanes
-from nirkit.ir.instructions import Alu
-from nirkit.ir.opcodes.table import OPCODES
-from nirkit.ir.shader import Function
+from nirkit.ir.core.flags import Flags
+from nirkit.ir.core.graph import Block, Instr, Lanes
+from nirkit.ir.core.instructions import Alu
+from nirkit.ir.core.shader import Function
+from nirkit.ir.edit.builder import Builder, whole
+from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.passes.analysis.lanes import Scalar, gather, origin, same_scalar
 
 _FADD: Final = OPCODES["fadd"]

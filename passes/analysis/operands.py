@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from nirkit.ir.graph import Instr, Lanes
-from nirkit.ir.instructions import Alu, Const
+from nirkit.ir.core.graph import Instr, Lanes
+from nirkit.ir.core.instructions import Alu, Const
 from nirkit.passes.analysis.lanes import MAX_HOPS, is_move
 
 

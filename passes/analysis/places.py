@@ -8,10 +8,9 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir import modes
-from nirkit.ir.effects import CHANGING_BUILTINS
-from nirkit.ir.graph import Instr
-from nirkit.ir.instructions import (
+from nirkit.ir.core import modes
+from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.instructions import (
     DEREF_CAST,
     DEREF_PTR_AS_ARRAY,
     DEREF_WILDCARD,
@@ -19,9 +18,10 @@ from nirkit.ir.instructions import (
     Deref,
     Intrinsic,
 )
-from nirkit.ir.intrinsics import LOAD_PARAM
-from nirkit.ir.shader import Shader, Variable
-from nirkit.ir.types import Array, Numeric, Struct, Type, without_arrays
+from nirkit.ir.core.shader import Shader, Variable
+from nirkit.ir.core.types import Array, Numeric, Struct, Type, without_arrays
+from nirkit.ir.ops.effects import CHANGING_BUILTINS
+from nirkit.ir.ops.intrinsics import LOAD_PARAM
 
 WILDCARD: Final = -1
 DYNAMIC: Final = -2

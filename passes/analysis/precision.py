@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from nirkit.ir.float_controls import FloatControls
-from nirkit.ir.shader import Function
+from nirkit.ir.core.float_controls import FloatControls
+from nirkit.ir.core.shader import Function
 from nirkit.passes.context import Context
 
 

@@ -14,10 +14,10 @@ from __future__ import annotations
 import math
 from typing import Final
 
-from nirkit.ir.flags import PRESERVE_NAN, RELAXED
-from nirkit.ir.graph import Instr, Lanes, Phi
-from nirkit.ir.instructions import Alu
-from nirkit.ir.numbers import bits_to_float, float_to_bits
+from nirkit.ir.core.flags import PRESERVE_NAN, RELAXED
+from nirkit.ir.core.graph import Instr, Lanes, Phi
+from nirkit.ir.core.instructions import Alu
+from nirkit.ir.core.numbers import bits_to_float, float_to_bits
 from nirkit.passes.analysis.lanes import is_move
 from nirkit.passes.analysis.operands import constant_lanes, resolve, same_lanes
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from nirkit.ir.graph import Instr
-from nirkit.ir.instructions import (
+from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.instructions import (
     DEREF_ARRAY,
     DEREF_CAST,
     DEREF_PTR_AS_ARRAY,
@@ -12,10 +12,10 @@ from nirkit.ir.instructions import (
     Intrinsic,
     Opaque,
 )
-from nirkit.ir.intrinsics import COPY_DEREF, LOAD_DEREF, STORE_DEREF
-from nirkit.ir.modes import FUNCTION_TEMP, VOLATILE
-from nirkit.ir.shader import Function, Shader, Variable
-from nirkit.ir.types import Numeric, Operand
+from nirkit.ir.core.modes import FUNCTION_TEMP, VOLATILE
+from nirkit.ir.core.shader import Function, Shader, Variable
+from nirkit.ir.core.types import Numeric, Operand
+from nirkit.ir.ops.intrinsics import COPY_DEREF, LOAD_DEREF, STORE_DEREF
 
 
 class Usage:

@@ -9,12 +9,19 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir import modes
-from nirkit.ir.effects import written_modes
-from nirkit.ir.graph import Instr
-from nirkit.ir.instructions import DEREF_CAST, DEREF_PTR_AS_ARRAY, Call, Deref, Intrinsic, Opaque
-from nirkit.ir.intrinsics import BARRIER, COPY_DEREF, LOAD_PARAM, STORES
-from nirkit.ir.shader import Function, Shader, Variable
+from nirkit.ir.core import modes
+from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.instructions import (
+    DEREF_CAST,
+    DEREF_PTR_AS_ARRAY,
+    Call,
+    Deref,
+    Intrinsic,
+    Opaque,
+)
+from nirkit.ir.core.shader import Function, Shader, Variable
+from nirkit.ir.ops.effects import written_modes
+from nirkit.ir.ops.intrinsics import BARRIER, COPY_DEREF, LOAD_PARAM, STORES
 from nirkit.passes.analysis.aliasing import may_overlap_others, space_of
 from nirkit.passes.analysis.places import is_trivial_cast
 

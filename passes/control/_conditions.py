@@ -6,9 +6,9 @@ The same holds for the rest of the body when the other arm jumps, and for the op
 
 from __future__ import annotations
 
-from nirkit.ir.control import constructs, insert_before_use
-from nirkit.ir.graph import Block, Body, If, Instr, Phi, Src
-from nirkit.ir.instructions import Alu, Const
+from nirkit.ir.core.graph import Block, Body, If, Instr, Phi, Src
+from nirkit.ir.core.instructions import Alu, Const
+from nirkit.ir.edit.control import constructs, insert_before_use
 
 
 def use_known_conditions(body: Body) -> bool:

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir import modes
-from nirkit.ir.control import constructs
-from nirkit.ir.effects import can_remove, read_modes
-from nirkit.ir.graph import Block, Body, Construct, If, Instr, Jump, Loop, Phi
-from nirkit.ir.shader import Function
+from nirkit.ir.core import modes
+from nirkit.ir.core.graph import Block, Body, Construct, If, Instr, Jump, Loop, Phi
+from nirkit.ir.core.shader import Function
+from nirkit.ir.edit.control import constructs
+from nirkit.ir.ops.effects import can_remove, read_modes
 
 # A loop that reads these may be waiting for another invocation.
 _SHARED_MEMORY: Final = modes.BUFFER_MEMORY | modes.SHARED | modes.TASK_PAYLOAD

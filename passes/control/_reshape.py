@@ -10,8 +10,11 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.builder import Builder, at_end, at_start
-from nirkit.ir.control import (
+from nirkit.ir.core.graph import Block, Body, Construct, If, Instr, Loop
+from nirkit.ir.core.shader import Function, Variable
+from nirkit.ir.core.types import BOOL
+from nirkit.ir.edit.builder import Builder, at_end, at_start
+from nirkit.ir.edit.control import (
     constructs,
     delete_body,
     extract,
@@ -20,12 +23,9 @@ from nirkit.ir.control import (
     remove_construct,
     splice,
 )
+from nirkit.ir.edit.ssa import demote_phis, promote_variables, repair_ssa
 from nirkit.ir.errors import NirError
-from nirkit.ir.graph import Block, Body, Construct, If, Instr, Loop
 from nirkit.ir.limits import MAX_NESTING
-from nirkit.ir.shader import Function, Variable
-from nirkit.ir.ssa import demote_phis, promote_variables, repair_ssa
-from nirkit.ir.types import BOOL
 
 COMFORTABLE_NESTING: Final = 48  # past this, no pass nests code further by choice
 

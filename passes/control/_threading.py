@@ -9,9 +9,9 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.control import move_body, nesting_depth, nesting_height, remove_construct
-from nirkit.ir.graph import Block, Body, If, Instr, Phi, Src
-from nirkit.ir.instructions import Const, Undef
+from nirkit.ir.core.graph import Block, Body, If, Instr, Phi, Src
+from nirkit.ir.core.instructions import Const, Undef
+from nirkit.ir.edit.control import move_body, nesting_depth, nesting_height, remove_construct
 from nirkit.ir.limits import MAX_NESTING
 from nirkit.passes.control._reshape import COMFORTABLE_NESTING
 

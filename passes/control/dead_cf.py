@@ -10,10 +10,10 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.control import clear_from, loops_within, remove_construct
-from nirkit.ir.graph import Block, Body, If, Loop, Phi
-from nirkit.ir.instructions import Const, Undef
-from nirkit.ir.shader import Function
+from nirkit.ir.core.graph import Block, Body, If, Loop, Phi
+from nirkit.ir.core.instructions import Const, Undef
+from nirkit.ir.core.shader import Function
+from nirkit.ir.edit.control import clear_from, loops_within, remove_construct
 from nirkit.passes.context import Context
 from nirkit.passes.control._idle import idle_constructs
 from nirkit.passes.control._reshape import Reshaping, can_dissolve, dissolve, straighten

@@ -11,12 +11,12 @@ The same invocations run each instruction together afterwards as before.
 
 from __future__ import annotations
 
-from nirkit.ir.builder import at_end, at_start
-from nirkit.ir.control import move_body, resolve_phis
-from nirkit.ir.graph import Body, If, Instr, Phi
-from nirkit.ir.instructions import Alu, Const
-from nirkit.ir.shader import Function
-from nirkit.ir.ssa import repair_ssa
+from nirkit.ir.core.graph import Body, If, Instr, Phi
+from nirkit.ir.core.instructions import Alu, Const
+from nirkit.ir.core.shader import Function
+from nirkit.ir.edit.builder import at_end, at_start
+from nirkit.ir.edit.control import move_body, resolve_phis
+from nirkit.ir.edit.ssa import repair_ssa
 from nirkit.passes.context import Context
 from nirkit.passes.control._conditions import use_known_conditions
 from nirkit.passes.control._threading import thread

@@ -8,16 +8,16 @@ A `DontInline` function stays, unless the target sets the option `inline_all`.
 
 from __future__ import annotations
 
-from nirkit.ir.builder import at_start
-from nirkit.ir.clone import Cloner
-from nirkit.ir.control import constructs, splice
+from nirkit.ir.core.flags import NON_UNIFORM, STRICT
+from nirkit.ir.core.graph import Body, Instr, Jump, Loop
+from nirkit.ir.core.instructions import DEREF_CAST, Alu, Call, Deref, Intrinsic
+from nirkit.ir.core.shader import Function, Shader, Variable
+from nirkit.ir.edit.builder import at_start
+from nirkit.ir.edit.clone import Cloner
+from nirkit.ir.edit.control import constructs, splice
 from nirkit.ir.errors import NirError
-from nirkit.ir.flags import NON_UNIFORM, STRICT
-from nirkit.ir.graph import Body, Instr, Jump, Loop
-from nirkit.ir.instructions import DEREF_CAST, Alu, Call, Deref, Intrinsic
-from nirkit.ir.intrinsics import ENDS, LOAD_PARAM
 from nirkit.ir.limits import MAX_INSTRUCTIONS, MAX_NESTING
-from nirkit.ir.shader import Function, Shader, Variable
+from nirkit.ir.ops.intrinsics import ENDS, LOAD_PARAM
 from nirkit.passes.context import Context
 from nirkit.passes.control._reshape import Reshaping, remove_returns, straighten, too_deep
 from nirkit.passes.registry import shader_pass

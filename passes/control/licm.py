@@ -9,12 +9,12 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.control import constructs, loops_within
-from nirkit.ir.dominance import require_cfg
-from nirkit.ir.effects import can_speculate
-from nirkit.ir.graph import Instr, Loop
-from nirkit.ir.instructions import Alu
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.graph import Instr, Loop
+from nirkit.ir.core.instructions import Alu
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.edit.control import constructs, loops_within
+from nirkit.ir.edit.dominance import require_cfg
+from nirkit.ir.ops.effects import can_speculate
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 

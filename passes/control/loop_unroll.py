@@ -13,23 +13,23 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir import modes
-from nirkit.ir.builder import after, at_end, at_start
-from nirkit.ir.clone import Cloner
-from nirkit.ir.control import (
+from nirkit.ir.core import modes
+from nirkit.ir.core.float_controls import FloatControls
+from nirkit.ir.core.graph import Instr, Loop, enclosing_loop
+from nirkit.ir.core.instructions import Alu, Call, Const, Deref, Intrinsic, Opaque, Tex
+from nirkit.ir.core.shader import Function
+from nirkit.ir.core.types import bits_type
+from nirkit.ir.edit.builder import after, at_end, at_start
+from nirkit.ir.edit.clone import Cloner
+from nirkit.ir.edit.control import (
     delete_body,
     extract,
     loops_within,
     remove_construct,
     splice,
 )
-from nirkit.ir.float_controls import FloatControls
-from nirkit.ir.graph import Instr, Loop, enclosing_loop
-from nirkit.ir.instructions import Alu, Call, Const, Deref, Intrinsic, Opaque, Tex
-from nirkit.ir.intrinsics import LOAD_PARAM, LOADS, STORES
 from nirkit.ir.limits import MAX_INSTRUCTIONS
-from nirkit.ir.shader import Function
-from nirkit.ir.types import bits_type
+from nirkit.ir.ops.intrinsics import LOAD_PARAM, LOADS, STORES
 from nirkit.passes.analysis.loops import Trips, count_trips, induction_variables
 from nirkit.passes.context import Context
 from nirkit.passes.control._reshape import Reshaping, can_dissolve, dissolve, straighten

@@ -6,8 +6,8 @@ invocations of an iteration reach together.
 
 from __future__ import annotations
 
-from nirkit.ir.control import loops_within
-from nirkit.ir.shader import Function
+from nirkit.ir.core.shader import Function
+from nirkit.ir.edit.control import loops_within
 from nirkit.passes.context import Context
 from nirkit.passes.control._reshape import Reshaping, straighten, too_deep
 from nirkit.passes.registry import function_pass

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nirkit.ir.shader import Function
+from nirkit.ir.core.shader import Function
 from nirkit.passes.context import Context
 from nirkit.passes.control._reshape import remove_returns
 from nirkit.passes.registry import function_pass

@@ -11,16 +11,16 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.builder import Builder, at_end
-from nirkit.ir.control import constructs, move_body, remove_construct
-from nirkit.ir.effects import can_speculate
-from nirkit.ir.flags import STRICT
-from nirkit.ir.graph import Body, If, Instr, Loop, Phi
-from nirkit.ir.instructions import Alu, Const, Intrinsic, LoadSymbol, Opaque
-from nirkit.ir.intrinsics import LOAD_DEREF, LOAD_PARAM
+from nirkit.ir.core.flags import STRICT
+from nirkit.ir.core.graph import Body, If, Instr, Loop, Phi
+from nirkit.ir.core.instructions import Alu, Const, Intrinsic, LoadSymbol, Opaque
+from nirkit.ir.core.shader import Function
+from nirkit.ir.core.types import OpaqueType, Type
+from nirkit.ir.edit.builder import Builder, at_end
+from nirkit.ir.edit.control import constructs, move_body, remove_construct
 from nirkit.ir.limits import MAX_INSTRUCTIONS
-from nirkit.ir.shader import Function
-from nirkit.ir.types import OpaqueType, Type
+from nirkit.ir.ops.effects import can_speculate
+from nirkit.ir.ops.intrinsics import LOAD_DEREF, LOAD_PARAM
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 

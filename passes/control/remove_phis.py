@@ -7,11 +7,11 @@ so every redundant cycle holds such a phi, and revisiting the users unravels it 
 
 from __future__ import annotations
 
-from nirkit.ir.builder import at_start
-from nirkit.ir.dominance import dominates, require_dominance
-from nirkit.ir.graph import Instr, Phi
-from nirkit.ir.instructions import Const, Undef
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.graph import Instr, Phi
+from nirkit.ir.core.instructions import Const, Undef
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.edit.builder import at_start
+from nirkit.ir.edit.dominance import dominates, require_dominance
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 

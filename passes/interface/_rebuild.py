@@ -5,13 +5,11 @@ They are shared between clones of a shader, so none is ever edited: each is buil
 
 from __future__ import annotations
 
-from nirkit.ir.builder import before
-from nirkit.ir.errors import NirError
-from nirkit.ir.graph import Instr
-from nirkit.ir.instructions import Deref, LoadSymbol, Opaque, SourceOperand
-from nirkit.ir.numbers import bits_to_signed
-from nirkit.ir.shader import Parameter, Shader, Variable
-from nirkit.ir.types import (
+from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.instructions import Deref, LoadSymbol, Opaque, SourceOperand
+from nirkit.ir.core.numbers import bits_to_signed
+from nirkit.ir.core.shader import Parameter, Shader, Variable
+from nirkit.ir.core.types import (
     Array,
     Constant,
     Decoration,
@@ -26,6 +24,8 @@ from nirkit.ir.types import (
     array,
     pointer,
 )
+from nirkit.ir.edit.builder import before
+from nirkit.ir.errors import NirError
 
 
 class Rebuilder:

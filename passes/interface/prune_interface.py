@@ -7,10 +7,10 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir import modes
-from nirkit.ir.instructions import Intrinsic, Tex
-from nirkit.ir.shader import CONTROL_FLOW, Shader, Variable
-from nirkit.ir.types import Declaration, Struct, without_arrays
+from nirkit.ir.core import modes
+from nirkit.ir.core.instructions import Intrinsic, Tex
+from nirkit.ir.core.shader import CONTROL_FLOW, Shader, Variable
+from nirkit.ir.core.types import Declaration, Struct, without_arrays
 from nirkit.passes.analysis.variable_usage import drop_variables, shader_usage
 from nirkit.passes.context import Context
 from nirkit.passes.registry import shader_pass

@@ -6,12 +6,12 @@ specialisation constants stay open: a default is never folded.
 
 from __future__ import annotations
 
+from nirkit.ir.core.shader import CONTROL_FLOW, Shader
+from nirkit.ir.core.types import Constant, Numeric, Operand, Symbol
 from nirkit.ir.errors import NirError
-from nirkit.ir.interp.errors import Unsupported
-from nirkit.ir.interp.interface.symbols import Symbols
-from nirkit.ir.shader import CONTROL_FLOW, Shader
+from nirkit.ir.exec.errors import Unsupported
+from nirkit.ir.exec.interface.symbols import Symbols
 from nirkit.ir.text.literals import read_lane
-from nirkit.ir.types import Constant, Numeric, Operand, Symbol
 from nirkit.passes.context import Context
 from nirkit.passes.interface._rebuild import Rebuilder
 from nirkit.passes.registry import shader_pass

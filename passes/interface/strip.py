@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.flags import Flags
-from nirkit.ir.graph import If, Instr
-from nirkit.ir.instructions import Opaque
-from nirkit.ir.modes import UNIFORM
-from nirkit.ir.shader import CONTROL_FLOW, Function, Shader, Variable
-from nirkit.ir.transposes import matrix_paths, recorded_paths
-from nirkit.ir.types import Operand, Struct, Text, without_arrays
+from nirkit.ir.core.flags import Flags
+from nirkit.ir.core.graph import If, Instr
+from nirkit.ir.core.instructions import Opaque
+from nirkit.ir.core.modes import UNIFORM
+from nirkit.ir.core.shader import CONTROL_FLOW, Function, Shader, Variable
+from nirkit.ir.core.transposes import matrix_paths, recorded_paths
+from nirkit.ir.core.types import Operand, Struct, Text, without_arrays
 from nirkit.passes.context import Context
 from nirkit.passes.interface._rebuild import Rebuilder
 from nirkit.passes.registry import shader_pass

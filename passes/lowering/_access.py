@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.builder import Builder
-from nirkit.ir.errors import NirError
-from nirkit.ir.flags import RELAXED
-from nirkit.ir.graph import Instr
-from nirkit.ir.instructions import (
+from nirkit.ir.core.flags import RELAXED
+from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.instructions import (
     DEREF_ARRAY,
     DEREF_STRUCT,
     DEREF_VAR,
@@ -17,12 +15,14 @@ from nirkit.ir.instructions import (
     Deref,
     Intrinsic,
 )
-from nirkit.ir.intrinsics import COPY_DEREF
+from nirkit.ir.core.modes import BUFFER_MEMORY
+from nirkit.ir.core.numbers import bits_to_signed
+from nirkit.ir.core.shader import Function
+from nirkit.ir.core.types import Array, Matrix, Numeric, Struct, Type
+from nirkit.ir.edit.builder import Builder
+from nirkit.ir.errors import NirError
 from nirkit.ir.limits import MAX_INSTRUCTIONS
-from nirkit.ir.modes import BUFFER_MEMORY
-from nirkit.ir.numbers import bits_to_signed
-from nirkit.ir.shader import Function
-from nirkit.ir.types import Array, Matrix, Numeric, Struct, Type
+from nirkit.ir.ops.intrinsics import COPY_DEREF
 from nirkit.passes.memory._aggregates import count_leaves, has_wildcard, lower_copy, split_copy
 
 _MAX_LEAVES: Final = MAX_INSTRUCTIONS // 8  # each takes several instructions

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.builder import Builder, before, lane
+from nirkit.ir.core.graph import Instr, Lanes
+from nirkit.ir.core.instructions import DEREF_ARRAY, DEREF_STRUCT, Deref, Intrinsic
+from nirkit.ir.core.shader import Function, Shader, Variable
+from nirkit.ir.core.types import Array, Matrix, Struct, Type
+from nirkit.ir.edit.builder import Builder, before, lane
 from nirkit.ir.errors import NirError
-from nirkit.ir.graph import Instr, Lanes
-from nirkit.ir.instructions import DEREF_ARRAY, DEREF_STRUCT, Deref, Intrinsic
-from nirkit.ir.intrinsics import HAS_ACCESS, LOAD_DEREF, STORE_DEREF
-from nirkit.ir.shader import Function, Shader, Variable
-from nirkit.ir.types import Array, Matrix, Struct, Type
+from nirkit.ir.ops.intrinsics import HAS_ACCESS, LOAD_DEREF, STORE_DEREF
 from nirkit.passes.lowering._access import (
     Offset,
     has_direct_path,

@@ -9,13 +9,13 @@ from __future__ import annotations
 import math
 from typing import Final
 
-from nirkit.ir.builder import after, before
-from nirkit.ir.flags import RELAXED
-from nirkit.ir.graph import Branch, Instr, Phi, Src
-from nirkit.ir.instructions import Alu, Const, Intrinsic, Undef
-from nirkit.ir.opcodes.opcode import Opcode
-from nirkit.ir.opcodes.table import OPCODES
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.flags import RELAXED
+from nirkit.ir.core.graph import Branch, Instr, Phi, Src
+from nirkit.ir.core.instructions import Alu, Const, Intrinsic, Undef
+from nirkit.ir.core.opcode import Opcode
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.edit.builder import after, before
+from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 

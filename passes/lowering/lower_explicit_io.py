@@ -9,12 +9,12 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir import modes
-from nirkit.ir.builder import Builder, before, lane
-from nirkit.ir.graph import Instr
-from nirkit.ir.instructions import Deref, Intrinsic
-from nirkit.ir.shader import CONTROL_FLOW, Shader, Variable
-from nirkit.ir.types import Array, Declaration, Matrix, Numeric, Struct, without_arrays
+from nirkit.ir.core import modes
+from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.instructions import Deref, Intrinsic
+from nirkit.ir.core.shader import CONTROL_FLOW, Shader, Variable
+from nirkit.ir.core.types import Array, Declaration, Matrix, Numeric, Struct, without_arrays
+from nirkit.ir.edit.builder import Builder, before, lane
 from nirkit.passes.context import Context
 from nirkit.passes.lowering._access import (
     Offset,

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from nirkit.ir.builder import before
-from nirkit.ir.graph import Instr
-from nirkit.ir.instructions import Intrinsic
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.instructions import Intrinsic
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.edit.builder import before
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 

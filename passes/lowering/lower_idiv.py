@@ -9,12 +9,12 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.builder import Builder, before, whole
-from nirkit.ir.flags import RELAXED
-from nirkit.ir.graph import Instr, Lanes
-from nirkit.ir.instructions import Alu
-from nirkit.ir.numbers import bits_to_signed
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.flags import RELAXED
+from nirkit.ir.core.graph import Instr, Lanes
+from nirkit.ir.core.instructions import Alu
+from nirkit.ir.core.numbers import bits_to_signed
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.edit.builder import Builder, before, whole
 from nirkit.passes.analysis.operands import constant_lanes, is_repeated
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass

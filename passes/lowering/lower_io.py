@@ -8,14 +8,14 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir import modes
-from nirkit.ir.builder import Builder, before
+from nirkit.ir.core import modes
+from nirkit.ir.core.instructions import Deref, Intrinsic
+from nirkit.ir.core.shader import Shader, Variable
+from nirkit.ir.core.slots import builtin_name, location_name, slot_name
+from nirkit.ir.core.types import Array, Declaration, Matrix, Numeric, Struct, Type, without_arrays
+from nirkit.ir.edit.builder import Builder, before
 from nirkit.ir.errors import NirError
-from nirkit.ir.instructions import Deref, Intrinsic
-from nirkit.ir.intrinsics import LOAD_DEREF, STORE_DEREF
-from nirkit.ir.shader import Shader, Variable
-from nirkit.ir.slots import builtin_name, location_name, slot_name
-from nirkit.ir.types import Array, Declaration, Matrix, Numeric, Struct, Type, without_arrays
+from nirkit.ir.ops.intrinsics import LOAD_DEREF, STORE_DEREF
 from nirkit.passes.context import Context
 from nirkit.passes.lowering._access import (
     Offset,

@@ -6,11 +6,11 @@ local has one fixed place.
 
 from __future__ import annotations
 
-from nirkit.ir import modes
-from nirkit.ir.builder import Builder, at_start, before
-from nirkit.ir.instructions import Deref
-from nirkit.ir.shader import CONTROL_FLOW, Shader
-from nirkit.ir.types import Operand
+from nirkit.ir.core import modes
+from nirkit.ir.core.instructions import Deref
+from nirkit.ir.core.shader import CONTROL_FLOW, Shader
+from nirkit.ir.core.types import Operand
+from nirkit.ir.edit.builder import Builder, at_start, before
 from nirkit.passes.context import Context
 from nirkit.passes.lowering._access import Budget, expand_copies
 from nirkit.passes.lowering._bytes import (

@@ -6,12 +6,12 @@ must not write the other lanes back, so it becomes one guarded, masked store for
 
 from __future__ import annotations
 
-from nirkit.ir import modes
-from nirkit.ir.builder import Builder, before, lane, whole
-from nirkit.ir.graph import Instr, Lanes
-from nirkit.ir.instructions import Intrinsic
-from nirkit.ir.intrinsics import LOAD_DEREF, STORE_DEREF
-from nirkit.ir.shader import Function
+from nirkit.ir.core import modes
+from nirkit.ir.core.graph import Instr, Lanes
+from nirkit.ir.core.instructions import Intrinsic
+from nirkit.ir.core.shader import Function
+from nirkit.ir.edit.builder import Builder, before, lane, whole
+from nirkit.ir.ops.intrinsics import LOAD_DEREF, STORE_DEREF
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir import modes
-from nirkit.ir.builder import before, lane
-from nirkit.ir.graph import Lanes
-from nirkit.ir.instructions import DEREF_ARRAY, DEREF_STRUCT, Deref, Intrinsic
-from nirkit.ir.intrinsics import LOAD_DEREF
-from nirkit.ir.shader import Shader, Variable
-from nirkit.ir.transposes import (
+from nirkit.ir.core import modes
+from nirkit.ir.core.graph import Lanes
+from nirkit.ir.core.instructions import DEREF_ARRAY, DEREF_STRUCT, Deref, Intrinsic
+from nirkit.ir.core.shader import Shader, Variable
+from nirkit.ir.core.transposes import (
     BUILTIN_MATRICES,
     HEADER_KEY,
     SUFFIX,
@@ -18,7 +16,7 @@ from nirkit.ir.transposes import (
     matrix_paths,
     recorded_paths,
 )
-from nirkit.ir.types import (
+from nirkit.ir.core.types import (
     Array,
     Declaration,
     Matrix,
@@ -30,6 +28,8 @@ from nirkit.ir.types import (
     numeric,
     without_arrays,
 )
+from nirkit.ir.edit.builder import before, lane
+from nirkit.ir.ops.intrinsics import LOAD_DEREF
 from nirkit.passes.lowering._access import remove_access
 
 _UNIFORMS: Final = modes.UNIFORM | modes.UBO | modes.PUSH_CONST

@@ -12,17 +12,17 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir import modes
-from nirkit.ir.builder import Builder, before, lane
-from nirkit.ir.effects import is_volatile
-from nirkit.ir.flags import STRICT
-from nirkit.ir.float_controls import FloatControls
-from nirkit.ir.graph import IDENTITY, Instr, Lanes, Src
-from nirkit.ir.instructions import DEREF_ARRAY, Alu, Deref, Intrinsic
-from nirkit.ir.intrinsics import LOAD_DEREF
-from nirkit.ir.shader import CONTROL_FLOW, Function, Shader, Variable
-from nirkit.ir.transposes import BUILTIN_MATRICES, builtin_source
-from nirkit.ir.types import Matrix
+from nirkit.ir.core import modes
+from nirkit.ir.core.flags import STRICT
+from nirkit.ir.core.float_controls import FloatControls
+from nirkit.ir.core.graph import IDENTITY, Instr, Lanes, Src
+from nirkit.ir.core.instructions import DEREF_ARRAY, Alu, Deref, Intrinsic
+from nirkit.ir.core.shader import CONTROL_FLOW, Function, Shader, Variable
+from nirkit.ir.core.transposes import BUILTIN_MATRICES, builtin_source
+from nirkit.ir.core.types import Matrix
+from nirkit.ir.edit.builder import Builder, before, lane
+from nirkit.ir.ops.effects import is_volatile
+from nirkit.ir.ops.intrinsics import LOAD_DEREF
 from nirkit.passes.analysis.lanes import Scalar, gather, origin
 from nirkit.passes.analysis.matrix_products import (
     Product,

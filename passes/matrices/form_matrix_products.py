@@ -7,11 +7,11 @@ a product, but is left alone: forming it would keep all its terms alive at once.
 
 from __future__ import annotations
 
-from nirkit.ir.flags import STRICT
-from nirkit.ir.graph import Instr
-from nirkit.ir.instructions import Intrinsic
-from nirkit.ir.opcodes.table import OPCODES
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.flags import STRICT
+from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.instructions import Intrinsic
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.passes.analysis.lanes import Scalar, from_one_value, gather
 from nirkit.passes.analysis.matrix_products import (
     Product,

@@ -7,10 +7,10 @@ there, so it stays as it is.
 
 from __future__ import annotations
 
-from nirkit.ir.flags import STRICT
-from nirkit.ir.graph import Instr, enclosing_loop
-from nirkit.ir.instructions import Alu
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.flags import STRICT
+from nirkit.ir.core.graph import Instr, enclosing_loop
+from nirkit.ir.core.instructions import Alu
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.passes.analysis.lanes import Scalar, is_move, same_scalar
 from nirkit.passes.analysis.matrix_products import (
     Product,

@@ -5,11 +5,11 @@ Import keeps a product whole when it may turn out to be exact, so run `propagate
 
 from __future__ import annotations
 
-from nirkit.ir.builder import before, lane
-from nirkit.ir.graph import Lanes
-from nirkit.ir.instructions import Alu
-from nirkit.ir.matrix_algebra import expand_inversion, is_inversion
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.graph import Lanes
+from nirkit.ir.core.instructions import Alu
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.edit.builder import before, lane
+from nirkit.ir.edit.matrix_algebra import expand_inversion, is_inversion
 from nirkit.passes.analysis.lanes import origins
 from nirkit.passes.analysis.matrix_products import multiply_columns
 from nirkit.passes.analysis.precision import may_regroup_floats

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.builder import Builder, before, lane
-from nirkit.ir.graph import Instr
-from nirkit.ir.instructions import DEREF_WILDCARD, NO_INDICES, Deref, Intrinsic, LoadSymbol
-from nirkit.ir.modes import BUFFER_MEMORY, TEMPORARY, VOLATILE
-from nirkit.ir.types import Array, Constant, Matrix, Operand, Struct, Symbol, Type
+from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.instructions import DEREF_WILDCARD, NO_INDICES, Deref, Intrinsic, LoadSymbol
+from nirkit.ir.core.modes import BUFFER_MEMORY, TEMPORARY, VOLATILE
+from nirkit.ir.core.types import Array, Constant, Matrix, Operand, Struct, Symbol, Type
+from nirkit.ir.edit.builder import Builder, before, lane
 from nirkit.passes.analysis.places import has_volatile_member
 
 # Nothing is taken apart into more scalars and vectors than this.

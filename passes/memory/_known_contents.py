@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.graph import IDENTITY, Instr
-from nirkit.ir.instructions import DEREF_WILDCARD, Deref
-from nirkit.ir.modes import VOLATILE
-from nirkit.ir.shader import Function
+from nirkit.ir.core.graph import IDENTITY, Instr
+from nirkit.ir.core.instructions import DEREF_WILDCARD, Deref
+from nirkit.ir.core.modes import VOLATILE
+from nirkit.ir.core.shader import Function
 from nirkit.passes.analysis.aliasing import Timeline
 from nirkit.passes.analysis.places import DYNAMIC, WILDCARD, Place, Places, allows_any_index
 

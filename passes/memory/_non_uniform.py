@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from nirkit.ir.flags import NON_UNIFORM
-from nirkit.ir.graph import Instr
+from nirkit.ir.core.flags import NON_UNIFORM
+from nirkit.ir.core.graph import Instr
 
 
 def hand_on_non_uniform(load: Instr) -> None:

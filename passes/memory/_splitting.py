@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from nirkit.ir.builder import before
-from nirkit.ir.instructions import DEREF_VAR, Deref, Intrinsic
-from nirkit.ir.modes import TEMPORARY
-from nirkit.ir.shader import Shader, Variable
-from nirkit.ir.types import Struct, Type
+from nirkit.ir.core.instructions import DEREF_VAR, Deref, Intrinsic
+from nirkit.ir.core.modes import TEMPORARY
+from nirkit.ir.core.shader import Shader, Variable
+from nirkit.ir.core.types import Struct, Type
+from nirkit.ir.edit.builder import before
 from nirkit.passes.analysis.variable_usage import shader_usage
 from nirkit.passes.memory._aggregates import (
     can_split,

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from nirkit.ir.graph import Instr
-from nirkit.ir.shader import Function
+from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.shader import Function
+from nirkit.ir.core.types import Struct
 from nirkit.ir.text.printer import Formatter
-from nirkit.ir.types import Struct
 from nirkit.passes.analysis.places import WILDCARD, Place
 from nirkit.passes.memory._known_contents import KnownContents
 

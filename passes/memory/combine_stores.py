@@ -5,13 +5,13 @@ A lane that none of them wrote is never written, since another invocation may ow
 
 from __future__ import annotations
 
-from nirkit.ir.builder import before
-from nirkit.ir.effects import written_modes
-from nirkit.ir.graph import Block, Instr, Lanes
-from nirkit.ir.instructions import Call, Intrinsic, Opaque, Tex
-from nirkit.ir.intrinsics import STORE_DEREF
-from nirkit.ir.modes import COHERENT, VOLATILE
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.graph import Block, Instr, Lanes
+from nirkit.ir.core.instructions import Call, Intrinsic, Opaque, Tex
+from nirkit.ir.core.modes import COHERENT, VOLATILE
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.edit.builder import before
+from nirkit.ir.ops.effects import written_modes
+from nirkit.ir.ops.intrinsics import STORE_DEREF
 from nirkit.passes.analysis.aliasing import Timeline
 from nirkit.passes.analysis.places import Place, Places, without_trivial_casts
 from nirkit.passes.context import Context

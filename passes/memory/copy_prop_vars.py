@@ -9,14 +9,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from nirkit.ir.builder import Builder, after, before
-from nirkit.ir.effects import written_modes
-from nirkit.ir.graph import Body, If, Instr, Lanes, Loop
-from nirkit.ir.instructions import NO_INDICES, Call, Deref, Intrinsic, Opaque
-from nirkit.ir.intrinsics import BARRIER, COPY_DEREF, LOAD_DEREF, STORE_DEREF, STORES
-from nirkit.ir.modes import COHERENT, VOLATILE
-from nirkit.ir.shader import CONTROL_FLOW, Function
-from nirkit.ir.types import Struct
+from nirkit.ir.core.graph import Body, If, Instr, Lanes, Loop
+from nirkit.ir.core.instructions import NO_INDICES, Call, Deref, Intrinsic, Opaque
+from nirkit.ir.core.modes import COHERENT, VOLATILE
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.types import Struct
+from nirkit.ir.edit.builder import Builder, after, before
+from nirkit.ir.ops.effects import written_modes
+from nirkit.ir.ops.intrinsics import BARRIER, COPY_DEREF, LOAD_DEREF, STORE_DEREF, STORES
 from nirkit.passes.analysis import lanes
 from nirkit.passes.analysis.aliasing import (
     ALL_LANES,

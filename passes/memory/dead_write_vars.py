@@ -6,11 +6,11 @@ A write to memory that others can see is also read by whatever may publish it or
 
 from __future__ import annotations
 
-from nirkit.ir import modes
-from nirkit.ir.graph import Block
-from nirkit.ir.instructions import Call, Intrinsic, Opaque, Tex
-from nirkit.ir.intrinsics import COPY_DEREF, STORE_DEREF
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core import modes
+from nirkit.ir.core.graph import Block
+from nirkit.ir.core.instructions import Call, Intrinsic, Opaque, Tex
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.ops.intrinsics import COPY_DEREF, STORE_DEREF
 from nirkit.passes.analysis.aliasing import ALL_LANES, Timeline
 from nirkit.passes.analysis.places import Place, Places
 from nirkit.passes.context import Context

@@ -6,10 +6,10 @@ that nothing uses is removed.
 
 from __future__ import annotations
 
-from nirkit.ir.flags import NON_UNIFORM
-from nirkit.ir.instructions import DEREF_ARRAY, DEREF_CAST, DEREF_PTR_AS_ARRAY, Const, Deref
-from nirkit.ir.modes import TEMPORARY
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.flags import NON_UNIFORM
+from nirkit.ir.core.instructions import DEREF_ARRAY, DEREF_CAST, DEREF_PTR_AS_ARRAY, Const, Deref
+from nirkit.ir.core.modes import TEMPORARY
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 

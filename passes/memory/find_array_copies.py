@@ -7,12 +7,12 @@ from an array for each member into one array of structs. If every store to `loca
 
 from __future__ import annotations
 
-from nirkit.ir import modes
-from nirkit.ir.builder import before
-from nirkit.ir.effects import is_pure
-from nirkit.ir.instructions import DEREF_ARRAY, Deref, Intrinsic
-from nirkit.ir.intrinsics import LOAD_DEREF
-from nirkit.ir.shader import CONTROL_FLOW, Function, Variable
+from nirkit.ir.core import modes
+from nirkit.ir.core.instructions import DEREF_ARRAY, Deref, Intrinsic
+from nirkit.ir.core.shader import CONTROL_FLOW, Function, Variable
+from nirkit.ir.edit.builder import before
+from nirkit.ir.ops.effects import is_pure
+from nirkit.ir.ops.intrinsics import LOAD_DEREF
 from nirkit.passes.analysis.places import allows_any_index
 from nirkit.passes.analysis.variable_usage import Usage, local_usage
 from nirkit.passes.context import Context

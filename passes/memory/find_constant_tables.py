@@ -6,10 +6,10 @@ stores stand does not matter, since a read before them is undefined. Equal table
 
 from __future__ import annotations
 
-from nirkit.ir.instructions import Const
-from nirkit.ir.modes import FUNCTION_TEMP, TEMPORARY
-from nirkit.ir.shader import CONTROL_FLOW, Shader, Variable
-from nirkit.ir.types import Constant, Numeric, Operand, Type
+from nirkit.ir.core.instructions import Const
+from nirkit.ir.core.modes import FUNCTION_TEMP, TEMPORARY
+from nirkit.ir.core.shader import CONTROL_FLOW, Shader, Variable
+from nirkit.ir.core.types import Constant, Numeric, Operand, Type
 from nirkit.passes.analysis.variable_usage import Usage, drop_variables, shader_usage
 from nirkit.passes.context import Context
 from nirkit.passes.memory._aggregates import count_leaves

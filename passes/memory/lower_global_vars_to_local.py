@@ -5,9 +5,9 @@ Any other function may run twice, and must then find what it left. So inline fir
 
 from __future__ import annotations
 
-from nirkit.ir.instructions import Call, Deref
-from nirkit.ir.modes import FUNCTION_TEMP, SHADER_TEMP
-from nirkit.ir.shader import CONTROL_FLOW, Function, Shader, Variable
+from nirkit.ir.core.instructions import Call, Deref
+from nirkit.ir.core.modes import FUNCTION_TEMP, SHADER_TEMP
+from nirkit.ir.core.shader import CONTROL_FLOW, Function, Shader, Variable
 from nirkit.passes.analysis.variable_usage import drop_variables, shader_usage
 from nirkit.passes.context import Context
 from nirkit.passes.registry import shader_pass

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from nirkit.ir.instructions import Intrinsic
-from nirkit.ir.intrinsics import COPY_DEREF
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.instructions import Intrinsic
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.ops.intrinsics import COPY_DEREF
 from nirkit.passes.context import Context
 from nirkit.passes.memory._aggregates import is_small_copy, lower_copy
 from nirkit.passes.registry import function_pass

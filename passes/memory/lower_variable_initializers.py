@@ -6,11 +6,11 @@ index it stays a table. A uniform's initialiser is only a default, which the hos
 
 from __future__ import annotations
 
-from nirkit.ir.builder import before
-from nirkit.ir.instructions import Deref
-from nirkit.ir.modes import TEMPORARY
-from nirkit.ir.shader import CONTROL_FLOW, Shader, Variable
-from nirkit.ir.types import Operand
+from nirkit.ir.core.instructions import Deref
+from nirkit.ir.core.modes import TEMPORARY
+from nirkit.ir.core.shader import CONTROL_FLOW, Shader, Variable
+from nirkit.ir.core.types import Operand
+from nirkit.ir.edit.builder import before
 from nirkit.passes.analysis.variable_usage import shader_usage
 from nirkit.passes.context import Context
 from nirkit.passes.memory._aggregates import constant_part, load_constant

@@ -7,13 +7,13 @@ and is read at dynamic indices: `copy-prop-vars` can make those reads go to the 
 
 from __future__ import annotations
 
-from nirkit.ir.builder import at_start
-from nirkit.ir.flags import NO_FLAGS, RELAXED, Flags
-from nirkit.ir.instructions import Deref, Intrinsic
-from nirkit.ir.modes import FUNCTION_TEMP
-from nirkit.ir.shader import CONTROL_FLOW, Function, Variable
-from nirkit.ir.ssa import Slot, build_ssa
-from nirkit.ir.types import OpaqueType, Struct, Type
+from nirkit.ir.core.flags import NO_FLAGS, RELAXED, Flags
+from nirkit.ir.core.instructions import Deref, Intrinsic
+from nirkit.ir.core.modes import FUNCTION_TEMP
+from nirkit.ir.core.shader import CONTROL_FLOW, Function, Variable
+from nirkit.ir.core.types import OpaqueType, Struct, Type
+from nirkit.ir.edit.builder import at_start
+from nirkit.ir.edit.ssa import Slot, build_ssa
 from nirkit.passes.analysis.aliasing import Timeline
 from nirkit.passes.analysis.places import Place, Places
 from nirkit.passes.analysis.variable_usage import Usage, local_usage

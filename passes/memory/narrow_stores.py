@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.effects import is_volatile, written_modes
-from nirkit.ir.graph import Instr
-from nirkit.ir.instructions import Alu, Intrinsic, Undef
-from nirkit.ir.intrinsics import LOAD_DEREF, STORE_DEREF
-from nirkit.ir.opcodes.table import vec_opcode
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.instructions import Alu, Intrinsic, Undef
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.ops.alu.table import vec_opcode
+from nirkit.ir.ops.effects import is_volatile, written_modes
+from nirkit.ir.ops.intrinsics import LOAD_DEREF, STORE_DEREF
 from nirkit.passes.analysis.places import Places
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass

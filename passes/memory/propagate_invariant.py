@@ -7,15 +7,15 @@ no earlier pass, and must come before any that removes variables or rounds diffe
 
 from __future__ import annotations
 
-from nirkit.ir import modes
-from nirkit.ir.effects import read_modes
-from nirkit.ir.flags import EXACT
-from nirkit.ir.graph import Block, Body, If, Instr, Loop, Phi
-from nirkit.ir.instructions import Alu, Call, Deref, Intrinsic, Opaque
-from nirkit.ir.intrinsics import COPY_DEREF, LOAD_PARAM, LOADS, STORES
-from nirkit.ir.shader import CONTROL_FLOW, Function, Shader, Variable
-from nirkit.ir.slots import builtin_name, location_name, slot_name
-from nirkit.ir.types import Array, Struct, Type, without_arrays
+from nirkit.ir.core import modes
+from nirkit.ir.core.flags import EXACT
+from nirkit.ir.core.graph import Block, Body, If, Instr, Loop, Phi
+from nirkit.ir.core.instructions import Alu, Call, Deref, Intrinsic, Opaque
+from nirkit.ir.core.shader import CONTROL_FLOW, Function, Shader, Variable
+from nirkit.ir.core.slots import builtin_name, location_name, slot_name
+from nirkit.ir.core.types import Array, Struct, Type, without_arrays
+from nirkit.ir.ops.effects import read_modes
+from nirkit.ir.ops.intrinsics import COPY_DEREF, LOAD_PARAM, LOADS, STORES
 from nirkit.passes.analysis.writers import ANY, Path, Writers
 from nirkit.passes.context import Context
 from nirkit.passes.registry import shader_pass

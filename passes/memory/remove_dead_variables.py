@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.effects import is_volatile
-from nirkit.ir.modes import SHARED, TEMPORARY
-from nirkit.ir.shader import CONTROL_FLOW, Shader, Variable
+from nirkit.ir.core.modes import SHARED, TEMPORARY
+from nirkit.ir.core.shader import CONTROL_FLOW, Shader, Variable
+from nirkit.ir.ops.effects import is_volatile
 from nirkit.passes.analysis.aliasing import may_overlap_others
 from nirkit.passes.analysis.variable_usage import Usage, drop_variables, shader_usage
 from nirkit.passes.context import Context

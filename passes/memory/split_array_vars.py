@@ -5,8 +5,8 @@ Only the elements that are used get one, so a huge array costs nothing.
 
 from __future__ import annotations
 
-from nirkit.ir.shader import CONTROL_FLOW, Shader
-from nirkit.ir.types import Array
+from nirkit.ir.core.shader import CONTROL_FLOW, Shader
+from nirkit.ir.core.types import Array
 from nirkit.passes.context import Context
 from nirkit.passes.memory._splitting import split_variables
 from nirkit.passes.registry import shader_pass

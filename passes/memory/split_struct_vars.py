@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from nirkit.ir.shader import CONTROL_FLOW, Shader
-from nirkit.ir.types import Struct
+from nirkit.ir.core.shader import CONTROL_FLOW, Shader
+from nirkit.ir.core.types import Struct
 from nirkit.passes.context import Context
 from nirkit.passes.memory._splitting import split_variables
 from nirkit.passes.registry import shader_pass

@@ -15,8 +15,8 @@ from typing import Any
 import bitwuzla
 from bitwuzla import Kind, Option, Result, RoundingMode
 
-from nirkit.ir.numbers import float_to_bits
-from nirkit.ir.opcodes.domain import FRACTION_BITS, Term
+from nirkit.ir.core.numbers import float_to_bits
+from nirkit.ir.ops.domain import FRACTION_BITS, Term
 from nirkit.passes.prove.claim import Claim, Inputs, Subject, TranscendentalError
 
 _ROUNDINGS = {

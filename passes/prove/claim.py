@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 
-from nirkit.ir.opcodes.domain import Bits, Domain, Float, Lane, Term, apply
-from nirkit.ir.opcodes.table import OPCODES
+from nirkit.ir.ops.alu.table import OPCODES
+from nirkit.ir.ops.domain import Bits, Domain, Float, Lane, Term, apply
 from nirkit.passes.analysis.folding import NEVER_ROUNDED
 from nirkit.passes.rules.model import (
     CONST,

@@ -18,7 +18,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from nirkit.ir.errors import NirError
-from nirkit.ir.opcodes.table import OPCODES
+from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.passes.rules.checker import check_rule
 from nirkit.passes.rules.model import (
     EVERY_LOSS,

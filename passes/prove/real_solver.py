@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import z3
 
-from nirkit.ir.numbers import bits_to_float, float_to_bits
-from nirkit.ir.opcodes.domain import Term
+from nirkit.ir.core.numbers import bits_to_float, float_to_bits
+from nirkit.ir.ops.domain import Term
 from nirkit.passes.prove.claim import (
     Claim,
     Inputs,

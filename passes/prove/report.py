@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from nirkit.ir.builder import Builder, at_end, whole
-from nirkit.ir.graph import Lanes
-from nirkit.ir.modes import SHADER_OUT
-from nirkit.ir.numbers import bits_to_float, bits_to_signed, float_to_bits
-from nirkit.ir.opcodes.table import OPCODES
-from nirkit.ir.shader import EntryPoint, Shader, Variable
-from nirkit.ir.types import numeric
+from nirkit.ir.core.graph import Lanes
+from nirkit.ir.core.modes import SHADER_OUT
+from nirkit.ir.core.numbers import bits_to_float, bits_to_signed, float_to_bits
+from nirkit.ir.core.shader import EntryPoint, Shader, Variable
+from nirkit.ir.core.types import numeric
+from nirkit.ir.edit.builder import Builder, at_end, whole
+from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.passes.prove.claim import Inputs, Subject
 from nirkit.passes.prove.prover import STATUSES, Verdict, bit_sizes
 from nirkit.passes.rules.model import VARIABLE, Node, postorder

@@ -8,9 +8,9 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from nirkit.ir.numbers import bits_to_float, float_to_bits
-from nirkit.ir.opcodes.domain import FRACTION_BITS, Float, Lane
-from nirkit.ir.opcodes.scalar import SCALARS, ScalarDomain
+from nirkit.ir.core.numbers import bits_to_float, float_to_bits
+from nirkit.ir.ops.domain import FRACTION_BITS, Float, Lane
+from nirkit.ir.ops.scalar import SCALARS, ScalarDomain
 from nirkit.passes.prove.claim import Claim, Inputs, Subject
 from nirkit.passes.rules.model import LITERAL, LOWER, ROUNDING, Node, postorder
 

@@ -13,10 +13,10 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Final
 
-from nirkit.ir.clone import clone_shader
-from nirkit.ir.instructions import Intrinsic
-from nirkit.ir.shader import Shader
-from nirkit.ir.ssa import repair_ssa
+from nirkit.ir.core.instructions import Intrinsic
+from nirkit.ir.core.shader import Shader
+from nirkit.ir.edit.clone import clone_shader
+from nirkit.ir.edit.ssa import repair_ssa
 from nirkit.ir.text.parser import parse_shader
 from nirkit.ir.text.printer import print_shader
 from nirkit.ir.validate import validate_shader

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from nirkit.ir.graph import Instr
-from nirkit.ir.shader import Shader
+from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.shader import Shader
 
 Edit = Callable[[], object]
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from functools import partial
 from typing import Final
 
-from nirkit.ir.builder import before
-from nirkit.ir.control import add_edge, remove_construct, remove_edge
-from nirkit.ir.effects import can_remove
-from nirkit.ir.flags import NO_FLAGS
-from nirkit.ir.graph import Construct, If, Instr, Jump, Loop
-from nirkit.ir.instructions import Call, Deref
-from nirkit.ir.shader import Function, Shader, Variable
+from nirkit.ir.core.flags import NO_FLAGS
+from nirkit.ir.core.graph import Construct, If, Instr, Jump, Loop
+from nirkit.ir.core.instructions import Call, Deref
+from nirkit.ir.core.shader import Function, Shader, Variable
+from nirkit.ir.edit.builder import before
+from nirkit.ir.edit.control import add_edge, remove_construct, remove_edge
+from nirkit.ir.ops.effects import can_remove
 from nirkit.passes.context import Context
 from nirkit.passes.control._reshape import Reshaping, dissolve, straighten
 from nirkit.passes.manager import run_passes

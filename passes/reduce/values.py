@@ -9,13 +9,13 @@ from __future__ import annotations
 from functools import partial
 from typing import Final
 
-from nirkit.ir.builder import Builder, after, before, whole
-from nirkit.ir.effects import can_remove, can_speculate
-from nirkit.ir.graph import Instr, Lanes, Src
-from nirkit.ir.instructions import Alu, Const, Deref, Intrinsic, Undef
-from nirkit.ir.intrinsics import LOAD_DEREF, STORE_DEREF
-from nirkit.ir.numbers import float_to_bits
-from nirkit.ir.shader import Function, Shader
+from nirkit.ir.core.graph import Instr, Lanes, Src
+from nirkit.ir.core.instructions import Alu, Const, Deref, Intrinsic, Undef
+from nirkit.ir.core.numbers import float_to_bits
+from nirkit.ir.core.shader import Function, Shader
+from nirkit.ir.edit.builder import Builder, after, before, whole
+from nirkit.ir.ops.effects import can_remove, can_speculate
+from nirkit.ir.ops.intrinsics import LOAD_DEREF, STORE_DEREF
 from nirkit.passes.reduce.step import Edit, all_instructions
 
 _MAX_BISECTED: Final = 4096  # values; their slices take its square in bits

@@ -10,10 +10,10 @@ import itertools
 import math
 import re
 
-from nirkit.ir.numbers import bits_to_float, float_to_bits
-from nirkit.ir.opcodes.define import ALL_SIZES, FLOAT_SIZES
-from nirkit.ir.opcodes.opcode import Opcode
-from nirkit.ir.opcodes.table import OPCODES
+from nirkit.ir.core.numbers import bits_to_float, float_to_bits
+from nirkit.ir.core.opcode import Opcode
+from nirkit.ir.ops.alu.define import ALL_SIZES, FLOAT_SIZES
+from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.ir.suggest import suggestion
 from nirkit.passes.rules.model import (
     CONST,

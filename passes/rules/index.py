@@ -10,9 +10,9 @@ from __future__ import annotations
 import itertools
 from typing import Final
 
-from nirkit.ir.instructions import Alu
-from nirkit.ir.opcodes.opcode import Opcode
-from nirkit.ir.opcodes.table import OPCODES
+from nirkit.ir.core.instructions import Alu
+from nirkit.ir.core.opcode import Opcode
+from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.passes.rules.library import RuleSet, root_key
 from nirkit.passes.rules.model import (
     CONST,

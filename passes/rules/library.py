@@ -17,7 +17,7 @@ from hashlib import blake2b
 from typing import Final
 
 from nirkit.ir.errors import NirError
-from nirkit.ir.opcodes.table import OPCODES
+from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.passes.rules.model import LOWER, Rule, decode, encode, postorder
 
 MAX_FILE_BYTES: Final = 1 << 20
@@ -134,7 +134,7 @@ def _grouped(rules: list[Rule]) -> dict[str, str]:
 def _fingerprint(group: str) -> str:
     language = ("rules.tx", "textx_parser.py", "checker.py", "widths.py", "model.py", "library.py")
     paths = [_folder("nirkit.passes.rules", name) for name in language] + builtin_files(group)
-    paths += _files(_folder("nirkit.ir.opcodes", "meanings"), ".py")
+    paths += _files(_folder("nirkit.ir.ops", "alu"), ".py")
     contents = []
     for path in paths:
         with open(path, "rb") as file:

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
-from nirkit.ir.flags import EXACT, PRESERVE, PRESERVE_INF, PRESERVE_NAN, PRESERVE_SIGNED_ZERO, Flags
-from nirkit.ir.float_controls import FloatControls
-from nirkit.ir.graph import IDENTITY, Instr, Lanes, enclosing_loop
-from nirkit.ir.instructions import Alu, Const
-from nirkit.ir.opcodes.scalar import evaluate
-from nirkit.ir.opcodes.table import OPCODES
+from nirkit.ir.core.flags import (
+    EXACT,
+    PRESERVE,
+    PRESERVE_INF,
+    PRESERVE_NAN,
+    PRESERVE_SIGNED_ZERO,
+    Flags,
+)
+from nirkit.ir.core.float_controls import FloatControls
+from nirkit.ir.core.graph import IDENTITY, Instr, Lanes, enclosing_loop
+from nirkit.ir.core.instructions import Alu, Const
+from nirkit.ir.ops.alu.table import OPCODES
+from nirkit.ir.ops.scalar import evaluate
 from nirkit.passes.analysis.lanes import is_move
 from nirkit.passes.analysis.operands import (
     constant_lanes,

@@ -6,12 +6,12 @@ widens scalar work. Constants stay outside the block until an instruction reads 
 
 from __future__ import annotations
 
-from nirkit.ir.builder import Builder, before, whole
-from nirkit.ir.flags import EXACT, NO_WRAP, NON_UNIFORM, RELAXED
-from nirkit.ir.float_controls import FloatControls
-from nirkit.ir.graph import Instr, Lanes
-from nirkit.ir.instructions import Alu, Const
-from nirkit.ir.opcodes.table import OPCODES
+from nirkit.ir.core.flags import EXACT, NO_WRAP, NON_UNIFORM, RELAXED
+from nirkit.ir.core.float_controls import FloatControls
+from nirkit.ir.core.graph import Instr, Lanes
+from nirkit.ir.core.instructions import Alu, Const
+from nirkit.ir.edit.builder import Builder, before, whole
+from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.passes.analysis.folding import fold
 from nirkit.passes.analysis.operands import constant_lanes, is_repeated
 from nirkit.passes.rules.index import is_gather

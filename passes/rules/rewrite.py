@@ -9,11 +9,11 @@ from __future__ import annotations
 import functools
 from typing import Final
 
+from nirkit.ir.core.float_controls import FloatControls
+from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.instructions import Alu, Const
+from nirkit.ir.core.shader import Function
 from nirkit.ir.errors import NirError
-from nirkit.ir.float_controls import FloatControls
-from nirkit.ir.graph import Instr
-from nirkit.ir.instructions import Alu, Const
-from nirkit.ir.shader import Function
 from nirkit.passes.analysis.operands import sole_user
 from nirkit.passes.context import Context
 from nirkit.passes.rules.index import Index

@@ -6,7 +6,7 @@ the replacement it flows up from the variables. A scalar is accepted wherever a 
 
 from __future__ import annotations
 
-from nirkit.ir.opcodes.opcode import Opcode
+from nirkit.ir.core.opcode import Opcode
 from nirkit.passes.rules.model import ANY_WIDTH
 from nirkit.passes.rules.syntax import Term, WrittenRule
 

@@ -5,9 +5,9 @@ Operations on whole vectors, such as dot products, are the lowering rules' busin
 
 from __future__ import annotations
 
-from nirkit.ir.builder import before, lane
-from nirkit.ir.instructions import Alu
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.instructions import Alu
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.edit.builder import before, lane
 from nirkit.passes.analysis.lanes import is_per_lane
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass

@@ -6,11 +6,11 @@ Other users cannot swizzle, so they look only through a move that changes nothin
 
 from __future__ import annotations
 
-from nirkit.ir.builder import Builder
-from nirkit.ir.flags import NON_UNIFORM
-from nirkit.ir.graph import Instr, Src
-from nirkit.ir.instructions import Alu, Const
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.flags import NON_UNIFORM
+from nirkit.ir.core.graph import Instr, Src
+from nirkit.ir.core.instructions import Alu, Const
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.edit.builder import Builder
 from nirkit.passes.analysis.lanes import MOV, from_one_value, gather, is_move, origins
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass

@@ -6,12 +6,12 @@ with inexact gives exact. Loads count when their memory is read-only.
 
 from __future__ import annotations
 
-from nirkit.ir.dominance import dominates, require_dominance
-from nirkit.ir.effects import is_convergent, is_pure
-from nirkit.ir.flags import RELAXED
-from nirkit.ir.graph import Body, Instr, Phi
-from nirkit.ir.instructions import Alu, Const, Deref, Intrinsic, LoadSymbol, Tex
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.flags import RELAXED
+from nirkit.ir.core.graph import Body, Instr, Phi
+from nirkit.ir.core.instructions import Alu, Const, Deref, Intrinsic, LoadSymbol, Tex
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.edit.dominance import dominates, require_dominance
+from nirkit.ir.ops.effects import is_convergent, is_pure
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 

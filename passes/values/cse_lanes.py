@@ -6,11 +6,11 @@ is left to `cse`, so that its shape does not depend on what surrounds it.
 
 from __future__ import annotations
 
-from nirkit.ir.builder import before
-from nirkit.ir.dominance import dominates, require_dominance
-from nirkit.ir.graph import Instr, Lanes
-from nirkit.ir.instructions import Alu, Const
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.graph import Instr, Lanes
+from nirkit.ir.core.instructions import Alu, Const
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.edit.builder import before
+from nirkit.ir.edit.dominance import dominates, require_dominance
 from nirkit.passes.analysis.lanes import Scalar, gather, is_per_lane, origin
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass

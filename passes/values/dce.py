@@ -5,9 +5,9 @@ Marks from the roots rather than counting uses, so a dead cycle of phis goes too
 
 from __future__ import annotations
 
-from nirkit.ir.effects import can_remove
-from nirkit.ir.graph import If, Instr
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.graph import If, Instr
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.ops.effects import can_remove
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 

@@ -9,13 +9,13 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.builder import Builder, before, whole
-from nirkit.ir.flags import RELAXED, STRICT
-from nirkit.ir.graph import IDENTITY, Lanes
-from nirkit.ir.instructions import Alu, Const
-from nirkit.ir.opcodes.opcode import Opcode
-from nirkit.ir.opcodes.table import OPCODES
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.flags import RELAXED, STRICT
+from nirkit.ir.core.graph import IDENTITY, Lanes
+from nirkit.ir.core.instructions import Alu, Const
+from nirkit.ir.core.opcode import Opcode
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.edit.builder import Builder, before, whole
+from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.passes.analysis.precision import may_regroup_floats
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass

@@ -6,13 +6,13 @@ goes too. What is left with no lane at all is for `dce`.
 
 from __future__ import annotations
 
-from nirkit.ir.builder import after, at_end
-from nirkit.ir.effects import can_remove
-from nirkit.ir.graph import IDENTITY, LANE_COUNTS, If, Instr, Lanes, Phi
-from nirkit.ir.instructions import Alu, Intrinsic
-from nirkit.ir.intrinsics import HAS_WRITE_MASK, STORE_DEREF
-from nirkit.ir.opcodes.table import vec_opcode
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.graph import IDENTITY, LANE_COUNTS, If, Instr, Lanes, Phi
+from nirkit.ir.core.instructions import Alu, Intrinsic
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.edit.builder import after, at_end
+from nirkit.ir.ops.alu.table import vec_opcode
+from nirkit.ir.ops.effects import can_remove
+from nirkit.ir.ops.intrinsics import HAS_WRITE_MASK, STORE_DEREF
 from nirkit.passes.analysis.lanes import MOV, is_move, is_per_lane
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass

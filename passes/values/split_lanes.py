@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.builder import before
-from nirkit.ir.flags import STRICT
-from nirkit.ir.instructions import Alu, Const
-from nirkit.ir.numbers import bits_to_float
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.flags import STRICT
+from nirkit.ir.core.instructions import Alu, Const
+from nirkit.ir.core.numbers import bits_to_float
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.edit.builder import before
 from nirkit.passes.analysis.lanes import Scalar, gather, is_per_lane, origin, origins
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass

@@ -5,12 +5,12 @@ Arithmetic on an undefined value stays: real shaders multiply one by zero and ex
 
 from __future__ import annotations
 
-from nirkit.ir.builder import before
-from nirkit.ir.effects import is_volatile
-from nirkit.ir.graph import Lanes
-from nirkit.ir.instructions import Alu, Intrinsic, Undef
-from nirkit.ir.intrinsics import STORE_DEREF
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.graph import Lanes
+from nirkit.ir.core.instructions import Alu, Intrinsic, Undef
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.edit.builder import before
+from nirkit.ir.ops.effects import is_volatile
+from nirkit.ir.ops.intrinsics import STORE_DEREF
 from nirkit.passes.analysis.lanes import origin
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass

@@ -6,10 +6,10 @@ adds a lane, and packs only where fewer instructions remain.
 
 from __future__ import annotations
 
-from nirkit.ir.builder import before
-from nirkit.ir.graph import Instr
-from nirkit.ir.instructions import Alu, Const
-from nirkit.ir.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.instructions import Alu, Const
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.edit.builder import before
 from nirkit.passes.analysis.lanes import (
     MOV,
     Scalar,

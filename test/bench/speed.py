@@ -36,7 +36,7 @@ MOST_MEMORY_GROWTH = 1.25
 
 
 def describe_build(folder):
-    probe = "import nirkit.ir.graph as graph; print(graph.__file__)"
+    probe = "import nirkit.ir.core.graph as graph; print(graph.__file__)"
     path = subprocess.check_output([folder / "python", "-c", probe], text=True).strip()
     return "uncompiled" if path.endswith(".py") else "compiled"
 

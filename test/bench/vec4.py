@@ -17,11 +17,11 @@ from pathlib import Path
 from nirkit.backend.lowering import lower
 from nirkit.backend.targets import find_target, register_target
 from nirkit.backend.vec4 import assembly_stats, compile_shader, load_assembly
-from nirkit.ir.clone import clone_shader
+from nirkit.ir.core.instructions import Deref
+from nirkit.ir.edit.clone import clone_shader
 from nirkit.ir.errors import NirError
+from nirkit.ir.exec.compare import Reference
 from nirkit.ir.glsl.compiler import compile_glsl
-from nirkit.ir.instructions import Deref
-from nirkit.ir.interp.compare import Reference
 from nirkit.ir.spirv.importer import import_spirv
 from nirkit.passes.context import Context
 

@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from nirkit.ir.builder import at_start
-from nirkit.ir.dominance import require_dominance
+from nirkit.ir.core.instructions import Alu
+from nirkit.ir.edit.builder import at_start
+from nirkit.ir.edit.dominance import require_dominance
 from nirkit.ir.errors import NirError
-from nirkit.ir.instructions import Alu
 from nirkit.ir.text.parser import parse_shader
 from nirkit.ir.validate import validate_shader
 from support.snippets import instructions, shader_text

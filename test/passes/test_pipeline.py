@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from nirkit.backend.spirv.emitter import emit_spirv
-from nirkit.ir.instructions import Alu, Intrinsic, Tex
+from nirkit.ir.core.instructions import Alu, Intrinsic, Tex
 from nirkit.ir.spirv.importer import import_spirv
 from nirkit.ir.validate import validate_shader
 from nirkit.passes.context import Context

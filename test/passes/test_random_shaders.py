@@ -11,7 +11,7 @@ import pytest
 from nirkit.backend.lowering import lower
 from nirkit.backend.spirv.emitter import emit_spirv
 from nirkit.backend.vec4 import compile_shader, load_assembly
-from nirkit.ir.interp.compare import Reference
+from nirkit.ir.exec.compare import Reference
 from nirkit.ir.spirv.importer import import_spirv
 from nirkit.ir.validate import validate_shader
 from nirkit.passes.context import Context

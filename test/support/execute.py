@@ -6,12 +6,12 @@ Inputs are seeded. Exact and integer results must keep their bits; other floats 
 legal rewrites can move them. A shader that cannot run, or that has no defined result, fails.
 """
 
-from nirkit.ir.clone import clone_shader
-from nirkit.ir.interp.compare import compare
-from nirkit.ir.interp.interface.grid import Launch
-from nirkit.ir.interp.interface.inputs import Inputs
-from nirkit.ir.interp.report import as_data
-from nirkit.ir.interp.run import run
+from nirkit.ir.edit.clone import clone_shader
+from nirkit.ir.exec.compare import compare
+from nirkit.ir.exec.interface.grid import Launch
+from nirkit.ir.exec.interface.inputs import Inputs
+from nirkit.ir.exec.report import as_data
+from nirkit.ir.exec.run import run
 from nirkit.ir.text.parser import parse_shader
 from nirkit.ir.text.printer import print_shader
 from nirkit.ir.validate import validate_shader

@@ -10,15 +10,15 @@ import ast
 import math
 import random
 
-from nirkit.ir import flags
-from nirkit.ir.builder import at_end, whole
-from nirkit.ir.graph import Lanes
-from nirkit.ir.instructions import Alu, Const, Intrinsic
-from nirkit.ir.modes import SHADER_IN, SHADER_OUT
-from nirkit.ir.numbers import bits_to_float, bits_to_signed, float_to_bits
-from nirkit.ir.opcodes.scalar import evaluate
-from nirkit.ir.shader import EntryPoint, Shader, Variable
-from nirkit.ir.types import numeric
+from nirkit.ir.core import flags
+from nirkit.ir.core.graph import Lanes
+from nirkit.ir.core.instructions import Alu, Const, Intrinsic
+from nirkit.ir.core.modes import SHADER_IN, SHADER_OUT
+from nirkit.ir.core.numbers import bits_to_float, bits_to_signed, float_to_bits
+from nirkit.ir.core.shader import EntryPoint, Shader, Variable
+from nirkit.ir.core.types import numeric
+from nirkit.ir.edit.builder import at_end, whole
+from nirkit.ir.ops.scalar import evaluate
 from nirkit.ir.validate import validate_shader
 from nirkit.passes.context import Context
 from nirkit.passes.manager import run_passes

@@ -1,11 +1,11 @@
 """Small shaders for the tests of lowering and of the vec4 back end."""
 
 from nirkit.backend.lowering import lower
-from nirkit.ir.clone import clone_shader
-from nirkit.ir.instructions import Alu, Intrinsic
-from nirkit.ir.opcodes.table import OPCODES
+from nirkit.ir.core.instructions import Alu, Intrinsic
+from nirkit.ir.core.types import numeric
+from nirkit.ir.edit.clone import clone_shader
+from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.ir.spirv.importer import import_spirv
-from nirkit.ir.types import numeric
 from nirkit.ir.validate import validate_shader
 from nirkit.passes.context import Context
 from support.execute import as_shader

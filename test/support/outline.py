@@ -1,8 +1,8 @@
 """Short tests of control flow: a body goes in, and a one-line outline of the result comes out."""
 
-from nirkit.ir.control import constructs
-from nirkit.ir.graph import If, Jump, Phi
-from nirkit.ir.instructions import Alu, Call, Intrinsic, Tex
+from nirkit.ir.core.graph import If, Jump, Phi
+from nirkit.ir.core.instructions import Alu, Call, Intrinsic, Tex
+from nirkit.ir.edit.control import constructs
 from nirkit.passes.context import Context
 from support.execute import as_shader, assert_pass_keeps_results
 

@@ -2,11 +2,11 @@
 
 import random
 
-from nirkit.ir import modes
-from nirkit.ir.builder import Builder
-from nirkit.ir.instructions import Call
-from nirkit.ir.shader import EntryPoint, Parameter, Shader, Variable
-from nirkit.ir.types import BOOL, UINT, Constant, array
+from nirkit.ir.core import modes
+from nirkit.ir.core.instructions import Call
+from nirkit.ir.core.shader import EntryPoint, Parameter, Shader, Variable
+from nirkit.ir.core.types import BOOL, UINT, Constant, array
+from nirkit.ir.edit.builder import Builder
 
 
 def random_control_flow(seed):

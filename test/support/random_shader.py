@@ -9,7 +9,7 @@ import contextlib
 import random
 import sys
 
-from nirkit.ir.opcodes.table import OPCODES
+from nirkit.ir.ops.alu.table import OPCODES
 
 DECLARATIONS = """\
 decl_struct Pair { vec2 a; int[3] n; float b }

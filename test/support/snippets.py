@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from nirkit.ir.instructions import Alu
+from nirkit.ir.core.instructions import Alu
 from nirkit.ir.spirv.importer import import_spirv
 from nirkit.passes.analysis.lanes import is_move
 from support.toolchain import compile_glsl

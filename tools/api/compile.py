@@ -11,13 +11,13 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, overload
 
+from nirkit.ir.core.shader import Shader
 from nirkit.ir.errors import NirError
-from nirkit.ir.shader import Shader
 from nirkit.ir.validate import validate_shader
 from nirkit.passes.context import Context
 
 if TYPE_CHECKING:
-    from nirkit.ir.interp.compare import Comparison
+    from nirkit.ir.exec.compare import Comparison
 
 
 def parse(text: str, path: str = "") -> Shader:
@@ -73,7 +73,7 @@ def validate(shader: Shader) -> None:
 
 def clone(shader: Shader) -> Shader:
     """A copy to edit. The IR's objects neither pickle nor deep-copy."""
-    from nirkit.ir.clone import clone_shader
+    from nirkit.ir.edit.clone import clone_shader
 
     validate(shader)
     return clone_shader(shader)
@@ -141,11 +141,11 @@ def interpret(
     groups: tuple[int, int, int] = (1, 1, 1),
 ) -> dict[str, Any]:
     """Run the shader as `nir-run -json` does. Inputs not given come from `seed`, or else are 0."""
-    from nirkit.ir.interp.interface.grid import Launch
-    from nirkit.ir.interp.interface.inputs import Inputs
-    from nirkit.ir.interp.interface.seeds import Seed
-    from nirkit.ir.interp.report import as_data
-    from nirkit.ir.interp.run import run
+    from nirkit.ir.exec.interface.grid import Launch
+    from nirkit.ir.exec.interface.inputs import Inputs
+    from nirkit.ir.exec.interface.seeds import Seed
+    from nirkit.ir.exec.report import as_data
+    from nirkit.ir.exec.run import run
 
     validate(shader)
     given = Inputs(inputs, None if seed is None else Seed(seed, 0), spec)
@@ -154,7 +154,7 @@ def interpret(
 
 def compare(before: Shader, after: Shader, *, seed: int = 0, lowering: bool = False) -> Comparison:
     """Run both on seeded inputs. With `lowering`, what a target may lack may round differently."""
-    from nirkit.ir.interp.compare import Reference
+    from nirkit.ir.exec.compare import Reference
 
     validate(before)
     validate(after)

@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable
 from typing import Final
 
+from nirkit.ir.core.shader import Function, Shader
 from nirkit.ir.errors import InternalError, NirError
-from nirkit.ir.shader import Function, Shader
 from nirkit.passes import registry
 from nirkit.passes.context import Context
 from nirkit.tools.api.compile import validate

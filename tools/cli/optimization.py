@@ -13,7 +13,7 @@ from nirkit.tools.cli.command import UsageError
 from nirkit.tools.cli.plugins import load_installed_plugins
 
 if TYPE_CHECKING:
-    from nirkit.ir.shader import Shader
+    from nirkit.ir.core.shader import Shader
     from nirkit.passes.context import Context
     from nirkit.passes.rules.library import RuleSet
 

@@ -9,7 +9,7 @@ from nirkit.tools.cli.files import display_name, read_text, write_output
 from nirkit.tools.cli.report import wants_colour
 
 if TYPE_CHECKING:
-    from nirkit.ir.shader import Shader
+    from nirkit.ir.core.shader import Shader
 
 
 def read_shader(path: str) -> Shader:

@@ -10,7 +10,7 @@ from nirkit.tools.cli.command import UsageError
 from nirkit.tools.cli.plugins import load_installed_plugins
 
 if TYPE_CHECKING:
-    from nirkit.ir.shader import Shader
+    from nirkit.ir.core.shader import Shader
 
 
 def check_target(target: str | None, options: Sequence[str] = ()) -> set[str]:

@@ -13,7 +13,7 @@ from nirkit.tools.cli.command import UsageError
 from nirkit.tools.cli.files import decode, is_spirv
 
 if TYPE_CHECKING:
-    from nirkit.ir.shader import Shader
+    from nirkit.ir.core.shader import Shader
 
 _ENVIRONMENTS = ["vulkan1.0", "vulkan1.1", "vulkan1.2", "vulkan1.3", "opengl"]
 _LOOKS_LIKE_NIR = r"(?m)^.{0,80}\bMESA_SHADER_|^[ \t]*(impl|decl_var|nir_version)\b"

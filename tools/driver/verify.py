@@ -4,10 +4,10 @@ The passes are judged apart from lowering, which alone may change the bits of ex
 """
 
 from nirkit.backend.vec4 import load_assembly
-from nirkit.ir.clone import clone_shader
+from nirkit.ir.core.shader import Shader
+from nirkit.ir.edit.clone import clone_shader
 from nirkit.ir.errors import InternalError, NirError, warn
-from nirkit.ir.interp.compare import Reference
-from nirkit.ir.shader import Shader
+from nirkit.ir.exec.compare import Reference
 from nirkit.ir.spirv.importer import import_spirv
 from nirkit.tools.cli.optimization import Optimization
 

@@ -1,10 +1,10 @@
 """Count what is in a shader. Each instruction counts once, however often it would run."""
 
-from nirkit.ir import modes
-from nirkit.ir.graph import If, Instr, Loop, Phi
-from nirkit.ir.instructions import Alu, Call, Const, Deref, Intrinsic, Tex, Undef
-from nirkit.ir.intrinsics import LOADS, STORES
-from nirkit.ir.shader import Shader
+from nirkit.ir.core import modes
+from nirkit.ir.core.graph import If, Instr, Loop, Phi
+from nirkit.ir.core.instructions import Alu, Call, Const, Deref, Intrinsic, Tex, Undef
+from nirkit.ir.core.shader import Shader
+from nirkit.ir.ops.intrinsics import LOADS, STORES
 from nirkit.tools.cli.files import decode, display_name, is_spirv, read_bytes
 from nirkit.tools.driver.frontend import Import, Input, load_shader
 

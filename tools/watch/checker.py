@@ -9,9 +9,9 @@ import contextlib
 import warnings
 from collections.abc import Iterator
 
+from nirkit.ir.core.shader import Shader
 from nirkit.ir.errors import NirError
-from nirkit.ir.interp.compare import Reference
-from nirkit.ir.shader import Shader
+from nirkit.ir.exec.compare import Reference
 from nirkit.ir.text.parser import parse_shader
 from nirkit.passes.context import Context, Step
 from nirkit.passes.manager import run_pass

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from nirkit.ir.graph import If, successors
-from nirkit.ir.shader import Function, Shader
+from nirkit.ir.core.graph import If, successors
+from nirkit.ir.core.shader import Function, Shader
 from nirkit.ir.text.names import spell
 from nirkit.ir.text.printer import Formatter
 

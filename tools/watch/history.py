@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
-from nirkit.ir.shader import Function, Shader
+from nirkit.ir.core.shader import Function, Shader
 from nirkit.ir.text.printer import ValueNames, print_shader
 from nirkit.passes.context import Context, Step
 from nirkit.tools.cli.report import wants_colour

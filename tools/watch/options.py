@@ -13,7 +13,7 @@ from nirkit.tools.cli import completion
 from nirkit.tools.cli.optimization import check_pass_names
 
 if TYPE_CHECKING:
-    from nirkit.ir.shader import Shader
+    from nirkit.ir.core.shader import Shader
     from nirkit.passes.context import Context
 
 PrintAfterAll = Annotated[bool, Option("-print-after-all", help="Print the IR after each pass.")]

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from nirkit.ir.shader import Shader
+from nirkit.ir.core.shader import Shader
 from nirkit.passes.context import Context, Step
 
 

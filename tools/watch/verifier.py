@@ -5,8 +5,8 @@ import os
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 
+from nirkit.ir.core.shader import Shader
 from nirkit.ir.errors import InternalError, NirError
-from nirkit.ir.shader import Shader
 from nirkit.ir.text.printer import print_shader
 from nirkit.ir.validate import validate_shader
 from nirkit.passes.context import Context, Step

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from typing import Final
 
-from nirkit.ir import modes
-from nirkit.ir.graph import Instr
-from nirkit.ir.instructions import Intrinsic, Tex
-from nirkit.ir.intrinsics import HAS_ACCESS
+from nirkit.ir.core import modes
+from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.instructions import Intrinsic, Tex
+from nirkit.ir.ops.intrinsics import HAS_ACCESS
 
 _NUMBER: Final = r"0|[1-9]\d{0,9}"
 _WORDS: Final = r"[A-Za-z0-9_]+(?:\|[A-Za-z0-9_]+)*"

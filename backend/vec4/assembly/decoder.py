@@ -13,16 +13,16 @@ from nirkit.backend.vec4.assembly.attributes import apply_attributes
 from nirkit.backend.vec4.assembly.interface import Interface
 from nirkit.backend.vec4.assembly.reader import Assembly, read_assembly
 from nirkit.backend.vec4.machine import LETTERS, Instruction, Operand
-from nirkit.ir import modes
-from nirkit.ir.builder import Builder, lane
+from nirkit.ir.core import modes
+from nirkit.ir.core.graph import Construct, If, Instr, Loop
+from nirkit.ir.core.instructions import Deref, Intrinsic, LoadSymbol, Tex
+from nirkit.ir.core.shader import Shader, Variable
+from nirkit.ir.core.types import UINT, Array, Image, Matrix
+from nirkit.ir.edit.builder import Builder, lane
 from nirkit.ir.errors import NirError
-from nirkit.ir.graph import Construct, If, Instr, Loop
-from nirkit.ir.instructions import Deref, Intrinsic, LoadSymbol, Tex
-from nirkit.ir.intrinsics import HAS_WRITE_MASK, INTRINSICS, LOAD_DEREF
 from nirkit.ir.limits import MAX_NESTING
-from nirkit.ir.shader import Shader, Variable
+from nirkit.ir.ops.intrinsics import HAS_WRITE_MASK, INTRINSICS, LOAD_DEREF
 from nirkit.ir.spirv.vocabulary import coordinate_lanes
-from nirkit.ir.types import UINT, Array, Image, Matrix
 
 _YIELD_BOOLEANS: Final = ("is_helper_invocation", "load_front_face")
 _YIELD_SCALARS: Final = ("atom_", "cas_", "ssbo_size", "image_samples", "is_helper_invocation")

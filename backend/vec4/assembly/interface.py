@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from typing import Final
 
-from nirkit.ir import modes
+from nirkit.ir.core import modes
+from nirkit.ir.core.shader import EntryPoint, Shader, Variable
+from nirkit.ir.core.types import Operand, Symbol
 from nirkit.ir.errors import NirError
-from nirkit.ir.shader import EntryPoint, Shader, Variable
-from nirkit.ir.types import Operand, Symbol
 
 STAGES: Final = ("vertex", "fragment", "compute")
 

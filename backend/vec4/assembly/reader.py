@@ -18,10 +18,10 @@ from nirkit.backend.vec4.machine import (
     Operand,
     Program,
 )
+from nirkit.ir.core.numbers import float_to_bits
 from nirkit.ir.errors import NirError
 from nirkit.ir.limits import MAX_INSTRUCTIONS
-from nirkit.ir.numbers import float_to_bits
-from nirkit.ir.opcodes.table import OPCODES
+from nirkit.ir.ops.alu.table import OPCODES
 
 _START: Final = re.compile(r"\ufeff?(?:\s|//[^\n]*\n)*+vec4_version\b")
 _SETTING: Final = re.compile(r"\s*(\w+)\s*:\s*(\d{1,9})\s*", re.ASCII)

@@ -7,9 +7,9 @@ from typing import Final
 
 from nirkit.backend.vec4 import operations as ops
 from nirkit.backend.vec4.machine import LETTERS, Instruction, Operand, Program
-from nirkit.ir.graph import IDENTITY
-from nirkit.ir.numbers import bits_to_float, bits_to_signed, float_to_bits
-from nirkit.ir.shader import Shader
+from nirkit.ir.core.graph import IDENTITY
+from nirkit.ir.core.numbers import bits_to_float, bits_to_signed, float_to_bits
+from nirkit.ir.core.shader import Shader
 
 VERSION: Final = 1
 

@@ -10,10 +10,9 @@ from nirkit.backend.vec4.assembly.interface import Interface
 from nirkit.backend.vec4.machine import LETTERS, NO_REGISTER, Operand
 from nirkit.backend.vec4.selection.refusals import refuse
 from nirkit.backend.vec4.selection.values import Values
-from nirkit.ir import modes
-from nirkit.ir.effects import can_remove, is_convergent, is_pure
-from nirkit.ir.graph import Instr, Lanes, Src
-from nirkit.ir.instructions import (
+from nirkit.ir.core import modes
+from nirkit.ir.core.graph import Instr, Lanes, Src
+from nirkit.ir.core.instructions import (
     DEREF_ARRAY,
     DEREF_CAST,
     Alu,
@@ -23,9 +22,10 @@ from nirkit.ir.instructions import (
     LoadSymbol,
     Tex,
 )
-from nirkit.ir.intrinsics import HAS_WRITE_MASK, LOAD_DEREF
-from nirkit.ir.numbers import bits_to_signed
-from nirkit.ir.types import Image
+from nirkit.ir.core.numbers import bits_to_signed
+from nirkit.ir.core.types import Image
+from nirkit.ir.ops.effects import can_remove, is_convergent, is_pure
+from nirkit.ir.ops.intrinsics import HAS_WRITE_MASK, LOAD_DEREF
 from nirkit.passes.analysis.lanes import lanes_read
 
 _INTRINSICS: Final = ops.BY_NIR_NAME[ops.INTRINSIC]

@@ -9,7 +9,7 @@ from __future__ import annotations
 from nirkit.backend.vec4.machine import Operand
 from nirkit.backend.vec4.operations import MOV
 from nirkit.backend.vec4.selection.values import Values
-from nirkit.ir.graph import IDENTITY
+from nirkit.ir.core.graph import IDENTITY
 
 
 class Copy:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir import modes
+from nirkit.ir.core import modes
+from nirkit.ir.core.graph import Instr, Phi
+from nirkit.ir.core.instructions import Alu, Call, Intrinsic, Opaque, Tex
+from nirkit.ir.core.types import Array, Text
+from nirkit.ir.edit.matrix_algebra import is_inversion
 from nirkit.ir.errors import NirError
-from nirkit.ir.graph import Instr, Phi
-from nirkit.ir.instructions import Alu, Call, Intrinsic, Opaque, Tex
-from nirkit.ir.matrix_algebra import is_inversion
-from nirkit.ir.types import Array, Text
 from nirkit.passes.lowering._access import is_plain
 from nirkit.passes.lowering.lower_explicit_io import has_own_bytes
 from nirkit.passes.rules.library import LOWERING, builtin_rules, root_key

@@ -11,9 +11,9 @@ from nirkit.backend.vec4.selection.memory import is_folded_address, select_acces
 from nirkit.backend.vec4.selection.parallel_copy import Copy, emit_parallel_copy
 from nirkit.backend.vec4.selection.refusals import refuse
 from nirkit.backend.vec4.selection.values import Values
-from nirkit.ir.graph import Block, Body, If, Instr, Jump, Phi, Src
-from nirkit.ir.instructions import Alu, Const, Deref, Intrinsic, LoadSymbol, Tex, Undef
-from nirkit.ir.shader import Function
+from nirkit.ir.core.graph import Block, Body, If, Instr, Jump, Phi, Src
+from nirkit.ir.core.instructions import Alu, Const, Deref, Intrinsic, LoadSymbol, Tex, Undef
+from nirkit.ir.core.shader import Function
 from nirkit.passes.analysis.lanes import is_move
 
 _ALU: Final = ops.BY_NIR_NAME[ops.ALU]

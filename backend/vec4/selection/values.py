@@ -10,7 +10,7 @@ from nirkit.backend.vec4.machine import (
     Program,
 )
 from nirkit.backend.vec4.operations import MOV, Operation
-from nirkit.ir.graph import IDENTITY, Instr, Lanes
+from nirkit.ir.core.graph import IDENTITY, Instr, Lanes
 
 
 class Values:

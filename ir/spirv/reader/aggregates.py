@@ -8,11 +8,22 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir import modes
-from nirkit.ir.builder import Builder, before, lane, whole
+from nirkit.ir.core import modes
+from nirkit.ir.core.graph import Lanes
+from nirkit.ir.core.instructions import Deref
+from nirkit.ir.core.types import (
+    Array,
+    Constant,
+    Matrix,
+    Numeric,
+    OpaqueType,
+    Struct,
+    Symbol,
+    Type,
+    Word,
+)
+from nirkit.ir.edit.builder import Builder, before, lane, whole
 from nirkit.ir.errors import NirError
-from nirkit.ir.graph import Lanes
-from nirkit.ir.instructions import Deref
 from nirkit.ir.limits import MAX_INSTRUCTIONS
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader.frame import FOR_GOOD, Frame, computed, holds_handle
@@ -27,7 +38,6 @@ from nirkit.ir.spirv.reader.values import (
     malformed,
 )
 from nirkit.ir.spirv.vocabulary import declared_access
-from nirkit.ir.types import Array, Constant, Matrix, Numeric, OpaqueType, Struct, Symbol, Type, Word
 
 PLAIN: Final = Access(0)
 _SHARED_BY_COPY: Final = modes.COHERENT | modes.VOLATILE

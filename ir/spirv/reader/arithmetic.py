@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.builder import lane, whole
-from nirkit.ir.flags import PRESERVE_INF, PRESERVE_NAN, STRICT
-from nirkit.ir.graph import IDENTITY, Instr, Lanes
-from nirkit.ir.opcodes.opcode import Opcode
-from nirkit.ir.opcodes.table import OPCODES
+from nirkit.ir.core.flags import PRESERVE_INF, PRESERVE_NAN, STRICT
+from nirkit.ir.core.graph import IDENTITY, Instr, Lanes
+from nirkit.ir.core.opcode import Opcode
+from nirkit.ir.core.types import Numeric, Pointer
+from nirkit.ir.edit.builder import lane, whole
+from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.ir.spirv import grammar, vocabulary
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader import aggregates, matrices
 from nirkit.ir.spirv.reader.frame import Frame, computed
 from nirkit.ir.spirv.reader.opaque import read_opaque
 from nirkit.ir.spirv.reader.values import Parts
-from nirkit.ir.types import Numeric, Pointer
 
 _SWAPPED: Final = {
     op.OpSGreaterThan: "ilt",

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.builder import Builder, at_end
+from nirkit.ir.core.flags import NO_FLAGS
+from nirkit.ir.core.graph import If, Instr, Loop
+from nirkit.ir.core.shader import Variable
+from nirkit.ir.core.types import BOOL
+from nirkit.ir.edit.builder import Builder, at_end
 from nirkit.ir.errors import NirError
-from nirkit.ir.flags import NO_FLAGS
-from nirkit.ir.graph import If, Instr, Loop
 from nirkit.ir.limits import MAX_NESTING
-from nirkit.ir.shader import Variable
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader import aggregates
@@ -32,7 +33,6 @@ from nirkit.ir.spirv.reader.structure import (
     Target,
 )
 from nirkit.ir.spirv.reader.values import malformed
-from nirkit.ir.types import BOOL
 
 _LONGEST_ELSE_IF: Final = 16
 

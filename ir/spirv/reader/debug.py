@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.flags import NO_FLAGS, Flags, Location
+from nirkit.ir.core.flags import NO_FLAGS, Flags, Location
+from nirkit.ir.core.types import Decoration, Operand, Text, Word
 from nirkit.ir.spirv.reader.module import Module
-from nirkit.ir.types import Decoration, Operand, Text, Word
 
 _SHADER_DEBUG_INFO: Final = "NonSemantic.Shader.DebugInfo."
 _SOURCE: Final = 35

@@ -4,15 +4,10 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir import modes, types
-from nirkit.ir.errors import NirError
-from nirkit.ir.graph import LANE_COUNTS
-from nirkit.ir.shader import Variable
-from nirkit.ir.spirv import grammar, vocabulary
-from nirkit.ir.spirv.khronos import op
-from nirkit.ir.spirv.reader.module import DECORATIONS, Module, enumerant, mode_of, storage_of
-from nirkit.ir.spirv.reader.values import Literal, Named, malformed
-from nirkit.ir.types import (
+from nirkit.ir.core import modes, types
+from nirkit.ir.core.graph import LANE_COUNTS
+from nirkit.ir.core.shader import Variable
+from nirkit.ir.core.types import (
     Constant,
     Decoration,
     Image,
@@ -26,6 +21,11 @@ from nirkit.ir.types import (
     Type,
     Word,
 )
+from nirkit.ir.errors import NirError
+from nirkit.ir.spirv import grammar, vocabulary
+from nirkit.ir.spirv.khronos import op
+from nirkit.ir.spirv.reader.module import DECORATIONS, Module, enumerant, mode_of, storage_of
+from nirkit.ir.spirv.reader.values import Literal, Named, malformed
 
 _MAX_TYPE_DEPTH: Final = 255  # SPIR-V's own, for structs
 _BINDING: Final = DECORATIONS.values["Binding"]

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Final
 
-from nirkit.ir.flags import NO_FLAGS, STRICT, Flags, Location
-from nirkit.ir.graph import Instr
-from nirkit.ir.instructions import Call
+from nirkit.ir.core.flags import NO_FLAGS, STRICT, Flags, Location
+from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.instructions import Call
+from nirkit.ir.core.types import VOID, Matrix, Numeric, OpaqueType, Pointer, Type
 from nirkit.ir.spirv import grammar, vocabulary
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader import aggregates, arithmetic, images, matrices, memory
@@ -16,7 +17,6 @@ from nirkit.ir.spirv.reader.declarations import declare_variable, decorate_varia
 from nirkit.ir.spirv.reader.frame import Frame
 from nirkit.ir.spirv.reader.opaque import read_opaque
 from nirkit.ir.spirv.reader.values import Handle, Literal, malformed
-from nirkit.ir.types import VOID, Matrix, Numeric, OpaqueType, Pointer, Type
 
 Reader = Callable[[Frame, list[int]], None]
 

@@ -4,13 +4,23 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir import modes
-from nirkit.ir.builder import Builder, whole
+from nirkit.ir.core import modes
+from nirkit.ir.core.flags import NO_FLAGS, Flags
+from nirkit.ir.core.graph import Instr, Lanes
+from nirkit.ir.core.instructions import Const, Deref, LoadSymbol, Opaque, SourceOperand, Undef
+from nirkit.ir.core.shader import Function
+from nirkit.ir.core.types import (
+    SAMPLER,
+    Constant,
+    Image,
+    OpaqueType,
+    Pointer,
+    Symbol,
+    Type,
+    without_arrays,
+)
+from nirkit.ir.edit.builder import Builder, whole
 from nirkit.ir.errors import NirError
-from nirkit.ir.flags import NO_FLAGS, Flags
-from nirkit.ir.graph import Instr, Lanes
-from nirkit.ir.instructions import Const, Deref, LoadSymbol, Opaque, SourceOperand, Undef
-from nirkit.ir.shader import Function
 from nirkit.ir.spirv.reader.module import Module, mode_of, storage_of
 from nirkit.ir.spirv.reader.values import (
     Address,
@@ -20,16 +30,6 @@ from nirkit.ir.spirv.reader.values import (
     Named,
     Value,
     malformed,
-)
-from nirkit.ir.types import (
-    SAMPLER,
-    Constant,
-    Image,
-    OpaqueType,
-    Pointer,
-    Symbol,
-    Type,
-    without_arrays,
 )
 
 FOR_GOOD: Final = -1

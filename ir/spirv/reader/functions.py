@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir import modes
-from nirkit.ir.builder import whole
+from nirkit.ir.core import modes
+from nirkit.ir.core.flags import NO_FLAGS, RELAXED
+from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.instructions import Deref
+from nirkit.ir.core.shader import Function, Parameter, Variable
+from nirkit.ir.core.types import VOID, OpaqueType, Pointer, Type
+from nirkit.ir.edit.builder import whole
+from nirkit.ir.edit.ssa import promote_variables, repair_ssa
 from nirkit.ir.errors import NirError
-from nirkit.ir.flags import NO_FLAGS, RELAXED
-from nirkit.ir.graph import Instr
-from nirkit.ir.instructions import Deref
-from nirkit.ir.shader import Function, Parameter, Variable
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader import aggregates
@@ -19,8 +21,6 @@ from nirkit.ir.spirv.reader.frame import Frame, is_handle
 from nirkit.ir.spirv.reader.module import Module, Signature, mode_of
 from nirkit.ir.spirv.reader.structure import Code, structure
 from nirkit.ir.spirv.reader.values import Address, Computed, malformed
-from nirkit.ir.ssa import promote_variables, repair_ssa
-from nirkit.ir.types import VOID, OpaqueType, Pointer, Type
 
 _TERMINATORS: Final = frozenset(
     [*range(op.OpBranch, op.OpUnreachable + 1), op.OpTerminateInvocation]

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.builder import lane
-from nirkit.ir.flags import NON_UNIFORM
-from nirkit.ir.graph import Instr, Lanes
-from nirkit.ir.instructions import Deref, Tex
+from nirkit.ir.core.flags import NON_UNIFORM
+from nirkit.ir.core.graph import Instr, Lanes
+from nirkit.ir.core.instructions import Deref, Tex
+from nirkit.ir.core.types import SAMPLER, Image, Numeric, Type
+from nirkit.ir.edit.builder import lane
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader.frame import Frame
 from nirkit.ir.spirv.reader.opaque import read_opaque
 from nirkit.ir.spirv.reader.values import Handle, Texel, malformed
-from nirkit.ir.types import SAMPLER, Image, Numeric, Type
 
 _WITH_IDS: Final = 0xDF
 _PLAIN_BITS: Final = 0x7000  # SignExtend, ZeroExtend and Nontemporal, which take no operand

@@ -6,15 +6,15 @@ for each column, so that it can leave as the instruction that it came as.
 
 from __future__ import annotations
 
-from nirkit.ir.builder import lane, whole
-from nirkit.ir.flags import EXACT
-from nirkit.ir.graph import Instr, Lanes
-from nirkit.ir.matrix_algebra import determinant, dot, inverse, transposed
+from nirkit.ir.core.flags import EXACT
+from nirkit.ir.core.graph import Instr, Lanes
+from nirkit.ir.core.types import Matrix
+from nirkit.ir.edit.builder import lane, whole
+from nirkit.ir.edit.matrix_algebra import determinant, dot, inverse, transposed
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader import aggregates
 from nirkit.ir.spirv.reader.frame import Frame, computed
 from nirkit.ir.spirv.reader.values import Parts, Value, malformed
-from nirkit.ir.types import Matrix
 
 
 def read_product(frame: Frame, inst: list[int]) -> None:

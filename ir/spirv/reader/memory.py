@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir import modes
-from nirkit.ir.flags import NON_UNIFORM
-from nirkit.ir.graph import Instr
-from nirkit.ir.instructions import DEREF_CAST, DEREF_PTR_AS_ARRAY, NO_INDICES, Deref
+from nirkit.ir.core import modes
+from nirkit.ir.core.flags import NON_UNIFORM
+from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.instructions import DEREF_CAST, DEREF_PTR_AS_ARRAY, NO_INDICES, Deref
+from nirkit.ir.core.types import Array, Matrix, Numeric, Pointer, Struct
 from nirkit.ir.spirv import semantics, vocabulary
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader import aggregates
@@ -16,7 +17,6 @@ from nirkit.ir.spirv.reader.images import texel_sources
 from nirkit.ir.spirv.reader.module import Module
 from nirkit.ir.spirv.reader.opaque import read_opaque
 from nirkit.ir.spirv.reader.values import Access, Address, Computed, Handle, Texel, malformed
-from nirkit.ir.types import Array, Matrix, Numeric, Pointer, Struct
 
 _SCOPED: Final = vocabulary.ACCESS_AVAILABLE | vocabulary.ACCESS_VISIBLE
 _KNOWN_OPERANDS: Final = 0x3F

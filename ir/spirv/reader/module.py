@@ -4,13 +4,9 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir import modes
-from nirkit.ir.errors import NirError
-from nirkit.ir.shader import Environment, Function, Shader
-from nirkit.ir.spirv import grammar, vocabulary
-from nirkit.ir.spirv.binary import decode_string, string_end
-from nirkit.ir.spirv.reader.values import Literal, Named, Value, malformed
-from nirkit.ir.types import (
+from nirkit.ir.core import modes
+from nirkit.ir.core.shader import Environment, Function, Shader
+from nirkit.ir.core.types import (
     VOID,
     Constant,
     Declaration,
@@ -25,6 +21,10 @@ from nirkit.ir.types import (
     Word,
     without_arrays,
 )
+from nirkit.ir.errors import NirError
+from nirkit.ir.spirv import grammar, vocabulary
+from nirkit.ir.spirv.binary import decode_string, string_end
+from nirkit.ir.spirv.reader.values import Literal, Named, Value, malformed
 
 DECORATIONS: Final = grammar.enumeration("Decoration")
 _NONE: Final[list[list[int]]] = []

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.builder import whole
+from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.instructions import Opaque, SourceOperand
+from nirkit.ir.core.types import VOID, Operand, Text, Type, Word
+from nirkit.ir.edit.builder import whole
 from nirkit.ir.errors import NirError
-from nirkit.ir.graph import Instr
-from nirkit.ir.instructions import Opaque, SourceOperand
 from nirkit.ir.spirv import grammar, vocabulary
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader import aggregates
@@ -23,7 +24,6 @@ from nirkit.ir.spirv.reader.values import (
     Value,
     malformed,
 )
-from nirkit.ir.types import VOID, Operand, Text, Type, Word
 
 _PURE_CATEGORIES: Final = frozenset(
     "Arithmetic Bit Composite Conversion Derivative Group Image Non-Uniform "

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir import modes
+from nirkit.ir.core import modes
+from nirkit.ir.core.flags import NO_FLAGS, PRESERVE
+from nirkit.ir.core.shader import EntryPoint, Variable
+from nirkit.ir.core.types import Decoration
 from nirkit.ir.errors import NirError
-from nirkit.ir.flags import NO_FLAGS, PRESERVE
-from nirkit.ir.shader import EntryPoint, Variable
 from nirkit.ir.spirv import grammar, vocabulary
 from nirkit.ir.spirv.binary import decode_string, string_end
 from nirkit.ir.spirv.khronos import op
@@ -15,7 +16,6 @@ from nirkit.ir.spirv.reader import declarations
 from nirkit.ir.spirv.reader.debug import is_debug_set, read_debug_info
 from nirkit.ir.spirv.reader.module import DECORATIONS, Module, enumerant
 from nirkit.ir.spirv.reader.values import Named, malformed
-from nirkit.ir.types import Decoration
 
 _FLAG_BITS: Final = {
     DECORATIONS.values[name]: bits for name, bits in vocabulary.FLAG_DECORATIONS.items()

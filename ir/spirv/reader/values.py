@@ -6,11 +6,11 @@ instructions when a part of it is needed.
 
 from __future__ import annotations
 
+from nirkit.ir.core.graph import Instr, Lanes
+from nirkit.ir.core.instructions import NO_INDICES, Deref
+from nirkit.ir.core.shader import Variable
+from nirkit.ir.core.types import Operand, Type
 from nirkit.ir.errors import NirError
-from nirkit.ir.graph import Instr, Lanes
-from nirkit.ir.instructions import NO_INDICES, Deref
-from nirkit.ir.shader import Variable
-from nirkit.ir.types import Operand, Type
 
 
 def malformed(problem: str) -> NirError:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import Any, Final
 
-from nirkit.ir.graph import Block, Body, Construct, If, Loop
+from nirkit.ir.core.graph import Block, Body, Construct, If, Loop
+from nirkit.ir.core.shader import Function
 from nirkit.ir.limits import MAX_NESTING
-from nirkit.ir.shader import Function
 from nirkit.ir.suggest import suggestion
 from nirkit.ir.text.names import VALUE
 from nirkit.ir.text.read.declarations import begin_variable, finish_variable

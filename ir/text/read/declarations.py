@@ -5,10 +5,22 @@ from __future__ import annotations
 import re
 from typing import Final
 
-from nirkit.ir import modes
-from nirkit.ir.graph import BIT_SIZES, LANE_COUNTS
-from nirkit.ir.shader import Function, Parameter, Variable
-from nirkit.ir.slots import assign_slot
+from nirkit.ir.core import modes
+from nirkit.ir.core.graph import BIT_SIZES, LANE_COUNTS
+from nirkit.ir.core.shader import Function, Parameter, Variable
+from nirkit.ir.core.slots import assign_slot
+from nirkit.ir.core.types import (
+    VOID,
+    Array,
+    Declaration,
+    Decoration,
+    Image,
+    Member,
+    Struct,
+    Symbol,
+    Type,
+    array,
+)
 from nirkit.ir.suggest import suggestion
 from nirkit.ir.text.names import NAME, VARIABLE_NAME
 from nirkit.ir.text.read.scanner import Scanner, TokenError, read_name
@@ -21,18 +33,6 @@ from nirkit.ir.text.vocabulary import (
     QUALIFIERS,
     takes_binding,
     with_format,
-)
-from nirkit.ir.types import (
-    VOID,
-    Array,
-    Declaration,
-    Decoration,
-    Image,
-    Member,
-    Struct,
-    Symbol,
-    Type,
-    array,
 )
 
 _VARIABLE_NAME: Final = re.compile(VARIABLE_NAME)

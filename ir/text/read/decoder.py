@@ -9,9 +9,9 @@ from __future__ import annotations
 import re
 from typing import Final
 
-from nirkit.ir.flags import EXACT, NO_FLAGS, Flags
-from nirkit.ir.graph import IDENTITY, Instr, Jump, Phi
-from nirkit.ir.instructions import (
+from nirkit.ir.core.flags import EXACT, NO_FLAGS, Flags
+from nirkit.ir.core.graph import IDENTITY, Instr, Jump, Phi
+from nirkit.ir.core.instructions import (
     Alu,
     Call,
     Const,
@@ -22,7 +22,9 @@ from nirkit.ir.instructions import (
     Tex,
     Undef,
 )
-from nirkit.ir.intrinsics import (
+from nirkit.ir.core.shader import Function
+from nirkit.ir.ops.alu.table import OPCODES, unknown_opcode
+from nirkit.ir.ops.intrinsics import (
     HAS_RESULT,
     HAS_WRITE_MASK,
     INTRINSICS,
@@ -32,8 +34,6 @@ from nirkit.ir.intrinsics import (
     IntrinsicInfo,
     unknown_intrinsic,
 )
-from nirkit.ir.opcodes.table import OPCODES, unknown_opcode
-from nirkit.ir.shader import Function
 from nirkit.ir.suggest import suggestion
 from nirkit.ir.text.literals import read_lane
 from nirkit.ir.text.names import FUNCTION_NAME, STRING, VALUE

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Final
 
-from nirkit.ir import modes
-from nirkit.ir.instructions import (
+from nirkit.ir.core import modes
+from nirkit.ir.core.instructions import (
     DEREF_ARRAY,
     DEREF_CAST,
     DEREF_PTR_AS_ARRAY,
@@ -15,13 +15,13 @@ from nirkit.ir.instructions import (
     DEREF_WILDCARD,
     Deref,
 )
+from nirkit.ir.core.types import Array, Matrix, Member, Numeric, Struct, Type
 from nirkit.ir.suggest import suggestion
 from nirkit.ir.text.names import VALUE, VARIABLE_NAME
 from nirkit.ir.text.read.indices import read_named
 from nirkit.ir.text.read.scanner import Scanner, TokenError, read_name
 from nirkit.ir.text.read.scope import Scope
 from nirkit.ir.text.vocabulary import PRECISIONS
-from nirkit.ir.types import Array, Matrix, Member, Numeric, Struct, Type
 
 _VARIABLE: Final = re.compile(rf"&({VARIABLE_NAME}|)\s*(.*)")
 _MEMBER: Final = re.compile(rf"&({VALUE})(?:->|\.)({VARIABLE_NAME}|)\s*(.*)")

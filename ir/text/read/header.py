@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from typing import Final
 
-from nirkit.ir.shader import Environment, Shader
+from nirkit.ir.core.shader import Environment, Shader
+from nirkit.ir.core.types import Decoration, Operand, Word
 from nirkit.ir.suggest import suggestion
 from nirkit.ir.text.read.scanner import Scanner, TokenError
 from nirkit.ir.text.read.scope import Scope
 from nirkit.ir.text.vocabulary import KNOWN_KEYS, MODE_KEYS, STAGES, VERSION
-from nirkit.ir.types import Decoration, Operand, Word
 
 _COMMENT: Final = re.compile(r"(?:^|\s)//.*")
 _SPIRV_VERSION: Final = re.compile(r"[0-9]{1,2}\.[0-9]{1,2}")

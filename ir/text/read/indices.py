@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from typing import Final
 
-from nirkit.ir import modes
-from nirkit.ir.flags import EXACT, Flags, Location
-from nirkit.ir.instructions import NO_INDICES
-from nirkit.ir.intrinsics import HAS_ACCESS, IntrinsicInfo
+from nirkit.ir.core import modes
+from nirkit.ir.core.flags import EXACT, Flags, Location
+from nirkit.ir.core.instructions import NO_INDICES
+from nirkit.ir.ops.intrinsics import HAS_ACCESS, IntrinsicInfo
 from nirkit.ir.suggest import suggestion
 from nirkit.ir.text.read.scanner import Scanner, TokenError
 from nirkit.ir.text.read.scope import Scope

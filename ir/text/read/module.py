@@ -9,8 +9,9 @@ from __future__ import annotations
 import re
 from typing import Any, Final
 
+from nirkit.ir.core.shader import EntryPoint, Function, Shader, Variable
+from nirkit.ir.core.types import Array, OpaqueType, Struct, Type
 from nirkit.ir.limits import MAX_NESTING
-from nirkit.ir.shader import EntryPoint, Function, Shader, Variable
 from nirkit.ir.text.names import FUNCTION_NAME
 from nirkit.ir.text.read.body import BodyReader
 from nirkit.ir.text.read.declarations import (
@@ -26,7 +27,6 @@ from nirkit.ir.text.read.header import Header, read_stage
 from nirkit.ir.text.read.scanner import Scanner, TokenError, read_name
 from nirkit.ir.text.read.scope import Scope
 from nirkit.ir.text.vocabulary import builtin_type
-from nirkit.ir.types import Array, OpaqueType, Struct, Type
 
 _FUNCTION_NAME: Final = re.compile(FUNCTION_NAME)
 

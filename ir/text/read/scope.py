@@ -6,17 +6,11 @@ import re
 from collections.abc import Iterable
 from typing import Final
 
-from nirkit.ir import modes
-from nirkit.ir.graph import Instr
-from nirkit.ir.instructions import SourceOperand
-from nirkit.ir.limits import MAX_NESTING
-from nirkit.ir.shader import Function, Variable
-from nirkit.ir.suggest import suggestion
-from nirkit.ir.text.literals import read_lane
-from nirkit.ir.text.names import NAME, VALUE
-from nirkit.ir.text.read.scanner import Scanner, TokenError, read_name
-from nirkit.ir.text.vocabulary import QUALIFIERS, builtin_type
-from nirkit.ir.types import (
+from nirkit.ir.core import modes
+from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.instructions import SourceOperand
+from nirkit.ir.core.shader import Function, Variable
+from nirkit.ir.core.types import (
     Constant,
     Decoration,
     Image,
@@ -32,6 +26,12 @@ from nirkit.ir.types import (
     image,
     pointer,
 )
+from nirkit.ir.limits import MAX_NESTING
+from nirkit.ir.suggest import suggestion
+from nirkit.ir.text.literals import read_lane
+from nirkit.ir.text.names import NAME, VALUE
+from nirkit.ir.text.read.scanner import Scanner, TokenError, read_name
+from nirkit.ir.text.vocabulary import QUALIFIERS, builtin_type
 
 _VALUE: Final = re.compile(VALUE)
 _TYPE_NAME: Final = re.compile(rf"#anon_struct\w*|{NAME}")

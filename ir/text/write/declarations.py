@@ -5,20 +5,10 @@ from __future__ import annotations
 import re
 from typing import Final
 
-from nirkit.ir import modes
-from nirkit.ir.shader import EntryPoint, Function, Variable
-from nirkit.ir.slots import assign_slot, slot_lanes, slot_name
-from nirkit.ir.text.names import spell
-from nirkit.ir.text.vocabulary import DECORATION_WORDS, IMAGE_FORMATS, takes_binding, with_format
-from nirkit.ir.text.write.speller import (
-    Speller,
-    access_words,
-    hints_text,
-    lane_text,
-    mode_text,
-    shape_text,
-)
-from nirkit.ir.types import (
+from nirkit.ir.core import modes
+from nirkit.ir.core.shader import EntryPoint, Function, Variable
+from nirkit.ir.core.slots import assign_slot, slot_lanes, slot_name
+from nirkit.ir.core.types import (
     Declaration,
     Decoration,
     Image,
@@ -29,6 +19,16 @@ from nirkit.ir.types import (
     Symbol,
     Type,
     without_arrays,
+)
+from nirkit.ir.text.names import spell
+from nirkit.ir.text.vocabulary import DECORATION_WORDS, IMAGE_FORMATS, takes_binding, with_format
+from nirkit.ir.text.write.speller import (
+    Speller,
+    access_words,
+    hints_text,
+    lane_text,
+    mode_text,
+    shape_text,
 )
 
 _WORDS: Final = {name: word for word, name in DECORATION_WORDS.items()}

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.flags import EXACT, NO_SIGNED_WRAP, NO_UNSIGNED_WRAP, NO_WRAP, PRESERVE, Flags
-from nirkit.ir.graph import IDENTITY, Block, Branch, Instr, Jump, Phi, Src
-from nirkit.ir.instructions import (
+from nirkit.ir.core.flags import EXACT, NO_SIGNED_WRAP, NO_UNSIGNED_WRAP, NO_WRAP, PRESERVE, Flags
+from nirkit.ir.core.graph import IDENTITY, Block, Branch, Instr, Jump, Phi, Src
+from nirkit.ir.core.instructions import (
     DEREF_ARRAY,
     DEREF_CAST,
     DEREF_STRUCT,
@@ -21,13 +21,13 @@ from nirkit.ir.instructions import (
     SourceOperand,
     Tex,
 )
-from nirkit.ir.intrinsics import COPY_DEREF, HAS_ACCESS, HAS_WRITE_MASK
-from nirkit.ir.shader import Function
+from nirkit.ir.core.shader import Function
+from nirkit.ir.core.types import Array, Struct, Type, without_arrays
+from nirkit.ir.ops.intrinsics import COPY_DEREF, HAS_ACCESS, HAS_WRITE_MASK
 from nirkit.ir.text.literals import constant_texts
 from nirkit.ir.text.names import PLAIN, PLAIN_VALUE, Namespace, quote, spell
 from nirkit.ir.text.vocabulary import CAST_KEYS, FLAG_WORDS, PRESERVE_WORDS
 from nirkit.ir.text.write.speller import Speller, access_words, mode_text, shape_text
-from nirkit.ir.types import Array, Struct, Type, without_arrays
 
 _BEFORE_ACCESS: Final = ("base", "range", "image_dim", "image_array", "format")
 _LONGEST_PATH: Final = 200

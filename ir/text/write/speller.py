@@ -9,12 +9,9 @@ from __future__ import annotations
 import re
 from typing import Final
 
-from nirkit.ir import modes
-from nirkit.ir.shader import Function, Shader, Variable
-from nirkit.ir.text.literals import typed_lane
-from nirkit.ir.text.names import PLAIN_FUNCTION, Namespace, quote, spell
-from nirkit.ir.text.vocabulary import IMAGE_DIMS, QUALIFIERS, builtin_type
-from nirkit.ir.types import (
+from nirkit.ir.core import modes
+from nirkit.ir.core.shader import Function, Shader, Variable
+from nirkit.ir.core.types import (
     Array,
     Constant,
     Decoration,
@@ -31,6 +28,9 @@ from nirkit.ir.types import (
     image,
     without_arrays,
 )
+from nirkit.ir.text.literals import typed_lane
+from nirkit.ir.text.names import PLAIN_FUNCTION, Namespace, quote, spell
+from nirkit.ir.text.vocabulary import IMAGE_DIMS, QUALIFIERS, builtin_type
 
 _LIKE_A_LAYOUT: Final = re.compile(r".*x[0-9]+a[0-9]+B(?:RM)?")
 

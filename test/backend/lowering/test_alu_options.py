@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from nirkit.backend.spirv.emitter import emit_spirv
-from nirkit.ir.instructions import Const
-from nirkit.ir.numbers import float_to_bits
-from nirkit.ir.opcodes.scalar import evaluate
-from nirkit.ir.opcodes.table import OPCODES
+from nirkit.ir.core.instructions import Const
+from nirkit.ir.core.numbers import float_to_bits
+from nirkit.ir.ops.alu.table import OPCODES
+from nirkit.ir.ops.scalar import evaluate
 from nirkit.passes.context import Context
 from nirkit.passes.manager import run_passes
 from support.execute import assert_same_results, results

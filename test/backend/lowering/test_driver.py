@@ -3,7 +3,7 @@
 import pytest
 
 from nirkit.backend.options import OPTIONS
-from nirkit.ir.flags import RELAXED
+from nirkit.ir.core.flags import RELAXED
 from nirkit.ir.text.printer import print_shader
 from nirkit.passes.context import Context
 from nirkit.passes.manager import run_pass

@@ -2,7 +2,7 @@
 
 import pytest
 
-from nirkit.ir.clone import clone_shader
+from nirkit.ir.edit.clone import clone_shader
 from nirkit.ir.spirv.importer import import_spirv
 from nirkit.passes.context import Context
 from nirkit.passes.manager import run_passes

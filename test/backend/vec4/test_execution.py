@@ -6,8 +6,8 @@ import pytest
 
 from nirkit.backend.vec4 import assembly_stats, compile_shader, load_assembly
 from nirkit.ir.errors import NirError
-from nirkit.ir.interp.compare import Reference
-from nirkit.ir.opcodes.table import OPCODES
+from nirkit.ir.exec.compare import Reference
+from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.ir.text.printer import print_shader
 from support.execute import as_shader, assert_same_results
 from support.lowered import from_glsl, lowered, one_operation

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from nirkit.ir import flags, modes
+from nirkit.ir.core import flags, modes
+from nirkit.ir.core.instructions import Alu
 from nirkit.ir.errors import NirWarning
-from nirkit.ir.instructions import Alu
 from nirkit.ir.text.logs import find_dumps
 from nirkit.ir.text.parser import parse_shader
 from nirkit.ir.text.printer import print_shader

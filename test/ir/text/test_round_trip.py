@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from nirkit.ir import modes, types
-from nirkit.ir.builder import at_end
-from nirkit.ir.flags import Flags, Location
-from nirkit.ir.instructions import Call, LoadSymbol
-from nirkit.ir.shader import EntryPoint, Environment, Parameter, Shader, Variable
+from nirkit.ir.core import modes, types
+from nirkit.ir.core.flags import Flags, Location
+from nirkit.ir.core.instructions import Call, LoadSymbol
+from nirkit.ir.core.shader import EntryPoint, Environment, Parameter, Shader, Variable
+from nirkit.ir.core.types import Constant, Decoration, Member, Struct, Symbol, Text
+from nirkit.ir.edit.builder import at_end
 from nirkit.ir.text.parser import parse_shader
 from nirkit.ir.text.printer import Formatter, format_instr, print_shader
-from nirkit.ir.types import Constant, Decoration, Member, Struct, Symbol, Text
 from support.fingerprint import fingerprint
 
 FROZEN = Path(__file__).parents[2] / "frozen" / "nir"

@@ -2,8 +2,8 @@
 
 import pytest
 
-from nirkit.ir.builder import whole
-from nirkit.ir.types import Decoration, Word
+from nirkit.ir.core.types import Decoration, Word
+from nirkit.ir.edit.builder import whole
 from nirkit.passes.context import Context
 from support.execute import assert_pass_keeps_results
 from support.expressions import Program, rewritten

@@ -1,8 +1,8 @@
 import pytest
 
-from nirkit.ir.control import loops_within
-from nirkit.ir.float_controls import FloatControls
-from nirkit.ir.shader import Shader
+from nirkit.ir.core.float_controls import FloatControls
+from nirkit.ir.core.shader import Shader
+from nirkit.ir.edit.control import loops_within
 from nirkit.passes.analysis.loops import count_trips, induction_variables
 from support.outline import shader_with
 

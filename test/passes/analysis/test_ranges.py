@@ -3,9 +3,9 @@ import random
 
 import pytest
 
-from nirkit.ir.builder import whole
-from nirkit.ir.numbers import bits_to_float
-from nirkit.ir.opcodes.table import OPCODES
+from nirkit.ir.core.numbers import bits_to_float
+from nirkit.ir.edit.builder import whole
+from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.ir.text.parser import parse_shader
 from nirkit.passes.analysis.ranges import Ranges
 from support.expressions import EDGES, Program

@@ -1,9 +1,9 @@
 import pytest
 
-from nirkit.ir.control import nesting_height
+from nirkit.ir.core.flags import EXACT, RELAXED
+from nirkit.ir.core.instructions import Alu
+from nirkit.ir.edit.control import nesting_height
 from nirkit.ir.errors import NirError
-from nirkit.ir.flags import EXACT, RELAXED
-from nirkit.ir.instructions import Alu
 from nirkit.passes.context import Context
 from nirkit.passes.manager import run_pass
 from support.execute import assert_pass_keeps_results

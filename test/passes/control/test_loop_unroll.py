@@ -1,7 +1,7 @@
 import pytest
 
-from nirkit.ir.flags import RELAXED
-from nirkit.ir.instructions import Alu
+from nirkit.ir.core.flags import RELAXED
+from nirkit.ir.core.instructions import Alu
 from support.execute import assert_pass_keeps_results
 from support.outline import outline_after, shader_with
 

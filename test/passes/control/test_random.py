@@ -1,10 +1,10 @@
-"""The passes in random orders, on random control flow. This is also the test of `ir/control.py`."""
+"""The passes in random orders, on random control flow. This also tests `ir/edit/control.py`."""
 
 import random
 
 import pytest
 
-from nirkit.ir.clone import clone_shader
+from nirkit.ir.edit.clone import clone_shader
 from nirkit.ir.text.printer import print_shader
 from nirkit.ir.validate import validate_shader
 from nirkit.passes.context import Context

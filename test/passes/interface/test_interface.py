@@ -3,7 +3,7 @@
 import pytest
 
 from nirkit.backend.spirv.emitter import emit_spirv
-from nirkit.ir.clone import clone_shader
+from nirkit.ir.edit.clone import clone_shader
 from nirkit.ir.errors import NirError
 from nirkit.ir.spirv.importer import import_spirv
 from nirkit.ir.text.parser import parse_shader

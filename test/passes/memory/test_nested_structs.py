@@ -2,7 +2,7 @@
 
 import pytest
 
-from nirkit.ir.instructions import Intrinsic
+from nirkit.ir.core.instructions import Intrinsic
 from nirkit.ir.text.parser import parse_shader
 from nirkit.passes.context import Context
 from nirkit.passes.manager import run_passes

@@ -2,7 +2,7 @@
 
 import pytest
 
-from nirkit.ir.instructions import Alu
+from nirkit.ir.core.instructions import Alu
 from nirkit.ir.spirv.importer import import_spirv
 from nirkit.passes.context import Context
 from nirkit.passes.manager import run_pass

@@ -2,9 +2,9 @@
 
 import pytest
 
-from nirkit.ir.clone import clone_shader
-from nirkit.ir.instructions import Alu
-from nirkit.ir.opcodes.table import OPCODES
+from nirkit.ir.core.instructions import Alu
+from nirkit.ir.edit.clone import clone_shader
+from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.ir.text.parser import parse_shader
 from nirkit.ir.validate import validate_shader
 from nirkit.passes.context import Context

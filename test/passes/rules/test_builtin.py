@@ -7,12 +7,12 @@ from collections import Counter
 
 import pytest
 
-from nirkit.ir.builder import whole
-from nirkit.ir.flags import EXACT, Flags
-from nirkit.ir.graph import Lanes
-from nirkit.ir.instructions import Alu
-from nirkit.ir.numbers import bits_to_float, float_to_bits
-from nirkit.ir.opcodes.table import OPCODES
+from nirkit.ir.core.flags import EXACT, Flags
+from nirkit.ir.core.graph import Lanes
+from nirkit.ir.core.instructions import Alu
+from nirkit.ir.core.numbers import bits_to_float, float_to_bits
+from nirkit.ir.edit.builder import whole
+from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.passes.context import Context
 from nirkit.passes.rules.index import Plan, is_gather
 from nirkit.passes.rules.library import LOWERING, SIMPLIFYING, builtin_files, load_rules

@@ -2,8 +2,8 @@
 
 import pytest
 
-from nirkit.ir.flags import NON_UNIFORM
-from nirkit.ir.types import Decoration, Word
+from nirkit.ir.core.flags import NON_UNIFORM
+from nirkit.ir.core.types import Decoration, Word
 from nirkit.passes.context import Context
 from support.expressions import Program, rewritten
 

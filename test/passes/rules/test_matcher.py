@@ -2,7 +2,7 @@
 
 import pytest
 
-from nirkit.ir.builder import whole
+from nirkit.ir.edit.builder import whole
 from nirkit.ir.errors import NirError
 from nirkit.passes.context import Context
 from support.expressions import Program

@@ -2,9 +2,9 @@
 
 import pytest
 
-from nirkit.ir.flags import NON_UNIFORM, RELAXED
-from nirkit.ir.graph import Phi
-from nirkit.ir.instructions import Alu, Intrinsic, Tex
+from nirkit.ir.core.flags import NON_UNIFORM, RELAXED
+from nirkit.ir.core.graph import Phi
+from nirkit.ir.core.instructions import Alu, Intrinsic, Tex
 from nirkit.ir.text.parser import parse_shader
 from nirkit.passes.context import Context
 from nirkit.passes.manager import run_pass

@@ -1,7 +1,7 @@
 """Passes with one fault each, for the debugging flags to find."""
 
-from nirkit.ir.instructions import Alu
-from nirkit.ir.opcodes.table import OPCODES
+from nirkit.ir.core.instructions import Alu
+from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.passes.registry import function_pass
 
 

@@ -1,0 +1,1 @@
+"""The data of the IR: the graph, instructions, types, variables and modules."""

@@ -1,0 +1,389 @@
+"""The skeleton of a function: SSA values with use lists, in blocks, in a tree of ifs and loops.
+
+An instruction is its own value. Instructions, uses and blocks are all intrusive linked lists, so
+that every edit takes constant time. Predecessors and successors follow from the tree.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from nirkit.ir.core.flags import EXACT, NO_FLAGS, Flags
+
+IDENTITY: Final[list[tuple[int, ...]]] = [tuple(range(lanes)) for lanes in range(17)]
+LANE_COUNTS: Final = (1, 2, 3, 4, 5, 8, 16)
+BIT_SIZES: Final = (1, 8, 16, 32, 64)
+
+
+class Lanes:
+    """Some lanes of a value, in some order: `%v.zyx`."""
+
+    def __init__(self, value: Instr, swizzle: tuple[int, ...]) -> None:
+        self.value = value
+        self.swizzle = swizzle
+
+    def is_whole(self) -> bool:
+        return self.swizzle == IDENTITY[self.value.components]
+
+    def select(self, swizzle: tuple[int, ...]) -> tuple[int, ...]:
+        """The lanes of the value that a further swizzle of these lanes reads."""
+        own = self.swizzle
+        return tuple([own[lane] for lane in swizzle])
+
+
+class Src(Lanes):
+    """One use of a value. The swizzle has one entry for each lane read.
+
+    Only an ALU instruction may read anything but the whole value.
+    """
+
+    def __init__(self, user: Instr, value: Instr, swizzle: tuple[int, ...]) -> None:
+        self.value = value
+        self.swizzle = swizzle
+        self.user = user
+        self.pred: Block | None = None  # in a phi, the block that this value comes from
+        self.prev_use: Src | None = None
+        first = value.first_use
+        self.next_use: Src | None = first
+        if first is not None:
+            first.prev_use = self
+        value.first_use = self
+
+    @property
+    def block(self) -> Block:
+        """Where the value is needed: a phi needs it at the end of the predecessor."""
+        return self.pred if self.pred is not None else self.user.block
+
+    def set(self, value: Instr, swizzle: tuple[int, ...] | None = None) -> None:
+        """Read another value, through the same swizzle unless one is given."""
+        self.unlink()
+        self.value = value
+        if swizzle is not None:
+            self.swizzle = swizzle
+        first = value.first_use
+        self.next_use = first
+        if first is not None:
+            first.prev_use = self
+        value.first_use = self
+
+    def unlink(self) -> None:
+        before, after = self.prev_use, self.next_use
+        if before is None:
+            self.value.first_use = after
+        else:
+            before.next_use = after
+        if after is not None:
+            after.prev_use = before
+        self.prev_use = self.next_use = None
+
+
+class Instr:
+    """An instruction, and the value that it defines unless `components` is 0."""
+
+    def __init__(self, bit_size: int, components: int) -> None:
+        self.bit_size = bit_size
+        self.components = components
+        self.srcs: list[Src] = []
+        self.first_use: Src | None = None
+        self.block: Block = NOWHERE
+        self.prev: Instr | None = None
+        self.next: Instr | None = None
+        self.flags: Flags = NO_FLAGS
+        self.name = ""  # a hint, as in `%uv`; it need not be unique
+        self.line = 0  # in the .nir text that it was read from
+        self.mark = 0  # scratch: a pass writes it before it reads it
+
+    @property
+    def exact(self) -> bool:
+        return self.flags.bits & EXACT != 0
+
+    @property
+    def removed(self) -> bool:
+        return self.block is NOWHERE
+
+    def blank_copy(self) -> Instr:
+        """The same operation with no sources. `Cloner` does the rest."""
+        raise NotImplementedError
+
+    def add_src(self, value: Instr, swizzle: tuple[int, ...] | None = None) -> Src:
+        src = Src(self, value, IDENTITY[value.components] if swizzle is None else swizzle)
+        self.srcs.append(src)
+        return src
+
+    def remove_src(self, src: Src) -> None:
+        src.unlink()
+        self.srcs.remove(src)
+
+    def clear_srcs(self) -> None:
+        for src in self.srcs:
+            src.unlink()
+        self.srcs = []
+
+    def uses(self) -> list[Src]:
+        """A snapshot, so the caller may edit them."""
+        found: list[Src] = []
+        use = self.first_use
+        while use is not None:
+            found.append(use)
+            use = use.next_use
+        return found
+
+    def has_one_use(self) -> bool:
+        return self.first_use is not None and self.first_use.next_use is None
+
+    def replace_uses(self, value: Instr) -> None:
+        """Make every user read `value`, which has the same shape."""
+        assert value is not self
+        use = self.first_use
+        while use is not None:
+            use.set(value)
+            use = self.first_use
+
+    def detach(self) -> None:
+        """Leave the block but keep the sources, so as to be inserted elsewhere."""
+        before, after = self.prev, self.next
+        if before is None:
+            self.block.first = after
+        else:
+            before.next = after
+        if after is None:
+            self.block.last = before
+        else:
+            after.prev = before
+        self.prev = self.next = None
+        self.block = NOWHERE
+
+    def remove(self) -> None:
+        self.detach()
+        self.clear_srcs()
+
+    def replace_with(self, value: Instr) -> None:
+        self.replace_uses(value)
+        self.remove()
+
+
+class Phi(Instr):
+    """One source for each predecessor, reachable or not."""
+
+    def add_incoming(self, pred: Block, value: Instr) -> None:
+        self.add_src(value).pred = pred
+
+    def incoming(self, pred: Block) -> Src | None:
+        for src in self.srcs:
+            if src.pred is pred:
+                return src
+        return None
+
+    def blank_copy(self) -> Instr:
+        return Phi(self.bit_size, self.components)
+
+
+class Jump(Instr):
+    """Ends its block, which is then the last of its body.
+
+    `kind` is "break", "continue", "return", "halt" (the invocation ends) or "unreachable".
+    """
+
+    def __init__(self, kind: str) -> None:
+        super().__init__(0, 0)
+        self.kind = kind
+
+    def blank_copy(self) -> Instr:
+        return Jump(self.kind)
+
+
+class Branch(Instr):
+    """An if's use of its condition. Its `block` is the one before the if, but it is in no list."""
+
+    def __init__(self) -> None:
+        super().__init__(0, 0)
+
+
+class Block:
+    """Straight-line code between two constructs."""
+
+    parent: Body
+
+    def __init__(self) -> None:
+        self.first: Instr | None = None
+        self.last: Instr | None = None
+        self.prev: Construct | None = None
+        self.next: Construct | None = None
+        # Cached by `require_cfg`:
+        self.index = 0
+        self.preds: list[Block] = []
+        self.reachable = True
+        # Cached by `require_dominance`:
+        self.idom: Block | None = None
+        self.dom_enter = 0
+        self.dom_leave = 0
+
+    @property
+    def jump(self) -> Jump | None:
+        last = self.last
+        return last if isinstance(last, Jump) else None
+
+    def instructions(self) -> list[Instr]:
+        """A snapshot, so the caller may edit the block."""
+        found: list[Instr] = []
+        instr = self.first
+        while instr is not None:
+            found.append(instr)
+            instr = instr.next
+        return found
+
+    def phis(self) -> list[Phi]:
+        found: list[Phi] = []
+        instr = self.first
+        while isinstance(instr, Phi):
+            found.append(instr)
+            instr = instr.next
+        return found
+
+    def after_phis(self) -> Instr | None:
+        instr = self.first
+        while isinstance(instr, Phi):
+            instr = instr.next
+        return instr
+
+    def insert(self, instr: Instr, before: Instr | None = None) -> None:
+        """Put `instr` before an instruction of this block, or at the very end."""
+        after = self.last if before is None else before.prev
+        instr.block = self
+        instr.prev = after
+        instr.next = before
+        if after is None:
+            self.first = instr
+        else:
+            after.next = instr
+        if before is None:
+            self.last = instr
+        else:
+            before.prev = instr
+
+
+NOWHERE: Final = Block()
+
+
+class Body:
+    """Blocks that alternate with constructs, starting and ending with a block."""
+
+    def __init__(self, owner: Construct | None = None) -> None:
+        self.owner = owner
+        self.first = Block()
+        self.last = self.first
+        self.first.parent = self
+
+    def is_empty(self) -> bool:
+        return self.first is self.last and self.first.first is None
+
+    def blocks(self) -> list[Block]:
+        """All the blocks, nested ones included, in program order."""
+        return blocks_between(self.first, self.last)
+
+    def instructions(self) -> list[Instr]:
+        """All the instructions, in program order; an if's `Branch` is not among them."""
+        found: list[Instr] = []
+        for block in self.blocks():
+            instr = block.first
+            while instr is not None:
+                found.append(instr)
+                instr = instr.next
+        return found
+
+
+class Construct:
+    """An if or a loop, between two blocks of one body.
+
+    `hints` are SPIR-V's names for its control bits, each with any operand: "Flatten",
+    "DontFlatten", "Unroll", "DontUnroll", "MaxIterations=4"...
+    """
+
+    before: Block
+    after: Block
+
+    def __init__(self) -> None:
+        self.bodies: list[Body] = []
+        self.hints: list[str] = []
+
+
+class If(Construct):
+    def __init__(self, condition: Instr) -> None:
+        super().__init__()
+        self.branch = Branch()
+        self.condition = self.branch.add_src(condition)
+        self.bodies = [Body(self), Body(self)]
+
+    @property
+    def then_body(self) -> Body:
+        return self.bodies[0]
+
+    @property
+    def else_body(self) -> Body:
+        return self.bodies[1]
+
+
+class Loop(Construct):
+    """Repeats until a jump leaves it.
+
+    With a `continue_body`, `continue` and the end of the body go there, and its end goes back to
+    the top. It may `break` but not `continue`.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.bodies = [Body(self)]
+
+    @property
+    def body(self) -> Body:
+        return self.bodies[0]
+
+    @property
+    def continue_body(self) -> Body | None:
+        return self.bodies[1] if len(self.bodies) > 1 else None
+
+    def add_continue_body(self) -> Body:
+        self.bodies.append(Body(self))
+        return self.bodies[1]
+
+
+def blocks_between(first: Block, last: Block) -> list[Block]:
+    """The blocks from `first` to `last`, both included, in program order."""
+    found = [first]
+    block = first
+    while block is not last:
+        if block.next is not None:
+            block = block.next.bodies[0].first
+        else:
+            owner = block.parent.owner
+            assert owner is not None
+            final = owner.bodies[-1]
+            block = owner.after if block.parent is final else final.first
+        found.append(block)
+    return found
+
+
+def enclosing_loop(block: Block) -> Loop | None:
+    owner = block.parent.owner
+    while owner is not None and not isinstance(owner, Loop):
+        owner = owner.before.parent.owner
+    return owner
+
+
+def successors(block: Block) -> list[Block]:
+    """Empty where control leaves the function."""
+    following = block.next
+    if isinstance(following, If):
+        return [following.then_body.first, following.else_body.first]
+    if following is not None:
+        return [following.bodies[0].first]
+    jump = block.jump
+    if jump is not None:
+        loop = enclosing_loop(block) if jump.kind in ("break", "continue") else None
+        if loop is None:
+            return []
+        return [loop.after if jump.kind == "break" else loop.bodies[-1].first]
+    owner = block.parent.owner
+    if isinstance(owner, Loop):
+        return [owner.bodies[-1].first if block.parent is owner.body else owner.body.first]
+    return [] if owner is None else [owner.after]

@@ -1,0 +1,60 @@
+"""The record that describes one ALU opcode. The entries are in `ir/ops/alu`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+
+class Opcode:
+    """An ALU operation. There is one object for each, so compare opcodes with `is`.
+
+    A type is "float", "int", "uint", "bool" or "any" (bits that are only moved). A bit size of 0
+    means unsized: all unsized sources and an unsized result share one of `bit_sizes`. A size of 0
+    means per-lane: as many lanes as the result has.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        number: int,
+        source_types: tuple[str, ...],
+        source_bits: tuple[int, ...],
+        source_sizes: tuple[int, ...],
+        result_type: str,
+        result_bits: int,
+        result_size: int,
+        bit_sizes: tuple[int, ...],
+        meaning: Callable[..., Any] | None,
+        doc: str,
+        commutative: bool = False,
+        associative: bool = False,
+        approximate: bool = False,
+        compound: bool = False,
+    ) -> None:
+        self.name = name
+        # The position in the table. Unknown opcodes are numbered past its end.
+        self.number = number
+        self.source_types = source_types
+        self.source_bits = source_bits
+        self.source_sizes = source_sizes
+        self.result_type = result_type
+        self.result_bits = result_bits
+        self.result_size = result_size
+        # What the unsized size may be; empty when nothing is unsized.
+        self.bit_sizes = bit_sizes
+        # Run it through `domain.apply`.
+        self.meaning = meaning
+        self.doc = doc
+        # The first two sources may be swapped.
+        self.commutative = commutative
+        # For floats, only up to rounding.
+        self.associative = associative
+        # Hardware may round differently from the meaning, so exact code is never folded.
+        self.approximate = approximate
+        # Ours, not Mesa's: a SPIR-V instruction kept whole so that it can leave as it came.
+        self.compound = compound
+        self.known: bool = meaning is not None
+
+    def __repr__(self) -> str:
+        return f"<opcode {self.name}>"

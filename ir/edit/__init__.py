@@ -1,0 +1,1 @@
+"""Changing the IR: building, reshaping control flow, cloning, and repairing SSA."""

@@ -1,0 +1,114 @@
+"""Which invocations there are, and the built-in inputs that follow from that."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Final
+
+import numpy as np
+
+from nirkit.ir.core.shader import EntryPoint, Shader
+from nirkit.ir.core.types import Word
+from nirkit.ir.errors import NirError
+from nirkit.ir.exec.interface.symbols import Symbols
+from nirkit.ir.exec.numbers.arrays import Array
+
+MAX_INVOCATIONS: Final = 1 << 24
+# So many run together: enough to hide Python's cost, and few enough to stay in the cache.
+_BATCH: Final = 1 << 14
+_WORKGROUP_SIZE_BUILTIN: Final = 25
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How much to run: vertices, pixels or workgroups, whichever the stage has."""
+
+    vertices: int = 4
+    size: tuple[int, int] = (2, 2)
+    groups: tuple[int, int, int] = (1, 1, 1)
+    entry: str = ""
+
+
+class Grid:
+    """Invocations by position. Fragments come in quads, padded to an even width and height."""
+
+    def __init__(self, shader: Shader, entry: EntryPoint, launch: Launch, symbols: Symbols) -> None:
+        self.stage = entry.stage
+        self.launch = launch
+        self.local_size = (1, 1, 1)
+        self.count = self.positions = launch.vertices
+        if self.stage == "fragment":
+            width, height = launch.size
+            self.count, self.positions = width * height, _even(width) * _even(height)
+        elif self.stage == "compute":
+            self.local_size = _local_size(shader, entry, symbols)
+            self.count = self.positions = math.prod(self.local_size) * math.prod(launch.groups)
+        self.group_size = math.prod(self.local_size)
+        if not 0 < self.count <= MAX_INVOCATIONS:
+            raise NirError(f"a run has 1 to {MAX_INVOCATIONS:,} invocations, not {self.count:,}")
+
+    def batches(self) -> list[Array]:
+        """The positions, split between whole quads and workgroups."""
+        step = max(_BATCH // self.group_size, 1) * self.group_size
+        ends = range(0, self.positions, step)
+        return [np.arange(start, min(start + step, self.positions)) for start in ends]
+
+    def _pixels(self, positions: Array) -> tuple[Array, Array]:
+        row, column = np.divmod(positions // 4, _even(self.launch.size[0]) // 2)
+        return 2 * column + (positions & 1), 2 * row + (positions >> 1 & 1)
+
+    def ids(self, positions: Array) -> tuple[Array, Array]:
+        """Each invocation's number, and whether it is only padding. Pixels go row by row."""
+        if self.stage != "fragment":
+            return positions, np.zeros(len(positions), bool)
+        (x, y), (width, height) = self._pixels(positions), self.launch.size
+        ids = np.minimum(y, height - 1) * width + np.minimum(x, width - 1)
+        return ids, (x >= width) | (y >= height)
+
+    def picture_coordinate(self, positions: Array, lane: int) -> Array:
+        """(u, v, 0, 1), with u and v running from 0 to 1 across the picture."""
+        if lane < 2:
+            return (self._pixels(positions)[lane] + 0.5) / self.launch.size[lane]
+        return np.array([lane - 2.0])
+
+    def builtin(self, name: str, lane: int, positions: Array) -> Array | None:
+        """None for one that the grid does not decide."""
+        group, local = np.divmod(positions, self.group_size)
+        if name == "VertexIndex":
+            return positions
+        if name in ("BaseVertex", "BaseInstance"):
+            return np.zeros(1, int)
+        if name == "FragCoord" and lane < 2:
+            return self._pixels(positions)[lane] + 0.5
+        if name == "HelperInvocation":
+            return self.ids(positions)[1]
+        if name == "LocalInvocationIndex":
+            return np.asarray(local)
+        if name in ("WorkgroupSize", "NumWorkgroups"):
+            return np.array([(self.local_size if name[0] == "W" else self.launch.groups)[lane]])
+        if name in ("LocalInvocationId", "WorkgroupId", "GlobalInvocationId"):
+            local_id = np.unravel_index(local, self.local_size, order="F")[lane]
+            group_id = np.unravel_index(group, self.launch.groups, order="F")[lane]
+            global_id = group_id * self.local_size[lane] + local_id
+            return {"L": local_id, "W": group_id, "G": global_id}[name[0]]
+        return None
+
+
+def _even(number: int) -> int:
+    return number + number % 2
+
+
+def _local_size(shader: Shader, entry: EntryPoint, symbols: Symbols) -> tuple[int, int, int]:
+    size = [int(n) for n in re.findall(r"\d+", shader.info.get("workgroup_size", ""))]
+    for mode in entry.modes:
+        if mode.name in ("LocalSize", "LocalSizeId"):
+            size = [symbols.number(operand) for operand in mode.operands]
+    for symbol in shader.symbols:
+        for decoration in symbol.decorations:
+            which = decoration.operands[0] if decoration.name == "BuiltIn" else None
+            if isinstance(which, Word) and which.value == _WORKGROUP_SIZE_BUILTIN:
+                size = list(symbols.lanes(symbol))
+    x, y, z = (*size, 1, 1, 1)[:3]
+    return x, y, z

@@ -1,0 +1,72 @@
+"""Seeded values. Each depends only on the seed, on what it is for and on its position there."""
+
+from __future__ import annotations
+
+import zlib
+from dataclasses import dataclass
+from typing import Final
+
+import numpy as np
+
+from nirkit.ir.exec.numbers.arrays import Array
+from nirkit.ir.exec.numbers.word import Word
+
+# Device addresses lie in buffers from this number on, clear of those that descriptors have.
+FIRST_ADDRESSED_BUFFER: Final = 1 << 30
+TAME_SPREADS: Final = (0, 3)
+BOLD_SPREADS: Final = (1, 2)
+_EDGE_FLOATS: Final = np.array([0.0, -0.0, 1.0, -1.0, 0.5, -0.5, 2.0, 3.0])
+
+
+@dataclass(frozen=True)
+class Seed:
+    """`spread` says how bold the values are.
+
+    At 0, so that most shaders stay in range, floats lie in 0..1 and integers are 0 or 1; a lone
+    one, which may be a count, is 1. At 1, floats lie in -2..2 and integers in 0..3.
+    At 2 there are also zeros, ties, negative integers and the ends of each range.
+    3 is 0 with its switches off: a lone integer, which may also be a mode, is 0.
+    """
+
+    number: int
+    spread: int = 0
+
+    def noise(self, label: str, positions: Array) -> Array:
+        """64 random bits for each position, from the finaliser of SplitMix64."""
+        salt = zlib.crc32(f"{self.number} {self.spread} {label}".encode())
+        x = (positions.astype(np.uint64) + np.uint64(salt << 32)) * np.uint64(0x9E3779B97F4A7C15)
+        x = (x ^ (x >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+        x = (x ^ (x >> 27)) * np.uint64(0x94D049BB133111EB)
+        return np.asarray(x ^ (x >> 31))
+
+    def fractions(self, label: str, positions: Array) -> Array:
+        return _fractions(self.noise(label, positions))
+
+    def word(self, label: str, positions: Array, base: str, bits: int) -> Word:
+        """Values of a scalar type. With no `base` they are device addresses."""
+        noise = self.noise(label, positions)
+        choice = (noise & 0xFF).astype(np.int64)
+        if base == "bool":
+            return Word.of(choice & 1, bits)
+        is_tame = self.spread in TAME_SPREADS
+        if base == "float":
+            values = _fractions(noise) if is_tame else _fractions(noise) * 4 - 2
+            if self.spread == 2:
+                # At some positions all inputs are edge values, so that they meet each other.
+                at_edge = (choice < 32) | (positions % 4 == 3)
+                values = np.where(at_edge, _EDGE_FLOATS[choice % 8], values * (1 + choice % 4))
+            return Word.of(values, bits)
+        if not base:
+            return Word.of((FIRST_ADDRESSED_BUFFER + (noise >> 48)) << 32, bits)
+        if is_tame:
+            lone = np.full(1, int(self.spread == 0))
+            return Word.of(choice & 1 if len(positions) > 1 else lone, bits)
+        if self.spread == 1:
+            return Word.of(choice & 3, bits)
+        small = (choice % 16 - 6).astype(np.uint64)
+        edge = np.uint64(1 << (bits - 1)) - (noise >> 8 & 1)
+        return Word.of(np.select([choice < 160, choice < 192], [small, edge], noise >> 1), bits)
+
+
+def _fractions(noise: Array) -> Array:
+    return np.asarray(((noise >> 11) + 0.5) / 2.0**53)

@@ -1,0 +1,109 @@
+"""Run a shader: `run(shader, Inputs(...), Launch(...))` gives its outputs and buffers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Final
+
+import numpy as np
+
+from nirkit.ir.core.shader import EntryPoint, Function, Shader
+from nirkit.ir.errors import NirError
+from nirkit.ir.exec.batch import Batch, Settings
+from nirkit.ir.exec.errors import Unsupported
+from nirkit.ir.exec.execution.intrinsics import initialize_outputs
+from nirkit.ir.exec.execution.machine import Machine, Plan
+from nirkit.ir.exec.execution.state import State
+from nirkit.ir.exec.interface.grid import Grid, Launch
+from nirkit.ir.exec.interface.inputs import Inputs
+from nirkit.ir.exec.interface.ports import Ports, given_inputs
+from nirkit.ir.exec.interface.resources import Resources
+from nirkit.ir.exec.interface.slots import Key
+from nirkit.ir.exec.numbers.arrays import Array
+from nirkit.ir.exec.numbers.word import Word
+
+# "none" is a hand-written test that names no stage.
+STAGES: Final = ("vertex", "tess_eval", "geometry", "fragment", "compute", "none")
+
+
+@dataclass
+class Result:
+    """Arrays and words have one element for each invocation; pixels go row by row."""
+
+    shader: Shader
+    grid: Grid
+    resources: Resources
+    discarded: Array
+    dropped: Array
+    emitted: Array
+    inputs: dict[Key, Word] = field(default_factory=dict)
+    outputs: dict[Key, Word] = field(default_factory=dict)
+    output_types: dict[Key, str] = field(default_factory=dict)
+    steps: int = 0
+    interacted: bool = False
+    raced: bool = False
+
+
+def find_entry(shader: Shader, name: str) -> EntryPoint:
+    for entry in shader.entry_points:
+        if name in ("", entry.name):
+            return entry
+    known = ", ".join(entry.name for entry in shader.entry_points)
+    if not known:
+        raise NirError("the shader has no entry point")
+    raise NirError(f"the shader has no entry point '{name}'; it has: {known}")
+
+
+def run(
+    shader: Shader,
+    inputs: Inputs | None = None,
+    launch: Launch | None = None,
+    settings: Settings | None = None,
+    chosen: Array | None = None,
+) -> Result:
+    """Run all the invocations, or only those that `chosen` is true for."""
+    launch, settings = launch or Launch(), settings or Settings()
+    entry = find_entry(shader, launch.entry)
+    if entry.stage not in STAGES:
+        raise Unsupported(f"{entry.stage} shaders")
+    if entry.function.parameters:
+        raise Unsupported("an entry point with parameters")
+    with np.errstate(all="ignore"):
+        resources = Resources(shader, inputs or Inputs())
+        grid = Grid(shader, entry, launch, resources.symbols)
+        given = given_inputs(resources, grid)
+        discarded, dropped = np.zeros((2, grid.count), bool)
+        result = Result(shader, grid, resources, discarded, dropped, np.zeros(grid.count, int))
+        plans: dict[Function, Plan] = {}
+        for positions in grid.batches():
+            ids, padding = grid.ids(positions)
+            active = np.ones(len(ids), bool) if chosen is None else chosen[ids]
+            batch = Batch(ids, active, settings)
+            batch.helpers = padding
+            ports = Ports(resources, grid, given, batch, positions)
+            state = State(shader, resources, grid, batch, ports)
+            initialize_outputs(state)
+            Machine(state, plans).run(entry.function, [])
+            _collect(result, state, np.flatnonzero(~padding))
+    return result
+
+
+def _collect(result: Result, state: State, real: Array) -> None:
+    batch, ports, ids = state.batch, state.ports, state.batch.ids[real]
+    result.discarded[ids] = batch.discarded[real]
+    result.dropped[ids] = batch.dropped[real]
+    result.emitted[ids] = state.emitted[real]
+    result.steps = max(result.steps, state.steps)
+    result.interacted |= batch.interacted
+    result.raced |= batch.raced
+    result.output_types |= ports.types
+    for whole, part in ((result.outputs, ports.outputs), (result.inputs, ports.inputs)):
+        for key, word in part.items():
+            if key not in whole:
+                blank, count = batch.undefined(word.bits), result.grid.count
+                errors = None if blank.error is None else np.repeat(blank.error, count)
+                whole[key] = Word(np.repeat(blank.data, count), errors)
+            gathered, mine = whole[key], word.take(real)
+            gathered.data[ids] = mine.data
+            if gathered.error is not None:
+                gathered.error[ids] = mine.bound()

@@ -1,1 +1,0 @@
-"""The opcode table: the types, properties and one meaning of each ALU operation."""

@@ -1,0 +1,1 @@
+"""Every operation, defined once: its types, its properties and its meaning."""

@@ -1,0 +1,41 @@
+"""Every ALU opcode by name. The validator, folder, interpreter and prover all read this table."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from nirkit.ir.core.opcode import Opcode
+from nirkit.ir.ops.alu import (  # noqa: F401 (importing a topic defines its opcodes)
+    bitwise,
+    comparison,
+    compound,
+    conversion,
+    floating,
+    integer,
+    movement,
+    packing,
+)
+from nirkit.ir.ops.alu.define import ALL_SIZES, DEFINED
+
+OPCODES: Final[dict[str, Opcode]] = DEFINED
+
+_VEC: Final[dict[int, Opcode]] = {1: OPCODES["mov"]} | {
+    lanes: OPCODES[f"vec{lanes}"] for lanes in movement.VECTOR_SIZES
+}
+_UNKNOWN: Final[dict[tuple[str, int], Opcode]] = {}
+
+
+def vec_opcode(lanes: int) -> Opcode:
+    """The opcode that gathers `lanes` scalars: `mov` for one."""
+    return _VEC[lanes]
+
+
+def unknown_opcode(name: str, source_count: int) -> Opcode:
+    """A stand-in for an opcode of Mesa's that the table lacks. Its types and sizes say nothing."""
+    op = _UNKNOWN.get((name, source_count))
+    if op is None:
+        number = len(OPCODES) + len(_UNKNOWN)
+        types, zeros = ("any",) * source_count, (0,) * source_count
+        op = Opcode(name, number, types, zeros, zeros, "any", 0, 0, ALL_SIZES, None, "")
+        _UNKNOWN[name, source_count] = op
+    return op

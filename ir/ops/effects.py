@@ -1,0 +1,177 @@
+"""What may be done to an instruction. Every pass asks here; what is unknown may do anything."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from nirkit.ir.core import modes
+from nirkit.ir.core.graph import Instr, Phi
+from nirkit.ir.core.instructions import (
+    DEREF_ARRAY,
+    DEREF_STRUCT,
+    DEREF_VAR,
+    Alu,
+    Call,
+    Const,
+    Deref,
+    Intrinsic,
+    LoadSymbol,
+    Opaque,
+    Tex,
+    Undef,
+)
+from nirkit.ir.core.types import Array, Struct
+from nirkit.ir.ops.intrinsics import (
+    CONVERGENT,
+    ENDS,
+    LOAD_DEREF,
+    LOADS,
+    REMOVABLE,
+    SPECULABLE,
+    STORES,
+)
+
+# These change while the invocation runs, although nothing stores to them.
+CHANGING_BUILTINS: Final = ("HelperInvocation", "RayTmaxKHR", "RayTmaxNV")
+
+_IMPLICIT_LOD: Final = ("tex", "txb", "lod")
+# In SPIR-V a zero divisor is undefined behaviour, not just an undefined result.
+_DIVISIONS: Final = ("idiv", "udiv", "imod", "irem", "umod")
+
+
+def is_volatile(instr: Intrinsic) -> bool:
+    if instr.access & modes.VOLATILE:
+        return True
+    for position in range(instr.info.derefs):
+        step: Deref | None = instr.deref(position)
+        while step is not None:
+            declaration = step.member if step.kind == DEREF_STRUCT else step.variable
+            if step.mode == modes.OTHER:
+                return True
+            if declaration is not None and declaration.access & modes.VOLATILE:
+                return True
+            step = step.parent
+    return False
+
+
+def can_remove(instr: Instr) -> bool:
+    """Whether it may go when nothing uses its result."""
+    if isinstance(instr, (Alu, Deref, Const, Phi, Tex, Undef, LoadSymbol)):
+        return True
+    if isinstance(instr, Intrinsic):
+        return instr.info.traits & REMOVABLE != 0 and not is_volatile(instr)
+    return isinstance(instr, Opaque) and instr.pure and instr.components > 0
+
+
+def is_pure(instr: Instr) -> bool:
+    """Whether its result depends on its sources alone, so that an earlier twin may stand for it.
+
+    Moving it is another matter: see `is_convergent` and `can_speculate`.
+    """
+    if isinstance(instr, Alu):
+        return instr.op.known
+    if isinstance(instr, (Deref, Const, Tex, Undef, LoadSymbol)):
+        return True
+    if not isinstance(instr, Intrinsic) or not can_remove(instr):
+        return False
+    variable = instr.deref().variable if instr.info is LOAD_DEREF else None
+    if variable is not None and variable.builtin in CHANGING_BUILTINS:
+        return False
+    return instr.access & modes.REORDERABLE != 0 or read_modes(instr) & modes.WRITABLE == 0
+
+
+def is_convergent(instr: Instr) -> bool:
+    """Whether it must stay in the control flow that it is in, and may not be duplicated there."""
+    if isinstance(instr, Intrinsic):
+        return instr.info.traits & CONVERGENT != 0
+    if isinstance(instr, Tex):
+        return instr.op in _IMPLICIT_LOD or (instr.op == "tg4" and "bias" in instr.roles)
+    return isinstance(instr, (Call, Opaque)) or (isinstance(instr, Alu) and not instr.op.known)
+
+
+def can_speculate(instr: Instr) -> bool:
+    """Whether it may run where it would not have: it is pure, and cannot fault."""
+    if isinstance(instr, Alu):
+        return instr.op.known and (instr.op.name not in _DIVISIONS or _has_safe_divisor(instr))
+    if isinstance(instr, (Const, Undef, LoadSymbol)):
+        return True
+    if isinstance(instr, Deref):
+        return is_in_bounds(instr)
+    if not isinstance(instr, Intrinsic):
+        return False
+    if instr.info is LOAD_DEREF:
+        return is_pure(instr) and is_in_bounds(instr.deref())
+    return instr.info.traits & SPECULABLE != 0
+
+
+def may_end_invocation(instr: Instr) -> bool:
+    if isinstance(instr, Intrinsic):
+        return instr.info.traits & ENDS != 0
+    return isinstance(instr, Call) or (isinstance(instr, Opaque) and not instr.pure)
+
+
+def is_in_bounds(deref: Deref) -> bool:
+    """Whether the path is a variable followed by members and constant indices within range.
+
+    An element of an array of buffers does not count, since it may be left unbound.
+    """
+    while deref.kind != DEREF_VAR:
+        parent = deref.parent
+        if parent is None or deref.kind not in (DEREF_STRUCT, DEREF_ARRAY):
+            return False
+        if not 0 <= deref.constant_index() < parent.type.length:
+            return False
+        if parent.kind == DEREF_VAR and _is_descriptor_array(parent):
+            return False
+        deref = parent
+    return True
+
+
+def read_modes(instr: Instr) -> int:
+    """The modes of memory whose contents it may read, or hand over to other invocations."""
+    if isinstance(instr, Intrinsic):
+        info = instr.info
+        reads = info.reads | _ordered_modes(instr, "REL")
+        return reads | instr.deref(info.derefs - 1).mode if info.traits & LOADS else reads
+    return modes.ALL_MODES if isinstance(instr, (Call, Opaque)) else 0
+
+
+def written_modes(instr: Instr) -> int:
+    """The modes of memory that may hold something else after it.
+
+    A call, or an opaque or unknown instruction, reaches a local only through a pointer to it that
+    has escaped. `modes.BUFFER_MEMORY` is not widened here.
+    """
+    if isinstance(instr, Intrinsic):
+        info = instr.info
+        writes = info.writes | _ordered_modes(instr, "ACQ")
+        return writes | instr.deref().mode if info.traits & STORES else writes
+    if isinstance(instr, Opaque) and instr.pure:
+        return 0 if instr.components else modes.FUNCTION_TEMP
+    return modes.WRITABLE if isinstance(instr, (Call, Opaque)) else 0
+
+
+def _ordered_modes(fence: Intrinsic, direction: str) -> int:
+    """What a barrier, or an atomic with memory semantics, acquires or releases."""
+    if not fence.indices or direction not in fence.indices.get("mem_semantics", ""):
+        return 0
+    found = 0
+    for name in fence.indices.get("mem_modes", "").split("|"):
+        if name not in ("", "none"):
+            found |= modes.MODES.get(name, modes.WRITABLE)
+    return found
+
+
+def _has_safe_divisor(division: Alu) -> bool:
+    src = division.srcs[1]
+    divisor = src.value
+    if not isinstance(divisor, Const):
+        return False
+    minus_one = (1 << divisor.bit_size) - 1  # overflows with the most negative dividend
+    return all(divisor.values[lane] not in (0, minus_one) for lane in src.swizzle)
+
+
+def _is_descriptor_array(root: Deref) -> bool:
+    type = root.type
+    buffer = root.mode & (modes.UBO | modes.SSBO) != 0
+    return buffer and isinstance(type, Array) and isinstance(type.element, (Struct, Array))
