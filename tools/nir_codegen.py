@@ -2,10 +2,10 @@
 
 from nirkit.tools.cli import flags
 from nirkit.tools.cli.command import tool
-from nirkit.tools.cli.files import write_output
-from nirkit.tools.cli.plugins import load_plugins
 from nirkit.tools.cli.shaders import read_shader
 from nirkit.tools.driver.codegen import check_target, generate
+from nirkit.tools.driver.files import write_output
+from nirkit.tools.driver.plugins import load_plugins
 
 
 @tool(

@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from nirkit.tools.cli import flags, report
+from nirkit.tools.cli import flags
 from nirkit.tools.cli.command import tool
-from nirkit.tools.cli.files import display_name, make_folder, names_a_folder, read_bytes
 from nirkit.tools.cli.shaders import write_shader
+from nirkit.tools.driver import report
+from nirkit.tools.driver.files import display_name, make_folder, names_a_folder, read_bytes
 from nirkit.tools.driver.frontend import Import, Input, load_shaders
 
 Exact = Annotated[

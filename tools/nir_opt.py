@@ -6,11 +6,11 @@ from typer import Option
 
 from nirkit.tools.cli import flags
 from nirkit.tools.cli.command import tool
-from nirkit.tools.cli.files import write_output
-from nirkit.tools.cli.optimization import Optimization
-from nirkit.tools.cli.plugins import load_installed_plugins, load_plugins
 from nirkit.tools.cli.shaders import read_shader, write_shader
 from nirkit.tools.driver.codegen import check_target
+from nirkit.tools.driver.files import write_output
+from nirkit.tools.driver.optimization import Optimization
+from nirkit.tools.driver.plugins import load_installed_plugins, load_plugins
 from nirkit.tools.watch import options as watch
 
 ListPasses = Annotated[bool, Option("-list-passes", help="List the passes, and exit.")]

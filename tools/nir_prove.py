@@ -13,9 +13,10 @@ from nirkit.ir.errors import NirError
 from nirkit.ir.suggest import suggestion
 from nirkit.passes.rules.library import builtin_files, load_rules, rules_from_bytes
 from nirkit.passes.rules.model import Rule
-from nirkit.tools.cli.command import UsageError, tool
-from nirkit.tools.cli.files import display_name, make_folder, read_bytes, read_text, write_output
+from nirkit.tools.cli.command import tool
 from nirkit.tools.cli.shaders import write_shader
+from nirkit.tools.driver.files import display_name, make_folder, read_bytes, read_text, write_output
+from nirkit.tools.driver.usage import UsageError
 
 Rules = Annotated[
     str,

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from nirkit.ir.errors import NirError
-from nirkit.tools.cli import flags, report
-from nirkit.tools.cli.command import UsageError, tool
-from nirkit.tools.cli.files import write_output
+from nirkit.tools.cli import flags
+from nirkit.tools.cli.command import tool
 from nirkit.tools.cli.shaders import read_shader
 from nirkit.tools.cli.trial import Trial, ending_as_on_ctrl_c
+from nirkit.tools.driver import report
+from nirkit.tools.driver.files import write_output
+from nirkit.tools.driver.usage import UsageError
 
 if TYPE_CHECKING:
     from nirkit.passes.reduce.search import Candidate

@@ -11,8 +11,9 @@ from typer import Option
 
 from nirkit.ir.errors import NirError, warn
 from nirkit.tools.cli import flags
-from nirkit.tools.cli.command import UsageError, tool
-from nirkit.tools.cli.files import display_name, read_bytes, read_text, write_output
+from nirkit.tools.cli.command import tool
+from nirkit.tools.driver.files import display_name, read_bytes, read_text, write_output
+from nirkit.tools.driver.usage import UsageError
 
 if TYPE_CHECKING:
     from nirkit.ir.core.shader import Shader

@@ -7,10 +7,11 @@ from typing import Annotated
 import typer
 
 from nirkit.ir.errors import NirError
-from nirkit.tools.cli import flags, report
+from nirkit.tools.cli import flags
 from nirkit.tools.cli.command import tool
-from nirkit.tools.cli.files import display_name, write_output
+from nirkit.tools.driver import report
 from nirkit.tools.driver.executors import collect_last_shader
+from nirkit.tools.driver.files import display_name, write_output
 from nirkit.tools.driver.folders import find_files
 from nirkit.tools.stats import comparison
 from nirkit.tools.stats.counts import count_file

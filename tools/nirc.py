@@ -6,15 +6,16 @@ from typing import Annotated
 import typer
 
 from nirkit.tools.cli import flags
-from nirkit.tools.cli.command import UsageError, tool
-from nirkit.tools.cli.files import make_folder, names_a_folder
-from nirkit.tools.cli.optimization import Optimization
-from nirkit.tools.driver.batch import Batch
+from nirkit.tools.cli.batch import Batch
+from nirkit.tools.cli.command import tool
 from nirkit.tools.driver.codegen import output_suffix
 from nirkit.tools.driver.executors import Executor, InProcess, ProcessPool
+from nirkit.tools.driver.files import make_folder, names_a_folder
 from nirkit.tools.driver.folders import output_name, plan_folder
 from nirkit.tools.driver.frontend import Import
 from nirkit.tools.driver.job import Settings
+from nirkit.tools.driver.optimization import Optimization
+from nirkit.tools.driver.usage import UsageError
 
 Verify = Annotated[
     bool, typer.Option("-verify", help="Run each shader before and after; fail on a difference.")

@@ -15,6 +15,7 @@ from nirkit.ir.core.shader import Shader
 from nirkit.ir.errors import NirError
 from nirkit.ir.validate import validate_shader
 from nirkit.passes.context import Context
+from nirkit.tools.driver.usage import UsageError
 
 if TYPE_CHECKING:
     from nirkit.ir.exec.compare import Comparison
@@ -37,7 +38,7 @@ def load(
     target_env: str = "",
 ) -> Shader:
     """Import SPIR-V, GLSL or `.nir` as nir-import does, from a path or from a file's bytes."""
-    from nirkit.tools.cli.files import read_bytes
+    from nirkit.tools.driver.files import read_bytes
     from nirkit.tools.driver.frontend import Import, Input, load_shader
 
     if isinstance(defines, Mapping):
@@ -82,7 +83,7 @@ def clone(shader: Shader) -> Shader:
 def run_passes(shader: Shader, names: Iterable[str], context: Context | None = None) -> bool:
     """Run these passes in order, in place, and say whether any changed the shader."""
     from nirkit.passes import manager
-    from nirkit.tools.cli.optimization import check_pass_names
+    from nirkit.tools.driver.optimization import check_pass_names
 
     names = _names(names)
     with _misuse_as_error():
@@ -168,8 +169,6 @@ def _names(given: Iterable[str]) -> list[str]:
 
 @contextlib.contextmanager
 def _misuse_as_error() -> Iterator[None]:
-    from nirkit.tools.cli.command import UsageError
-
     try:
         yield
     except UsageError as error:

@@ -20,16 +20,13 @@ import nirkit
 from nirkit.ir.errors import NirWarning
 from nirkit.ir.limits import allow_deep_nesting
 from nirkit.ir.suggest import suggestion
-from nirkit.tools.cli import report
-from nirkit.tools.cli.files import abandon_stdout, display_name, stand_in_for_closed_streams
+from nirkit.tools.driver import report
+from nirkit.tools.driver.files import abandon_stdout, display_name, stand_in_for_closed_streams
+from nirkit.tools.driver.usage import UsageError
 
 _TAKE_A_JOINED_VALUE = ("-D", "-I", "-j")  # as in -DFAST=1, -Iinclude and -j4
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
-
-
-class UsageError(Exception):
-    """A wrong command line."""
 
 
 class Main(Protocol):

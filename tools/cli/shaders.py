@@ -5,8 +5,8 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING, TextIO
 
-from nirkit.tools.cli.files import display_name, read_text, write_output
-from nirkit.tools.cli.report import wants_colour
+from nirkit.tools.driver.files import display_name, read_text, write_output
+from nirkit.tools.driver.report import wants_colour
 
 if TYPE_CHECKING:
     from nirkit.ir.core.shader import Shader

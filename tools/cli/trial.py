@@ -10,7 +10,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 
-from nirkit.tools.cli.files import REPRODUCER_FOLDER
+from nirkit.tools.driver.files import REPRODUCER_FOLDER
 
 
 @contextlib.contextmanager

@@ -1,1 +1,1 @@
-"""From any input to a target: for one shader, a folder, or a cluster."""
+"""The work behind the commands and the Python API. Nothing here knows of a command line."""

@@ -14,9 +14,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import nirkit
-from nirkit.tools.cli.files import is_spirv, make_folder, write_output
-from nirkit.tools.cli.plugins import loaded_plugin_files
+from nirkit.tools.driver.files import is_spirv, make_folder, write_output
 from nirkit.tools.driver.job import Job, Outcome, Settings
+from nirkit.tools.driver.plugins import loaded_plugin_files
 
 _INCLUDE = rb'#\s*include\s*["<]([^">\0\n]+)'
 

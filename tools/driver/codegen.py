@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from nirkit.ir.errors import InternalError, NirError
-from nirkit.tools.cli.command import UsageError
-from nirkit.tools.cli.plugins import load_installed_plugins
+from nirkit.tools.driver.plugins import load_installed_plugins
+from nirkit.tools.driver.usage import UsageError
 
 if TYPE_CHECKING:
     from nirkit.ir.core.shader import Shader

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 
 from nirkit.ir.errors import NirError
 from nirkit.ir.glsl.stages import stage_of_file
-from nirkit.tools.cli import report
+from nirkit.tools.driver import report
 
 
 def find_files(folder: str, wanted: Callable[[str], bool], skip: Collection[str] = ()) -> list[str]:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from nirkit.ir.errors import NirError
 from nirkit.ir.glsl.stages import STAGES, stage_named, stage_of_file
 from nirkit.ir.suggest import suggestion
-from nirkit.tools.cli.command import UsageError
-from nirkit.tools.cli.files import decode, is_spirv
+from nirkit.tools.driver.files import decode, is_spirv
+from nirkit.tools.driver.usage import UsageError
 
 if TYPE_CHECKING:
     from nirkit.ir.core.shader import Shader

@@ -10,11 +10,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from nirkit.ir.errors import NirWarning
-from nirkit.tools.cli import report
-from nirkit.tools.cli.optimization import Optimization
-from nirkit.tools.cli.plugins import load_plugins
+from nirkit.tools.driver import report
 from nirkit.tools.driver.codegen import check_target, generate
 from nirkit.tools.driver.frontend import Import, Input, load_shader, without_glsl
+from nirkit.tools.driver.optimization import Optimization
+from nirkit.tools.driver.plugins import load_plugins
 
 if TYPE_CHECKING:
     from nirkit.passes.context import Context

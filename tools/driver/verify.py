@@ -9,7 +9,7 @@ from nirkit.ir.edit.clone import clone_shader
 from nirkit.ir.errors import InternalError, NirError, warn
 from nirkit.ir.exec.compare import Reference
 from nirkit.ir.spirv.importer import import_spirv
-from nirkit.tools.cli.optimization import Optimization
+from nirkit.tools.driver.optimization import Optimization
 
 
 class Verifier:

@@ -5,7 +5,7 @@ from nirkit.ir.core.graph import If, Instr, Loop, Phi
 from nirkit.ir.core.instructions import Alu, Call, Const, Deref, Intrinsic, Tex, Undef
 from nirkit.ir.core.shader import Shader
 from nirkit.ir.ops.intrinsics import LOADS, STORES
-from nirkit.tools.cli.files import decode, display_name, is_spirv, read_bytes
+from nirkit.tools.driver.files import decode, display_name, is_spirv, read_bytes
 from nirkit.tools.driver.frontend import Import, Input, load_shader
 
 Counts = dict[str, int]

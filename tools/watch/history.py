@@ -7,8 +7,8 @@ from typing import NamedTuple
 from nirkit.ir.core.shader import Function, Shader
 from nirkit.ir.text.printer import ValueNames, print_shader
 from nirkit.passes.context import Context, Step
-from nirkit.tools.cli.report import wants_colour
 from nirkit.tools.cli.shaders import coloured
+from nirkit.tools.driver.report import wants_colour
 from nirkit.tools.watch.diff import unified
 
 _DIFF_COLOURS = {"+": 32, "-": 31, "@": 36}

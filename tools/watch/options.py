@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 from typer import Option
 
 from nirkit.tools.cli import completion
-from nirkit.tools.cli.optimization import check_pass_names
+from nirkit.tools.driver.optimization import check_pass_names
 
 if TYPE_CHECKING:
     from nirkit.ir.core.shader import Shader
@@ -114,7 +114,7 @@ class Watch(NamedTuple):
         elif self.debug_only:
             history.listeners.append(Tracer(context).after_pass)
         if self.html:
-            from nirkit.tools.cli.files import display_name, write_output
+            from nirkit.tools.driver.files import display_name, write_output
             from nirkit.tools.watch.page import render_page
 
             kept: list[Snapshot] = [history.last]

@@ -10,8 +10,8 @@ from nirkit.ir.errors import InternalError, NirError
 from nirkit.ir.text.printer import print_shader
 from nirkit.ir.validate import validate_shader
 from nirkit.passes.context import Context, Step
-from nirkit.tools.cli.files import REPRODUCER_FOLDER, make_folder, write_output
-from nirkit.tools.cli.plugins import blame_plugin
+from nirkit.tools.driver.files import REPRODUCER_FOLDER, make_folder, write_output
+from nirkit.tools.driver.plugins import blame_plugin
 
 
 class Verifier:

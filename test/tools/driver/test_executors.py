@@ -5,11 +5,11 @@ import sys
 import pytest
 
 from nirkit.ir.errors import NirError
-from nirkit.tools.cli.optimization import Optimization
 from nirkit.tools.driver.cluster import Cluster
 from nirkit.tools.driver.executors import InProcess, ProcessPool
 from nirkit.tools.driver.frontend import Input
 from nirkit.tools.driver.job import Job, Outcome, Settings
+from nirkit.tools.driver.optimization import Optimization
 from support.mock_work import shout_or_die
 
 WORDS = [b"a%d" % number for number in range(12)]

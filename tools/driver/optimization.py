@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from nirkit.ir.suggest import suggestion
-from nirkit.tools.cli import report
-from nirkit.tools.cli.command import UsageError
-from nirkit.tools.cli.plugins import load_installed_plugins
+from nirkit.tools.driver import report
+from nirkit.tools.driver.plugins import load_installed_plugins
+from nirkit.tools.driver.usage import UsageError
 
 if TYPE_CHECKING:
     from nirkit.ir.core.shader import Shader

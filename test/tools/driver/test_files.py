@@ -7,10 +7,11 @@ import pytest
 
 from nirkit.ir.errors import NirError
 from nirkit.ir.limits import MAX_INPUT_BYTES
-from nirkit.tools.cli import files
+from nirkit.tools.driver import files
 
 COPY = """
-from nirkit.tools.cli import command, files, flags
+from nirkit.tools.cli import command, flags
+from nirkit.tools.driver import files
 
 @command.tool("copy", example="")
 def main(source: flags.Source = "-", output: flags.Output = "-"):

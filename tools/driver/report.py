@@ -6,7 +6,7 @@ import sys
 from typing import TextIO
 
 from nirkit.ir.errors import InternalError, NirError
-from nirkit.tools.cli.plugins import blame_plugin
+from nirkit.tools.driver.plugins import blame_plugin
 
 _COLOURS = {"internal error": "1;31", "error": "1;31", "warning": "1;35", "note": "1;36"}
 _SEVERITY = r"(?m)^((?:\S.*?: )??)(internal error|error|warning|note):"

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 
 from nirkit.ir.errors import NirError
-from nirkit.tools.cli.files import read_text
+from nirkit.tools.driver.files import read_text
 
 ENTRY_POINT_GROUP = "nirkit.plugins"
 

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 import typer
 
 from nirkit.ir.errors import NirError
-from nirkit.tools.cli import report
-from nirkit.tools.cli.files import display_name, make_folder, read_bytes, write_output
+from nirkit.tools.driver import report
 from nirkit.tools.driver.depfile import depfile
 from nirkit.tools.driver.executors import Executor
+from nirkit.tools.driver.files import display_name, make_folder, read_bytes, write_output
 from nirkit.tools.driver.frontend import Input
 from nirkit.tools.driver.job import Job, Outcome, Settings, failure, run_job
 
