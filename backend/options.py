@@ -88,7 +88,11 @@ define_option(
 
 define_option("lower_iabs", "iabs becomes imax(a, -a).")
 define_option("lower_isign", "isign becomes imax and imin.")
-define_option("lower_idiv", "Integer division and remainder up to 32 bits become products.")
+define_option(
+    "lower_idiv",
+    "Integer division and remainder up to 32 bits become products.",
+    ["prefer_bit_ops"],
+)
 define_option("lower_mul_high", "32-bit umul_high and imul_high become 16-bit products.")
 define_option("lower_uadd_carry", "uadd_carry becomes a sum and a comparison.")
 define_option("lower_usub_borrow", "usub_borrow becomes a comparison.")
@@ -145,6 +149,7 @@ define_option(
     ["flip_matrices"],
 )
 define_option("inline_all", "Every call is inlined, whatever its hints.")
+define_option("prefer_bit_ops", "Products and remainders of `int` may become shifts and masks.")
 define_option("prefer_fdph", "A dot product with vec4(p, 1.0) becomes fdph.")
 define_option("prefer_select", "More small ifs become selects.")
 define_option("prefer_unroll", "Short loops are unrolled even if they load or sample.")

@@ -12,11 +12,20 @@ NON_UNIFORM: Final = 1 << 4
 RELAXED: Final = 1 << 5
 NO_SIGNED_WRAP: Final = 1 << 6
 NO_UNSIGNED_WRAP: Final = 1 << 7
+# The result is undefined for a shift by the width or more, or a remainder with a negative operand.
+IN_RANGE: Final = 1 << 12
+# The numeric type that the author gave a value whose opcode leaves it open. At most one is set.
+AS_INT: Final = 1 << 13
+AS_UINT: Final = 1 << 14
+AS_FLOAT: Final = 1 << 15
 
 PRESERVE: Final = PRESERVE_SIGNED_ZERO | PRESERVE_INF | PRESERVE_NAN
 STRICT: Final = EXACT | PRESERVE
 NO_WRAP: Final = NO_SIGNED_WRAP | NO_UNSIGNED_WRAP
-_PERMISSIONS: Final = RELAXED | NO_WRAP
+PROMISES: Final = NO_WRAP | IN_RANGE  # about one operation's operands, so a rewrite drops them
+AUTHOR_TYPES: Final = {"int": AS_INT, "uint": AS_UINT, "float": AS_FLOAT}
+AUTHOR_TYPE: Final = AS_INT | AS_UINT | AS_FLOAT
+_PERMISSIONS: Final = RELAXED | PROMISES
 
 
 class Location:
@@ -41,15 +50,29 @@ class Flags:
     def without_bits(self, bits: int) -> Flags:
         return Flags(self.bits & ~bits, self.location) if self.bits & bits else self
 
+    @property
+    def author_type(self) -> str:
+        """One of "int", "uint" and "float"; empty if it is not known."""
+        bits = self.bits
+        if bits & AS_INT:
+            return "int"
+        return "uint" if bits & AS_UINT else "float" if bits & AS_FLOAT else ""
+
     def merged(self, other: Flags) -> Flags:
         """The flags of one instruction that stands for two.
 
-        A demand of either binds it; a permission holds only if both gave it.
+        A demand of either binds it; a permission holds only if both gave it. Relaxed precision cuts
+        each numeric type in its own way, so it holds only if their authors' types agree.
         """
         if other is self:
             return self
         demands = (self.bits | other.bits) & ~_PERMISSIONS
         bits = demands | self.bits & other.bits
+        own, others = self.bits & AUTHOR_TYPE, other.bits & AUTHOR_TYPE
+        if own != others:
+            bits &= ~(AUTHOR_TYPE | RELAXED) if own and others else ~AUTHOR_TYPE
+            # An integer must not travel as a float, which hardware may flush or canonicalise.
+            bits |= others if own == AS_FLOAT and others else own
         location = self.location if self.location is not None else other.location
         return self if bits == self.bits and location is self.location else Flags(bits, location)
 

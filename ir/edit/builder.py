@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nirkit.ir.core.flags import EXACT, NO_FLAGS, NO_WRAP, Flags
+from nirkit.ir.core.flags import AS_FLOAT, AUTHOR_TYPE, EXACT, NO_FLAGS, PROMISES, Flags
 from nirkit.ir.core.graph import IDENTITY, Block, Body, Construct, If, Instr, Jump, Lanes, Loop, Phi
 from nirkit.ir.core.instructions import (
     DEREF_ARRAY,
@@ -35,10 +35,20 @@ def lane(value: Instr | Lanes, index: int) -> Lanes:
     return Lanes(value, (index,))
 
 
+def open_types(alu: Alu) -> int:
+    """The author's types that it can have: none if its opcode settles that, or gives no code."""
+    op = alu.op
+    if alu.bit_size == 1 or op.result_type in ("float", "bool"):
+        return 0
+    if op.result_type == "any":
+        return 0 if op.source_types[0] == "any" else AUTHOR_TYPE
+    return AUTHOR_TYPE & ~AS_FLOAT
+
+
 def before(instr: Instr) -> Builder:
     """A builder for what is to replace `instr`: it has its flags, and inserts just before it."""
     builder = Builder(instr.block, instr)
-    builder.flags = instr.flags.without_bits(NO_WRAP)
+    builder.flags = instr.flags.without_bits(PROMISES)
     builder.line = instr.line
     return builder
 
@@ -112,6 +122,8 @@ class Builder:
                 swizzle = swizzle * components
             instr.add_src(source.value, swizzle)
         self.insert(instr)
+        if instr.flags.bits & AUTHOR_TYPE:
+            instr.flags = instr.flags.without_bits(AUTHOR_TYPE & ~open_types(instr))
         return instr
 
     def mov(self, source: Lanes) -> Instr:

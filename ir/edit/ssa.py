@@ -7,11 +7,12 @@ current value, and an undo log says what an arm of an if changed.
 
 from __future__ import annotations
 
-from nirkit.ir.core.flags import NO_FLAGS, RELAXED, Flags
+from nirkit.ir.core.flags import AUTHOR_TYPE, AUTHOR_TYPES, NO_FLAGS, RELAXED, Flags
 from nirkit.ir.core.graph import IDENTITY, Block, Body, Branch, If, Instr, Loop, Phi, Src
 from nirkit.ir.core.instructions import Const, Deref, Intrinsic, LoadSymbol, Undef
+from nirkit.ir.core.modes import FUNCTION_TEMP
 from nirkit.ir.core.shader import Function, Variable
-from nirkit.ir.core.types import bits_type
+from nirkit.ir.core.types import Numeric, Type, bits_type
 from nirkit.ir.edit.builder import Builder, after, at_end, at_start, before, lane
 from nirkit.ir.edit.control import insert_before_use
 from nirkit.ir.edit.dominance import dominates, require_dominance
@@ -33,6 +34,29 @@ class Slot:
         self.covered_in: Body | None = None  # the outermost open body that has overwritten it
 
 
+class _Carrier(Variable):
+    """A local that holds one value for the length of an edit. Its type is only a shape."""
+
+    def __init__(self, value: Instr) -> None:
+        super().__init__("", bits_type(value.bit_size, value.components), FUNCTION_TEMP)
+        self.flags = NO_FLAGS.with_bits(value.flags.bits & (RELAXED | AUTHOR_TYPE))
+
+
+def declared_slot(type: Type, relaxed: bool) -> Slot:
+    """For what the author declared with this type, which its phis remember."""
+    bits = RELAXED if relaxed else 0
+    if isinstance(type, Numeric):
+        bits |= AUTHOR_TYPES.get(type.base, 0)
+    return Slot(type.bit_size, type.components, NO_FLAGS.with_bits(bits))
+
+
+def _slot_of(variable: Variable) -> Slot:
+    type = variable.type
+    if isinstance(variable, _Carrier):
+        return Slot(type.bit_size, type.components, variable.flags)
+    return declared_slot(type, variable.relaxed)
+
+
 def build_ssa(function: Function, accesses: dict[Intrinsic, Slot]) -> None:
     """Replace these loads and stores, which must be all that touch their slots.
 
@@ -46,14 +70,7 @@ def promote_variables(function: Function, variables: list[Variable]) -> None:
     """Remove scalar and vector locals that are only ever loaded and stored whole."""
     if not variables:
         return
-    slots = {
-        variable: Slot(
-            variable.type.bit_size,
-            variable.type.components,
-            Flags(RELAXED) if variable.relaxed else NO_FLAGS,
-        )
-        for variable in variables
-    }
+    slots = {variable: _slot_of(variable) for variable in variables}
     accesses: dict[Intrinsic, Slot] = {}
     derefs: list[Deref] = []
     for instr in function.instructions():
@@ -72,7 +89,7 @@ def demote_phis(function: Function, block: Block) -> list[Variable]:
     """Replace the block's phis by new locals, so that the edges into it may change."""
     variables: list[Variable] = []
     for phi in block.phis():
-        variable = _local_for(function, phi)
+        variable = local_for(function, phi)
         variables.append(variable)
         if block.prev is not None:  # so that its value need not be followed further out
             opener = at_end(block.prev.before)
@@ -118,7 +135,7 @@ def repair_ssa(function: Function) -> bool:
             use.set(twin)
             continue
         if value not in carriers:
-            carriers[value] = _local_for(function, value)
+            carriers[value] = local_for(function, value)
             store = after(value)
             store.store(store.deref_var(carriers[value]), value)
         at_edge = isinstance(use.user, (Phi, Branch))
@@ -132,11 +149,10 @@ def _is_parameter(value: Instr) -> bool:
     return isinstance(value, Intrinsic) and value.info is LOAD_PARAM
 
 
-def _local_for(function: Function, value: Instr) -> Variable:
-    variable = function.add_local("", bits_type(value.bit_size, value.components))
-    if value.flags.bits & RELAXED:
-        variable.precision = "mediump"
-    return variable
+def local_for(function: Function, value: Instr) -> Variable:
+    """A new local to carry the value, until `promote_variables` removes it."""
+    function.locals.append(_Carrier(value))
+    return function.locals[-1]
 
 
 class _Edge:

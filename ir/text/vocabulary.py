@@ -81,6 +81,8 @@ FLAG_WORDS: Final = {
     "non_uniform": flags.NON_UNIFORM,
     "nsw": flags.NO_SIGNED_WRAP,
     "nuw": flags.NO_UNSIGNED_WRAP,
+    "inrange": flags.IN_RANGE,
+    **flags.AUTHOR_TYPES,
 }
 PRESERVE_WORDS: Final = {
     "sz": flags.PRESERVE_SIGNED_ZERO,

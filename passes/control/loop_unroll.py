@@ -18,7 +18,6 @@ from nirkit.ir.core.float_controls import FloatControls
 from nirkit.ir.core.graph import Instr, Loop, enclosing_loop
 from nirkit.ir.core.instructions import Alu, Call, Const, Deref, Intrinsic, Opaque, Tex
 from nirkit.ir.core.shader import Function
-from nirkit.ir.core.types import bits_type
 from nirkit.ir.edit.builder import after, at_end, at_start
 from nirkit.ir.edit.clone import Cloner
 from nirkit.ir.edit.control import (
@@ -28,6 +27,7 @@ from nirkit.ir.edit.control import (
     remove_construct,
     splice,
 )
+from nirkit.ir.edit.ssa import local_for
 from nirkit.ir.limits import MAX_INSTRUCTIONS
 from nirkit.ir.ops.intrinsics import LOAD_PARAM, LOADS, STORES
 from nirkit.passes.analysis.loops import Trips, count_trips, induction_variables
@@ -153,8 +153,7 @@ def _pass_results_through_variables(loop: Loop, edits: Reshaping) -> None:
             builder.flags = instr.flags
             builder.insert(result)
         else:
-            type = bits_type(instr.bit_size, instr.components)
-            variable = edits.add_variable(edits.function.add_local(instr.name, type))
+            variable = edits.add_variable(local_for(edits.function, instr))
             result = builder.load(builder.deref_var(variable))
             builder = after(instr)
             builder.store(builder.deref_var(variable), instr)

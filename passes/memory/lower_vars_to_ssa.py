@@ -7,13 +7,12 @@ and is read at dynamic indices: `copy-prop-vars` can make those reads go to the 
 
 from __future__ import annotations
 
-from nirkit.ir.core.flags import NO_FLAGS, RELAXED, Flags
 from nirkit.ir.core.instructions import Deref, Intrinsic
 from nirkit.ir.core.modes import FUNCTION_TEMP
 from nirkit.ir.core.shader import CONTROL_FLOW, Function, Variable
 from nirkit.ir.core.types import OpaqueType, Struct, Type
 from nirkit.ir.edit.builder import at_start
-from nirkit.ir.edit.ssa import Slot, build_ssa
+from nirkit.ir.edit.ssa import Slot, build_ssa, declared_slot
 from nirkit.passes.analysis.aliasing import Timeline
 from nirkit.passes.analysis.places import Place, Places
 from nirkit.passes.analysis.variable_usage import Usage, local_usage
@@ -152,7 +151,7 @@ class _Promotion:
         for index in path:
             relaxed = relaxed or (isinstance(type, Struct) and type.members[index].relaxed)
             type = type.child(index)
-        slot = Slot(type.bit_size, type.components, Flags(RELAXED) if relaxed else NO_FLAGS)
+        slot = declared_slot(type, relaxed)
         if variable.initializer is not None:
             self.accesses[self._store_initial_value(usage, path, type)] = slot
         return slot

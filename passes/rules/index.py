@@ -27,6 +27,7 @@ from nirkit.passes.rules.model import (
 )
 
 _SIZE_LIMIT: Final = 128
+_BIT_OPERATIONS: Final = ("iand", "ior", "ixor", "inot", "ishl", "ishr", "ushr")
 
 
 class Plan:
@@ -53,6 +54,11 @@ class Plan:
         is_lowering = rule.stage == LOWER or any([name[0] != "!" for name in rule.options])
         self.needs_whole_words = (is_lowering or self.float_sizes != 0) and any(
             [_is_integer_operation(node) for node in self.runtime_steps]
+        )
+        self.adds_bit_operation = (
+            rule.stage != LOWER
+            and any([_is_bit_operation(node) for node in self.runtime_steps])
+            and not any([_is_bit_operation(node) for node in matched])
         )
 
     def _note(self, node: Node, op: Opcode) -> None:
@@ -173,6 +179,10 @@ def _is_integer_operation(node: Node) -> bool:
     op = OPCODES[node.name]
     typed = zip([node, *node.args], (op.result_type, *op.source_types), strict=True)
     return any([kind in ("int", "uint") and term.bit_size > 1 for term, kind in typed])
+
+
+def _is_bit_operation(node: Node) -> bool:
+    return bool(node.args) and node.name in _BIT_OPERATIONS and node.bit_size > 1
 
 
 def _constant_variables(rule: Rule) -> set[int]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nirkit.ir.core.flags import (
+    AS_INT,
     EXACT,
     PRESERVE,
     PRESERVE_INF,
@@ -52,7 +53,8 @@ class Match:
 
 
 class Matcher:
-    def __init__(self, controls: FloatControls, exact: bool) -> None:
+    def __init__(self, controls: FloatControls, exact: bool, prefers_bits: bool) -> None:
+        self._prefers_bits = prefers_bits
         self._controls = controls
         self._exact = exact
         self._ranges = Ranges()
@@ -106,6 +108,8 @@ class Matcher:
         width = plan.rule.pattern.width
         if width and width != root.components:
             return
+        if plan.adds_bit_operation and root.flags.bits & AS_INT and not self._prefers_bits:
+            return  # GLSL ES 1.00 has `int` but no bit operations, and a driver finds them itself
         bindings: dict[int, Lanes] = {}
         freed: list[Instr] = []
         flags = root.flags

@@ -6,7 +6,7 @@ widens scalar work. Constants stay outside the block until an instruction reads 
 
 from __future__ import annotations
 
-from nirkit.ir.core.flags import EXACT, NO_WRAP, NON_UNIFORM, RELAXED
+from nirkit.ir.core.flags import AS_FLOAT, AUTHOR_TYPE, EXACT, NON_UNIFORM, PROMISES, RELAXED
 from nirkit.ir.core.float_controls import FloatControls
 from nirkit.ir.core.graph import Instr, Lanes
 from nirkit.ir.core.instructions import Alu, Const
@@ -23,9 +23,16 @@ def replace(root: Alu, match: Match, controls: FloatControls, exact: bool) -> li
     """Move the uses of `root` to the replacement; give the new instructions, in order."""
     last_old = root.prev
     builder = before(root)
-    builder.flags = match.flags.without_bits(NO_WRAP | RELAXED * match.plan.needs_whole_words)
+    plan = match.plan
+    # Where floats are involved, the inner terms need not have the root's type.
+    dropped = PROMISES | RELAXED * plan.needs_whole_words | AUTHOR_TYPE * (plan.float_sizes != 0)
+    builder.flags = match.flags.without_bits(dropped)
     terms: dict[Node, Lanes] = {}
-    for node in match.plan.steps:
+    for node in plan.steps:
+        if node is plan.rule.replacement:
+            is_float = root.op.result_type == "float"
+            own = AS_FLOAT if is_float else root.flags.bits & AUTHOR_TYPE
+            builder.flags = builder.flags.without_bits(AUTHOR_TYPE).with_bits(own)
         if node.kind == VARIABLE:
             term = match.bindings[node.value]
         elif node.kind == LITERAL:
@@ -35,7 +42,7 @@ def replace(root: Alu, match: Match, controls: FloatControls, exact: bool) -> li
         if node.swizzle and len(term.swizzle) > 1:
             term = Lanes(term.value, term.select(node.swizzle))
         terms[node] = _narrowed(term)
-    _redirect(builder, root, _spread(terms[match.plan.rule.replacement], root.components))
+    _redirect(builder, root, _spread(terms[plan.rule.replacement], root.components))
     made: list[Alu] = []
     instr = root.block.first if last_old is None else last_old.next
     while instr is not None and instr is not root:

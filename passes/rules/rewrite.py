@@ -57,7 +57,7 @@ class _Rewriter:
         self._index = index
         self._limit = limit
         self._controls = FloatControls(function.shader)
-        self._matcher = Matcher(self._controls, context.exact)
+        self._matcher = Matcher(self._controls, context.exact, "prefer_bit_ops" in context.options)
         self._pending: list[tuple[Alu, _Cause, bool]] = []
 
     def drain(self) -> None:

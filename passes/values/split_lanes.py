@@ -74,6 +74,7 @@ def _split(alu: Alu, kinds: list[int]) -> None:
         lanes = [lane for lane in range(len(kinds)) if kinds[lane] == kind]
         operands = [gather(builder, [source[lane] for lane in lanes]) for source in sources]
         piece = builder.apply(alu.op, operands)
+        piece.flags = alu.flags
         for position, lane in enumerate(lanes):
             results[lane] = (piece, position)
     alu.replace_with(builder.mov(gather(builder, [results[lane] for lane in range(len(kinds))])))

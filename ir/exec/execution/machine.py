@@ -11,6 +11,7 @@ from typing import Any, Final
 
 import numpy as np
 
+from nirkit.ir.core.flags import IN_RANGE
 from nirkit.ir.core.graph import Block, Body, If, Instr, Jump, Loop, Phi
 from nirkit.ir.core.instructions import (
     Alu,
@@ -30,10 +31,11 @@ from nirkit.ir.exec.errors import Fault, Unsupported
 from nirkit.ir.exec.execution.intrinsics import run_intrinsic
 from nirkit.ir.exec.execution.sampling import run_tex
 from nirkit.ir.exec.execution.state import Frame, State, Value
-from nirkit.ir.exec.numbers.alu import compute, compute_with_bounds
+from nirkit.ir.exec.numbers.alu import compute, compute_with_bounds, spoil_out_of_range
 from nirkit.ir.exec.numbers.arrays import Array
 from nirkit.ir.exec.numbers.word import Word
 from nirkit.ir.exec.storage.pointer import Pointer
+from nirkit.ir.ops.alu.table import RANGED
 
 # Invocations that are left over get this many more chances after others were stopped in a loop.
 _REPRIEVES: Final = 3
@@ -218,6 +220,14 @@ class Machine:
             sources.append([words[lane] for lane in src.swizzle])
         if op.result_type == op.source_types[0] == "any":
             return [word for source in sources for word in source]
+        words = self._compute(alu, sources)
+        if settings.junk and alu.flags.bits & IN_RANGE and op in RANGED:
+            lanes = zip(sources[0], sources[1], words, strict=True)
+            return [spoil_out_of_range(op, a, b, word, settings.tracking) for a, b, word in lanes]
+        return words
+
+    def _compute(self, alu: Alu, sources: list[list[Word]]) -> list[Word]:
+        op, settings = alu.op, self.batch.settings
         if not settings.tracking:
             return compute(op, sources)
         may_be_lowered = settings.lowering and (op.approximate or op.name == "ffma")

@@ -11,6 +11,7 @@ from nirkit.ir.core.opcode import Opcode
 from nirkit.ir.exec.numbers.arrays import ARRAYS
 from nirkit.ir.exec.numbers.bounds import EXACT, INEXACT
 from nirkit.ir.exec.numbers.word import SAME_NUMBER, UNDEFINED, Word
+from nirkit.ir.ops.alu.table import SHIFTS
 from nirkit.ir.ops.domain import Bits, apply
 
 # From here on, another order of the same inexact steps could overflow.
@@ -42,6 +43,17 @@ def compute_with_bounds(op: Opcode, sources: Sequence[Sequence[Word]], exact: bo
                 word = Word(word.data, word.bound() + open_bits * SAME_NUMBER)
         results[index] = _settled(word)
     return results
+
+
+def spoil_out_of_range(op: Opcode, a: Word, b: Word, result: Word, tracking: bool) -> Word:
+    """One lane of an `.inrange` operation: undefined where that promise is broken.
+
+    Without `tracking` there is no way to say so, and the lane gets wrong bits instead.
+    """
+    broken = b.data >= a.bits if op in SHIFTS else (a.integers() < 0) | (b.integers() < 0)
+    if tracking:
+        return result.undefined_where(broken)
+    return Word(np.where(broken, ~result.data, result.data))
 
 
 def _settled(word: Word) -> Word:

@@ -19,6 +19,11 @@ from nirkit.ir.ops.alu.define import ALL_SIZES, DEFINED
 
 OPCODES: Final[dict[str, Opcode]] = DEFINED
 
+# What the flag IN_RANGE applies to: SPIR-V defines these for fewer operands than the table does.
+SHIFTS: Final = frozenset([OPCODES[name] for name in ("ishl", "ishr", "ushr")])
+REMAINDERS: Final = frozenset([OPCODES[name] for name in ("irem", "imod")])
+RANGED: Final = SHIFTS | REMAINDERS
+
 _VEC: Final[dict[int, Opcode]] = {1: OPCODES["mov"]} | {
     lanes: OPCODES[f"vec{lanes}"] for lanes in movement.VECTOR_SIZES
 }

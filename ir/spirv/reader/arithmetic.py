@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.core.flags import PRESERVE_INF, PRESERVE_NAN, STRICT
+from nirkit.ir.core.flags import IN_RANGE, PRESERVE_INF, PRESERVE_NAN, STRICT
 from nirkit.ir.core.graph import IDENTITY, Instr, Lanes
 from nirkit.ir.core.opcode import Opcode
 from nirkit.ir.core.types import Numeric, Pointer
 from nirkit.ir.edit.builder import lane, whole
-from nirkit.ir.ops.alu.table import OPCODES
+from nirkit.ir.ops.alu.table import OPCODES, RANGED
 from nirkit.ir.spirv import grammar, vocabulary
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader import aggregates, matrices
-from nirkit.ir.spirv.reader.frame import Frame, computed
+from nirkit.ir.spirv.reader.frame import Frame, computed, remember_type
 from nirkit.ir.spirv.reader.opaque import read_opaque
 from nirkit.ir.spirv.reader.values import Parts
 
@@ -68,6 +68,8 @@ def _define(frame: Frame, inst: list[int], opcode: Opcode, ids: list[int]) -> No
         # Code that looks for NaN or infinity means it, whatever else may be assumed.
         frame.flags = frame.flags.with_bits(PRESERVE_NAN | PRESERVE_INF)
     result: Instr = frame.apply(opcode, sources)
+    if opcode in RANGED:
+        result.flags = result.flags.with_bits(IN_RANGE)
     if result.bit_size != type.bit_size and opcode.result_type != "float":
         result = _resized(frame, whole(result), opcode.result_type, type.bit_size)
     frame.define(inst, result)
@@ -119,7 +121,9 @@ def read_bitcast(frame: Frame, inst: list[int]) -> None:
 def read_select(frame: Frame, inst: list[int]) -> None:
     a, b = frame.value(inst[4]), frame.value(inst[5])
     assert a.type is b.type
-    frame.values[inst[2]] = aggregates.select(frame, frame.lanes(inst[3]), a, b)
+    chosen = frame.values[inst[2]] = aggregates.select(frame, frame.lanes(inst[3]), a, b)
+    if a.type.components:
+        remember_type(frame.lanes_of(chosen).value, a.type)
 
 
 def read_dot(frame: Frame, inst: list[int]) -> None:

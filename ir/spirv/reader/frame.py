@@ -5,21 +5,22 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core import modes
-from nirkit.ir.core.flags import NO_FLAGS, Flags
+from nirkit.ir.core.flags import AUTHOR_TYPE, AUTHOR_TYPES, NO_FLAGS, Flags
 from nirkit.ir.core.graph import Instr, Lanes
-from nirkit.ir.core.instructions import Const, Deref, LoadSymbol, Opaque, SourceOperand, Undef
+from nirkit.ir.core.instructions import Alu, Const, Deref, LoadSymbol, Opaque, SourceOperand, Undef
 from nirkit.ir.core.shader import Function
 from nirkit.ir.core.types import (
     SAMPLER,
     Constant,
     Image,
+    Numeric,
     OpaqueType,
     Pointer,
     Symbol,
     Type,
     without_arrays,
 )
-from nirkit.ir.edit.builder import Builder, whole
+from nirkit.ir.edit.builder import Builder, open_types, whole
 from nirkit.ir.errors import NirError
 from nirkit.ir.spirv.reader.module import Module, mode_of, storage_of
 from nirkit.ir.spirv.reader.values import (
@@ -99,6 +100,7 @@ class Frame(Builder):
         if name is not None and not instr.name:
             instr.name = name
         self.define_lanes(inst, whole(instr))
+        remember_type(instr, self.module.type(inst[1]))
 
     def define_lanes(self, inst: list[int], lanes: Lanes) -> None:
         self.values[inst[2]] = computed(self.module.type(inst[1]), lanes)
@@ -143,6 +145,14 @@ class Frame(Builder):
             instr = Undef(type.bit_size, type.components)
         self._prologue.block.insert(instr, self._prologue)
         return instr
+
+
+def remember_type(instr: Instr, type: Type) -> None:
+    """Note the author's type on an operation that was made for it, if the opcode leaves it open."""
+    if isinstance(instr, Alu) and isinstance(type, Numeric):
+        bits = AUTHOR_TYPES.get(type.base, 0) & open_types(instr)
+        if bits and not instr.flags.bits & AUTHOR_TYPE:
+            instr.flags = instr.flags.with_bits(bits)
 
 
 def computed(type: Type, lanes: Lanes) -> Computed:

@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.core.flags import EXACT, NO_SIGNED_WRAP, NO_UNSIGNED_WRAP, NO_WRAP, PRESERVE, Flags
+from nirkit.ir.core.flags import (
+    EXACT,
+    IN_RANGE,
+    NO_SIGNED_WRAP,
+    NO_UNSIGNED_WRAP,
+    PRESERVE,
+    PROMISES,
+    Flags,
+)
 from nirkit.ir.core.graph import IDENTITY, Block, Branch, Instr, Jump, Phi, Src
 from nirkit.ir.core.instructions import (
     DEREF_ARRAY,
@@ -163,7 +171,8 @@ class Formatter:
         name += "!" if flags.bits & EXACT else ""
         name += ".nsw" if flags.bits & NO_SIGNED_WRAP else ""
         name += ".nuw" if flags.bits & NO_UNSIGNED_WRAP else ""
-        return f"{name} {sources}{flags_text(flags, EXACT | NO_WRAP)}"
+        name += ".inrange" if flags.bits & IN_RANGE else ""
+        return f"{name} {sources}{flags_text(flags, EXACT | PROMISES)}"
 
     def _swizzled(self, src: Src) -> str:
         width = src.value.components
