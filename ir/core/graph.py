@@ -1,4 +1,4 @@
-"""The skeleton of a function: SSA values with use lists, in blocks, in a tree of ifs and loops.
+"""The skeleton of a function: SSA values with use lists, in blocks, in a tree of constructs.
 
 An instruction is its own value. Instructions, uses and blocks are all intrusive linked lists, so
 that every edit takes constant time. Predecessors and successors follow from the tree.
@@ -165,14 +165,38 @@ class Instr:
 class Phi(Instr):
     """One source for each predecessor, reachable or not."""
 
+    def __init__(self, bit_size: int, components: int) -> None:
+        super().__init__(bit_size, components)
+        # Where each predecessor's source is in `srcs`: a loop may have thousands of breaks.
+        self._positions: dict[Block, int] = {}
+
     def add_incoming(self, pred: Block, value: Instr) -> None:
+        self._positions[pred] = len(self.srcs)
         self.add_src(value).pred = pred
 
     def incoming(self, pred: Block) -> Src | None:
-        for src in self.srcs:
-            if src.pred is pred:
-                return src
-        return None
+        position = self._positions.get(pred, -1)
+        return None if position < 0 else self.srcs[position]
+
+    def remove_incoming(self, pred: Block) -> None:
+        """Drop any source from `pred`. The last source takes its place."""
+        position = self._positions.pop(pred, -1)
+        if position >= 0:
+            self.srcs[position].unlink()
+            last = self.srcs.pop()
+            if position < len(self.srcs):
+                self.srcs[position] = last
+                self._positions[last.block] = position
+
+    def rename_incoming(self, old: Block, new: Block) -> None:
+        position = self._positions.pop(old, -1)
+        if position >= 0:
+            self._positions[new] = position
+            self.srcs[position].pred = new
+
+    def clear_srcs(self) -> None:
+        super().clear_srcs()
+        self._positions.clear()
 
     def blank_copy(self) -> Instr:
         return Phi(self.bit_size, self.components)
@@ -181,19 +205,24 @@ class Phi(Instr):
 class Jump(Instr):
     """Ends its block, which is then the last of its body.
 
-    `kind` is "break", "continue", "return", "halt" (the invocation ends) or "unreachable".
+    `kind` is "break", "continue", "return", "halt" (the invocation ends) or "unreachable". In a
+    function with a scalar or vector result, a return has that as its source.
+
+    The `target` of a continue is its innermost loop. That of a break is its innermost loop, or its
+    innermost switch if no loop is nearer. These are the exits that SPIR-V allows.
     """
 
-    def __init__(self, kind: str) -> None:
+    def __init__(self, kind: str, target: Construct | None = None) -> None:
         super().__init__(0, 0)
         self.kind = kind
+        self.target = target
 
     def blank_copy(self) -> Instr:
-        return Jump(self.kind)
+        return Jump(self.kind, self.target)
 
 
 class Branch(Instr):
-    """An if's use of its condition. Its `block` is the one before the if, but it is in no list."""
+    """A choice's use of its value. Its `block` is the one before that, but it is in no list."""
 
     def __init__(self) -> None:
         super().__init__(0, 0)
@@ -282,7 +311,7 @@ class Body:
         return blocks_between(self.first, self.last)
 
     def instructions(self) -> list[Instr]:
-        """All the instructions, in program order; an if's `Branch` is not among them."""
+        """All the instructions, in program order; a choice's `Branch` is not among them."""
         found: list[Instr] = []
         for block in self.blocks():
             instr = block.first
@@ -293,7 +322,7 @@ class Body:
 
 
 class Construct:
-    """An if or a loop, between two blocks of one body.
+    """An if, a switch or a loop, between two blocks of one body.
 
     `hints` are SPIR-V's names for its control bits, each with any operand: "Flatten",
     "DontFlatten", "Unroll", "DontUnroll", "MaxIterations=4"...
@@ -307,10 +336,17 @@ class Construct:
         self.hints: list[str] = []
 
 
-class If(Construct):
-    def __init__(self, condition: Instr) -> None:
+class Choice(Construct):
+    """An if or a switch: a value picks the body that is entered."""
+
+    def __init__(self) -> None:
         super().__init__()
         self.branch = Branch()
+
+
+class If(Choice):
+    def __init__(self, condition: Instr) -> None:
+        super().__init__()
         self.condition = self.branch.add_src(condition)
         self.bodies = [Body(self), Body(self)]
 
@@ -321,6 +357,59 @@ class If(Construct):
     @property
     def else_body(self) -> Body:
         return self.bodies[1]
+
+
+class Case(Body):
+    """A body of a switch. `literals` are the unsigned bits of the selectors that enter it."""
+
+    def __init__(self, owner: Switch, literals: list[int], is_default: bool) -> None:
+        super().__init__(owner)
+        self.literals = literals
+        self.is_default = is_default
+        self.following: Case | None = None
+
+
+class Switch(Choice):
+    """Enters the case that lists the selector, or else the one default case.
+
+    As in C, the end of a case falls into the next, and the end of the last leaves the switch.
+    """
+
+    def __init__(self, selector: Instr) -> None:
+        super().__init__()
+        self.selector = self.branch.add_src(selector)
+        self.cases: list[Case] = []  # the same as `bodies`
+
+    def add_case(self, literals: list[int], is_default: bool = False) -> Case:
+        case = Case(self, literals, is_default)
+        self._append(case)
+        return case
+
+    def set_cases(self, cases: list[Case]) -> None:
+        """Drop or reorder cases. Phis are the caller's to mend."""
+        self.cases, self.bodies = [], []
+        for case in cases:
+            self._append(case)
+
+    def case_for(self, selector: int) -> Case:
+        listing = [case for case in self.cases if selector in case.literals]
+        return (listing or [case for case in self.cases if case.is_default])[0]
+
+    def chains(self) -> list[list[Case]]:
+        """The cases, cut into runs that fall through: after each that ends in a jump."""
+        chains: list[list[Case]] = []
+        for case in self.cases:
+            if not chains or chains[-1][-1].last.jump is not None:
+                chains.append([])
+            chains[-1].append(case)
+        return chains
+
+    def _append(self, case: Case) -> None:
+        if self.cases:
+            self.cases[-1].following = case
+        case.following = None
+        self.cases.append(case)
+        self.bodies.append(case)
 
 
 class Loop(Construct):
@@ -355,10 +444,16 @@ def blocks_between(first: Block, last: Block) -> list[Block]:
         if block.next is not None:
             block = block.next.bodies[0].first
         else:
-            owner = block.parent.owner
+            body = block.parent
+            owner = body.owner
             assert owner is not None
             final = owner.bodies[-1]
-            block = owner.after if block.parent is final else final.first
+            if body is final:
+                block = owner.after
+            elif isinstance(body, Case) and body.following is not None:
+                block = body.following.first
+            else:
+                block = final.first
         found.append(block)
     return found
 
@@ -375,15 +470,20 @@ def successors(block: Block) -> list[Block]:
     following = block.next
     if isinstance(following, If):
         return [following.then_body.first, following.else_body.first]
+    if isinstance(following, Switch):
+        return [case.first for case in following.cases]
     if following is not None:
         return [following.bodies[0].first]
     jump = block.jump
     if jump is not None:
-        loop = enclosing_loop(block) if jump.kind in ("break", "continue") else None
-        if loop is None:
+        target = jump.target
+        if target is None:
             return []
-        return [loop.after if jump.kind == "break" else loop.bodies[-1].first]
-    owner = block.parent.owner
+        return [target.after if jump.kind == "break" else target.bodies[-1].first]
+    body = block.parent
+    if isinstance(body, Case) and body.following is not None:
+        return [body.following.first]
+    owner = body.owner
     if isinstance(owner, Loop):
         return [owner.bodies[-1].first if block.parent is owner.body else owner.body.first]
     return [] if owner is None else [owner.after]

@@ -198,10 +198,14 @@ class Tex(Instr):
 
 
 class Call(Instr):
-    """Yields nothing: a result comes back through a pointer, the first argument."""
+    """Its sources are the arguments. It has a value if the callee `returns_value`."""
 
     def __init__(self, callee: Function) -> None:
-        super().__init__(0, 0)
+        result = callee.result
+        if result is None or result.components == 0:
+            super().__init__(0, 0)
+        else:
+            super().__init__(result.bit_size, result.components)
         self.callee = callee
 
     def blank_copy(self) -> Instr:

@@ -58,17 +58,31 @@ class Parameter:
 
 
 class Function:
-    """A local's initialiser applies at each call."""
+    """A local's initialiser applies at each call.
+
+    A scalar, vector or pointer `result` is the source of each return, and the value of a call. An
+    aggregate one is written through the first parameter, which no other argument may overlap, and
+    whose contents are undefined at first. In Mesa's dumps there is no `result`, only a parameter.
+    """
 
     def __init__(self, shader: Shader, name: str) -> None:
         self.shader = shader
         self.name = name
         self.parameters: list[Parameter] = []
+        self.result: Type | None = None
         self.locals: list[Variable] = []
         self.body = Body()
         self.defined = True  # false for a declaration with no `impl`
         self.hints: list[str] = []  # SPIR-V's function control: "Inline", "DontInline"...
         self.analyses = 0
+
+    @property
+    def returns_value(self) -> bool:
+        return self.result is not None and self.result.components > 0
+
+    @property
+    def returns_aggregate(self) -> bool:
+        return self.result is not None and self.result.components == 0
 
     def blocks(self) -> list[Block]:
         return self.body.blocks()

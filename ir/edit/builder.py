@@ -3,7 +3,20 @@
 from __future__ import annotations
 
 from nirkit.ir.core.flags import AS_FLOAT, AUTHOR_TYPE, EXACT, NO_FLAGS, PROMISES, Flags
-from nirkit.ir.core.graph import IDENTITY, Block, Body, Construct, If, Instr, Jump, Lanes, Loop, Phi
+from nirkit.ir.core.graph import (
+    IDENTITY,
+    Block,
+    Body,
+    Construct,
+    If,
+    Instr,
+    Jump,
+    Lanes,
+    Loop,
+    Phi,
+    Switch,
+    enclosing_loop,
+)
 from nirkit.ir.core.instructions import (
     DEREF_ARRAY,
     DEREF_CAST,
@@ -212,14 +225,27 @@ class Builder:
         self.insert(instr)
         return instr
 
-    def jump(self, kind: str) -> None:
-        """The phis at its target, and at the block's old successor, are the caller's to mend."""
-        self.insert(Jump(kind))
+    def jump(self, kind: str, target: Construct | None = None) -> Jump:
+        """A break or a continue names the innermost loop, unless it is given a `target`.
+
+        The phis at its target, and at the block's old successor, are the caller's to mend.
+        """
+        if target is None and kind in ("break", "continue"):
+            target = enclosing_loop(self.block)
+        jump = Jump(kind, target)
+        self.insert(jump)
+        return jump
 
     def begin_if(self, condition: Instr) -> If:
         """Insert an if, and move into its first arm. Go on with `enter` and `leave`."""
         construct = If(condition)
         self._begin(construct)
+        return construct
+
+    def begin_switch(self, selector: Instr) -> Switch:
+        """Insert a switch with no cases yet. Go on with `add_case`, `enter` and `leave`."""
+        construct = Switch(selector)
+        insert_construct(construct, self.block, self.cursor)
         return construct
 
     def begin_loop(self) -> Loop:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nirkit.ir.core.graph import Block, Body, Construct, If, Instr, Loop, Phi
+from nirkit.ir.core.graph import Block, Body, Choice, Construct, If, Instr, Jump, Loop, Phi, Switch
 from nirkit.ir.core.instructions import Call, Deref
 from nirkit.ir.core.shader import EntryPoint, Function, Shader, Variable
 from nirkit.ir.edit.control import insert_construct
@@ -18,6 +18,7 @@ class Cloner:
     def __init__(self) -> None:
         self.values: dict[Instr, Instr] = {}
         self.blocks: dict[Block, Block] = {}
+        self.constructs: dict[Construct, Construct] = {}
         self.variables: dict[Variable, Variable] = {}
         self.functions: dict[Function, Function] = {}
         self._phis: list[tuple[Phi, Phi]] = []
@@ -34,6 +35,8 @@ class Cloner:
             twin.variable = self.variables.get(twin.variable, twin.variable)
         elif isinstance(twin, Call):
             twin.callee = self.functions.get(twin.callee, twin.callee)
+        elif isinstance(twin, Jump) and twin.target is not None:
+            twin.target = self.constructs.get(twin.target, twin.target)
         return twin
 
     def clone_body(self, body: Body) -> Body:
@@ -77,7 +80,7 @@ class Cloner:
             construct = block.next
             if block is last or construct is None:
                 return
-            twin = self._empty_construct(construct)
+            twin = self.constructs[construct] = self._empty_construct(construct)
             insert_construct(twin, copy, None)
             for inner, original in zip(twin.bodies, construct.bodies, strict=True):
                 self._fill(inner, original.first, original.last)
@@ -86,13 +89,18 @@ class Cloner:
     def _empty_construct(self, construct: Construct) -> Construct:
         twin: Construct
         if isinstance(construct, If):
-            twin = branching = If(self.value(construct.condition.value))
-            branching.branch.flags = construct.branch.flags
-            branching.branch.line = construct.branch.line
+            twin = If(self.value(construct.condition.value))
+        elif isinstance(construct, Switch):
+            twin = switch = Switch(self.value(construct.selector.value))
+            for case in construct.cases:
+                switch.add_case(list(case.literals), case.is_default)
         else:
             twin = loop = Loop()
             if len(construct.bodies) > 1:
                 loop.add_continue_body()
+        if isinstance(twin, Choice) and isinstance(construct, Choice):
+            twin.branch.flags = construct.branch.flags
+            twin.branch.line = construct.branch.line
         twin.hints = list(construct.hints)
         return twin
 
@@ -107,6 +115,7 @@ def clone_shader(shader: Shader) -> Shader:
         cloner.functions[function] = twin.add_function(function.name)
     for function, copy in cloner.functions.items():
         copy.parameters = list(function.parameters)
+        copy.result = function.result
         copy.defined = function.defined
         copy.hints = list(function.hints)
         copy.locals = cloner.clone_variables(function.locals)

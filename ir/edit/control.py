@@ -1,4 +1,4 @@
-"""Edits to the tree of ifs and loops.
+"""Edits to the tree of ifs, switches and loops.
 
 They keep phis naming the right blocks. Splitting and merging move whichever side is shorter, so
 that thousands of edits to one long block stay linear; so hold on to instructions and constructs
@@ -11,12 +11,14 @@ from nirkit.ir.core.graph import (
     Block,
     Body,
     Branch,
+    Case,
+    Choice,
     Construct,
-    If,
     Instr,
     Loop,
     Phi,
     Src,
+    Switch,
     blocks_between,
     successors,
 )
@@ -87,16 +89,23 @@ def move_body(source: Body, block: Block, cursor: Instr | None) -> Block:
 def remove_construct(construct: Construct, keep: Body | None = None) -> Block:
     """Replace a construct by one of its bodies, run once, or by nothing.
 
-    The phis at both ends of `keep` take the value of that path. To keep a loop's body, first remove
-    its jumps to that loop. Returns the block that now holds what came after the construct.
+    The phis at both ends of `keep` take the value of that path. First remove the jumps in `keep`
+    that name the construct. Returns the block that now holds what came after the construct.
     """
     kept = keep if keep is not None else Body()
     resolve_phis(kept.first, construct.before)
     resolve_phis(construct.after, kept.last)
-    if isinstance(construct, If):
+    if isinstance(construct, Choice):
         construct.branch.clear_srcs()
     _delete([block for body in construct.bodies if body is not keep for block in body.blocks()])
     return _place(construct.before, kept, construct.after)
+
+
+def remove_cases(switch: Switch, doomed: list[Case]) -> None:
+    """Delete cases that no other case falls into. The switch must still have a default."""
+    _delete([block for case in doomed for block in case.blocks()])
+    gone = set(doomed)
+    switch.set_cases([case for case in switch.cases if case not in gone])
 
 
 def extract(first: Block, last: Block) -> Body:
@@ -125,9 +134,7 @@ def remove_edge(block: Block) -> None:
     """Drop the phi sources that come from `block`, before its jump is changed."""
     for successor in successors(block):
         for phi in successor.phis():
-            src = phi.incoming(block)
-            if src is not None:
-                phi.remove_src(src)
+            phi.remove_incoming(block)
 
 
 def add_edge(block: Block) -> None:
@@ -168,7 +175,7 @@ def _link(prev: Construct | None, block: Block, following: Construct | None, par
         parent.last = block
     else:
         following.before = block
-        if isinstance(following, If):
+        if isinstance(following, Choice):
             following.branch.block = block
 
 
@@ -184,9 +191,7 @@ def _rename_pred(block: Block, old: Block) -> None:
     if block is not old:
         for successor in successors(block):
             for phi in successor.phis():
-                for src in phi.srcs:
-                    if src.pred is old:
-                        src.pred = block
+                phi.rename_incoming(old, block)
 
 
 def _is_shorter_forwards(backwards: Instr | None, forwards: Instr | None) -> bool:
@@ -225,7 +230,7 @@ def _split(block: Block, cursor: Instr | None) -> tuple[Block, Block]:
 
 
 def _merge(head: Block, tail: Block) -> Block:
-    """A block that jumps lives on: to rename it in a phi of thousands of breaks is a search."""
+    """A block that jumps lives on, so that the phis at its target need no renaming."""
     if tail.jump is None and _is_shorter_forwards(head.last, tail.first):
         _move(tail.first, None, head, None)
         return head
@@ -260,7 +265,7 @@ def _delete(blocks: list[Block]) -> None:
     for block in blocks:
         remove_edge(block)
         doomed += block.instructions()
-        if isinstance(block.next, If):
+        if isinstance(block.next, Choice):
             block.next.branch.clear_srcs()
     for instr in doomed:
         instr.remove()

@@ -8,7 +8,19 @@ current value, and an undo log says what an arm of an if changed.
 from __future__ import annotations
 
 from nirkit.ir.core.flags import AUTHOR_TYPE, AUTHOR_TYPES, NO_FLAGS, RELAXED, Flags
-from nirkit.ir.core.graph import IDENTITY, Block, Body, Branch, If, Instr, Loop, Phi, Src
+from nirkit.ir.core.graph import (
+    IDENTITY,
+    Block,
+    Body,
+    Branch,
+    Construct,
+    If,
+    Instr,
+    Loop,
+    Phi,
+    Src,
+    Switch,
+)
 from nirkit.ir.core.instructions import Const, Deref, Intrinsic, LoadSymbol, Undef
 from nirkit.ir.core.modes import FUNCTION_TEMP
 from nirkit.ir.core.shader import Function, Variable
@@ -163,7 +175,9 @@ class _Edge:
         self.values = values
 
 
-class _LoopEdges:
+class _JumpEdges:
+    """Those of the jumps that name one loop or switch."""
+
     def __init__(self, slots: list[Slot]) -> None:
         self.slots = slots
         self.breaks: list[_Edge] = []
@@ -177,9 +191,9 @@ class _Renamer:
     def __init__(self, function: Function, accesses: dict[Intrinsic, Slot]) -> None:
         self.function = function
         self.accesses = accesses
-        self.written: dict[Loop, dict[Slot, None]] = {}
+        self.written: dict[Construct, dict[Slot, None]] = {}
         self.log: list[tuple[Slot, Instr | None]] = []
-        self.loops: list[_LoopEdges] = []
+        self.jumps: dict[Construct, _JumpEdges] = {}
         self.phis: list[Phi] = []
         self.undefs: dict[int, Undef] = {}
         self.open: dict[Body | None, int] = {}  # the bodies being walked, with their depths
@@ -192,7 +206,7 @@ class _Renamer:
         self._prune_phis()
 
     def _survey(self, body: Body, written: dict[Slot, None]) -> None:
-        """Find what each loop writes, and where slots can need a phi at all."""
+        """Find what each loop and switch writes, and where slots can need a phi at all."""
         self.open[body] = len(self.open)
         block = body.first
         while True:
@@ -214,7 +228,7 @@ class _Renamer:
                 del self.open[body]
                 return
             inner = written
-            if isinstance(construct, Loop):
+            if not isinstance(construct, If):
                 inner = self.written[construct] = {}
             for nested in construct.bodies:
                 self._survey(nested, inner)
@@ -239,14 +253,16 @@ class _Renamer:
                 reachable = self._rename_if(construct, reachable, depth)
             elif isinstance(construct, Loop):
                 reachable = self._rename_loop(construct, reachable, depth)
+            elif isinstance(construct, Switch):
+                reachable = self._rename_switch(construct, reachable, depth)
             else:
                 break
             block = construct.after
         jump = block.jump
-        if jump is not None and jump.kind in ("break", "continue"):
-            loop = self.loops[-1]
-            edges = loop.breaks if jump.kind == "break" else loop.continues
-            edges.append(loop.edge(block, reachable))
+        if jump is not None and jump.target is not None:
+            jumps = self.jumps[jump.target]
+            edges = jumps.breaks if jump.kind == "break" else jumps.continues
+            edges.append(jumps.edge(block, reachable))
         return reachable and jump is None
 
     def _rename_if(self, construct: If, reachable: bool, depth: int) -> bool:
@@ -272,15 +288,29 @@ class _Renamer:
                 edges.append(_Edge(arm.last, arriving))
         return self._join(construct.after, slots, edges)
 
+    def _open_jumps(self, construct: Construct, depth: int) -> _JumpEdges:
+        slots = [slot for slot in self.written[construct] if slot.floor <= depth]
+        edges = self.jumps[construct] = _JumpEdges(slots)
+        return edges
+
+    def _rename_switch(self, switch: Switch, reachable: bool, depth: int) -> bool:
+        edges = self._open_jumps(switch, depth)
+        entry = edges.edge(switch.before, reachable)
+        falling: list[_Edge] = []
+        for case in switch.cases:
+            self._join(case.first, edges.slots, [entry, *falling])
+            reaches_end = self._rename_body(case, reachable, depth + 1)
+            falling = [edges.edge(case.last, reaches_end)] if case.last.jump is None else []
+        return self._join(switch.after, edges.slots, edges.breaks + falling)
+
     def _rename_loop(self, loop: Loop, reachable: bool, depth: int) -> bool:
-        edges = _LoopEdges([slot for slot in self.written[loop] if slot.floor <= depth])
+        edges = self._open_jumps(loop, depth)
         carried: list[Phi] = []
         for slot in edges.slots:
             phi = self._new_phi(loop.body.first, slot)
             phi.add_incoming(loop.before, self._defined(slot, slot.value))
             carried.append(phi)
             self._assign(slot, phi)
-        self.loops.append(edges)
         for body in loop.bodies:
             if body is not loop.body:
                 reachable = self._join(body.first, edges.slots, edges.continues)
@@ -288,7 +318,6 @@ class _Renamer:
             reachable = self._rename_body(body, reachable, depth + 1)
             if body.last.jump is None:
                 edges.continues.append(edges.edge(body.last, reachable))
-        self.loops.pop()
         for edge in edges.continues:
             for position, phi in enumerate(carried):
                 value = phi if edge.values is None else edge.values[position]
@@ -306,7 +335,8 @@ class _Renamer:
                     incoming = None if edge.values is None else edge.values[position]
                     phi.add_incoming(edge.block, self._defined(slot, incoming))
                 value = phi
-            self._assign(slot, value)
+            if value is not slot.value:
+                self._assign(slot, value)
         return bool(arriving)
 
     def _rename_access(self, access: Intrinsic, slot: Slot) -> None:

@@ -21,7 +21,9 @@ _OLD_SYNTAX: Final = re.compile(
 )
 _INSTRUCTION: Final = re.compile(r"\n[ \t]*+[0-9%@]")
 # It may miss an opening, but never a closing: so it finds no more depth than there is.
-_NESTING: Final = re.compile(r"\n[ \t]*+(if|loop)\b[^\n{}]*+\{|\}(?!\s*+(?:else|continue)\s*+\{)")
+_NESTING: Final = re.compile(
+    r"\n[ \t]*+(if|loop|switch)\b[^\n{}]*+\{|\}(?!\s*+(?:else|continue)\s*+\{)"
+)
 _KEYWORDS: Final = (
     "impl decl_var decl_function decl_struct decl_symbol decl_type decl_entry".split()
 )
@@ -88,11 +90,11 @@ def _syntax_message(rest: str) -> str:
     word = words[0][:40]
     if word == "}":
         return "this '}' closes nothing"
-    if word in ("if", "loop", "impl", "decl_struct") and "{" not in rest:
+    if word in ("if", "loop", "switch", "impl", "decl_struct") and "{" not in rest:
         return f"expected '{{' on the line of this '{word}'"
     if word in ("impl", "decl_function"):
         return f"expected '}}' before '{word}'"
-    if word[0] in "0123456789%@" or word in ("if", "loop", "block"):
+    if word[0] in "0123456789%@" or word in ("if", "loop", "switch", "block"):
         return "this must be inside a function: 'impl main { ... }'"
     if word == "#version":
         return "this is GLSL, and .nir text was expected; nir-import converts it"

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from typing import Final
 
-from nirkit.ir.core.graph import Block, Body, If, Instr, successors
+from nirkit.ir.core.graph import Block, Body, Case, Choice, If, Instr, successors
 from nirkit.ir.core.shader import Environment, Function, Shader
 from nirkit.ir.core.types import Decoration, Word
 from nirkit.ir.text.names import quote, spell
@@ -23,7 +23,7 @@ from nirkit.ir.text.write.declarations import (
 from nirkit.ir.text.write.instructions import Formatter, ValueNames, flags_text
 from nirkit.ir.text.write.speller import Speller, hints_text, shape_text
 
-__all__ = ["Formatter", "ValueNames", "format_instr", "print_shader"]
+__all__ = ["Formatter", "ValueNames", "case_text", "format_instr", "print_shader"]
 
 _KEYS_OF_MODES: Final = {mode: key for key, mode in MODE_KEYS.items()}
 _PLAIN_INFO: Final = re.compile(r'(?!")(?!.*//)[!-~](?:[ -~]*[!-~])?')
@@ -65,6 +65,12 @@ def print_shader(shader: Shader, names: dict[Function, ValueNames] | None = None
 def format_instr(instr: Instr, function: Function) -> str:
     """One instruction. This numbers the whole function: for many, keep a `Formatter`."""
     return Formatter(function).instr(instr)
+
+
+def case_text(case: Case) -> str:
+    """Such as `case 1, 2`."""
+    labels = [str(literal) for literal in case.literals] + ["default"] * case.is_default
+    return ("case " if case.literals else "") + ", ".join(labels)
 
 
 def _mode_keys(modes: list[Decoration]) -> list[str]:
@@ -142,16 +148,18 @@ class _FunctionPrinter:
             construct = block.next
             if construct is None:
                 return
-            head, middle = "loop" + hints_text(construct.hints), "continue"
-            if isinstance(construct, If):
-                head = "if " + self.formatter.value(construct.condition.value)
-                head += hints_text(construct.hints) + flags_text(construct.branch.flags)
-                middle = "else"
-            self.lines.append(f"{indent}{head} {{")
-            self._body(construct.bodies[0], depth + 1)
-            if len(construct.bodies) > 1:
-                self.lines.append(f"{indent}}} {middle} {{")
-                self._body(construct.bodies[1], depth + 1)
+            head, flags = "loop", ""
+            if isinstance(construct, Choice):
+                head = self.formatter.choice(construct.branch)
+                flags = flags_text(construct.branch.flags)
+            self.lines.append(f"{indent}{head}{hints_text(construct.hints)}{flags} {{")
+            for inner in construct.bodies:
+                if isinstance(inner, Case):
+                    self.lines.append(f"{indent}{case_text(inner)}:")
+                elif inner is not construct.bodies[0]:
+                    middle = "else" if isinstance(construct, If) else "continue"
+                    self.lines.append(f"{indent}}} {middle} {{")
+                self._body(inner, depth + 1)
             self.lines.append(indent + "}")
             block = construct.after
 

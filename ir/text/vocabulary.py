@@ -20,7 +20,8 @@ from nirkit.ir.core.types import (
     without_arrays,
 )
 
-VERSION: Final = "1"
+VERSIONS: Final = ("1", "2")  # each adds to the one before it, so one reader serves them all
+VERSION: Final = VERSIONS[-1]
 
 STAGES: Final = """vertex tess_ctrl tess_eval geometry fragment compute task mesh raygen any_hit
     closest_hit miss intersection callable kernel none""".split()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from nirkit.ir.core import modes
-from nirkit.ir.core.graph import BIT_SIZES, LANE_COUNTS, Branch, Instr
+from nirkit.ir.core.graph import BIT_SIZES, LANE_COUNTS, Branch, If, Instr
 from nirkit.ir.core.instructions import (
     DEREF_CAST,
     DEREF_PTR_AS_ARRAY,
@@ -54,7 +54,7 @@ def check_operands(instr: Instr, function: Function) -> None:
         for value in instr.values:
             if value < 0 or value >> instr.bit_size:
                 raise fault(instr, f"{value} does not fit in {instr.bit_size} bits")
-    elif isinstance(instr, Branch):
+    elif isinstance(instr, Branch) and isinstance(instr.block.next, If):
         condition = instr.srcs[0].value
         if condition.components != 1 or condition.bit_size not in (1, 32):
             raise fault(instr, "the condition of an if must be one boolean")
@@ -206,7 +206,8 @@ def _check_tex(tex: Tex) -> None:
 
 
 def _check_call(call: Call) -> None:
-    parameters = call.callee.parameters
+    parameters, yielded = call.callee.parameters, call.blank_copy()
+    expect_shape(call, call, yielded.bit_size, yielded.components, "the result of this call")
     _expect_sources(call, len(parameters), f"'{call.callee.name}'")
     for position, parameter in enumerate(parameters):
         value, role = call.srcs[position].value, f"argument {position + 1}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nirkit.ir.core.graph import Block, Body, If, Instr, Jump, Loop, Phi, Src
+from nirkit.ir.core.graph import Block, Body, Choice, Instr, Jump, Loop, Phi, Src, Switch
 from nirkit.ir.core.instructions import Call, Deref
 from nirkit.ir.core.modes import FUNCTION_TEMP
 from nirkit.ir.core.shader import CFG, DOMINANCE, Function, Shader, Variable
@@ -32,6 +32,8 @@ def validate_shader(shader: Shader) -> None:
             raise NirError(f"the entry point '{entry.name}' has no impl")
         if entry.function.parameters:
             raise NirError(f"the entry point '{entry.name}' has parameters")
+        if entry.function.result is not None:
+            raise NirError(f"the entry point '{entry.name}' has a result")
         for variable in entry.interface:
             if variable not in variables:
                 raise NirError(f"the entry point '{entry.name}' lists an undeclared variable")
@@ -56,6 +58,32 @@ def _check_calls(callees: dict[Function, list[Call]]) -> None:
             on_path.add(call.callee)
 
 
+def _check_result(function: Function) -> None:
+    if function.returns_aggregate:
+        slot = function.parameters[0] if function.parameters else None
+        if slot is None or slot.type is not function.result or slot.mode != FUNCTION_TEMP:
+            wanted = "a function_temp pointer to its result"
+            raise NirError(f"the first parameter of '{function.name}' must be {wanted}")
+
+
+def _check_cases(switch: Switch) -> None:
+    branch, selector = switch.branch, switch.selector.value
+    if selector.components != 1 or selector.bit_size == 1 or isinstance(selector, Deref):
+        raise fault(branch, "the selector of a switch must be one integer")
+    if sum([case.is_default for case in switch.cases]) != 1:
+        raise fault(branch, "a switch needs exactly one default")
+    seen: set[int] = set()
+    for case in switch.cases:
+        if not case.literals and not case.is_default:
+            raise fault(branch, "a case needs a literal")
+        for literal in case.literals:
+            if literal < 0 or literal >> selector.bit_size:
+                raise fault(branch, f"case {literal} does not fit in {selector.bit_size} bits")
+            if literal in seen:
+                raise fault(branch, f"this switch lists {literal} twice")
+            seen.add(literal)
+
+
 class _FunctionChecker:
     def __init__(self, function: Function, shared: set[Variable]) -> None:
         self.function = function
@@ -65,7 +93,8 @@ class _FunctionChecker:
         self.calls: list[Call] = []
 
     def run(self) -> None:
-        self._check_body(self.function.body, 0, "")
+        _check_result(self.function)
+        self._check_body(self.function.body, 0, None, None)
         self._recompute_analyses()
         sources = uses = 0
         for instr, position in self.order.items():
@@ -85,34 +114,65 @@ class _FunctionChecker:
         if sources != uses:
             raise NirError(f"the use lists of '{self.function.name}' do not match its sources")
 
-    def _check_body(self, body: Body, depth: int, loop_jumps: str) -> None:
-        """`loop_jumps` names the jumps that have a loop to go to."""
+    def _check_body(
+        self, body: Body, depth: int, looped: Body | None, switch: Switch | None
+    ) -> None:
+        """It is within the body `looped` of its innermost loop, and any `switch` inside that."""
         block = body.first
         linked = block.prev is None
         while linked and block.parent is body:
-            self._check_block(block, loop_jumps)
+            self._check_block(block)
+            if block.jump is not None:
+                self._check_jump(block.jump, looped, switch)
             construct = block.next
             if construct is None:
                 if block is body.last:
                     return
                 break
-            if isinstance(construct, If):
+            if isinstance(construct, Choice):
                 branch = construct.branch
                 self.order[branch] = len(self.order)
                 linked = branch.block is block and len(branch.srcs) == 1
+            if isinstance(construct, Switch):
+                _check_cases(construct)
             if depth >= MAX_NESTING:
                 raise NirError(f"control flow is nested more than {MAX_NESTING:,} deep")
             for inner in construct.bodies:
-                jumps = loop_jumps
-                if isinstance(construct, Loop):
-                    jumps = "break continue" if inner is construct.body else "break"
                 linked = linked and inner.owner is construct
-                self._check_body(inner, depth + 1, jumps)
+                if isinstance(construct, Loop):
+                    self._check_body(inner, depth + 1, inner, None)
+                else:
+                    nearest = construct if isinstance(construct, Switch) else switch
+                    self._check_body(inner, depth + 1, looped, nearest)
             linked = linked and construct.before is block and construct.after.prev is construct
             block = construct.after
         raise NirError(f"the control flow of '{self.function.name}' is linked wrongly")
 
-    def _check_block(self, block: Block, loop_jumps: str) -> None:
+    def _check_jump(self, jump: Jump, looped: Body | None, switch: Switch | None) -> None:
+        kind, result = jump.kind, self.function.result
+        if kind == "return" and result is not None and result.components:
+            if len(jump.srcs) != 1:
+                raise fault(jump, f"'{self.function.name}' must return a {result.name}")
+            value = jump.srcs[0].value
+            if isinstance(value, Deref) and value.bit_size != 64:
+                raise fault(jump, "a deref cannot be returned")
+            expect_shape(jump, value, result.bit_size, result.components, "the result")
+        elif jump.srcs:
+            raise fault(jump, f"'{kind}' takes no value in '{self.function.name}'")
+        loop = None if looped is None else looped.owner
+        if kind not in ("break", "continue"):
+            if jump.target is not None:
+                raise fault(jump, f"'{kind}' cannot name a construct")
+        elif kind == "break" and switch is not None and jump.target is switch:
+            return
+        elif loop is None:
+            raise fault(jump, f"'{kind}' outside a loop")
+        elif jump.target is not loop:
+            raise fault(jump, f"'{kind}' names a construct that it cannot leave from here")
+        elif kind == "continue" and looped is not loop.bodies[0]:
+            raise fault(jump, "'continue' in a continue body")
+
+    def _check_block(self, block: Block) -> None:
         previous: Instr | None = None
         instr = block.first
         while instr is not None:
@@ -124,9 +184,6 @@ class _FunctionChecker:
             elif isinstance(instr, Jump):
                 if instr.next is not None or block.next is not None:
                     raise fault(instr, f"nothing may follow '{instr.kind}' in the same braces")
-                if instr.kind in ("break", "continue") and instr.kind not in loop_jumps:
-                    where = "in a continue body" if loop_jumps else "outside a loop"
-                    raise fault(instr, f"'{instr.kind}' {where}")
             self.order[instr] = len(self.order)
             previous, instr = instr, instr.next
         if block.last is not previous:

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.core.graph import Block, Body, Construct, If, Instr, Loop
+from nirkit.ir.core.graph import Block, Body, Construct, If, Instr, Loop, enclosing_loop
 from nirkit.ir.core.shader import Function, Variable
 from nirkit.ir.core.types import BOOL
 from nirkit.ir.edit.builder import Builder, at_end, at_start
@@ -229,7 +229,7 @@ class _JumpRemoval:
         jump = body.last.jump
         if jump is not None and jump.kind == "return":
             self.raised.append(at_end(body.last).boolean(True))
-            jump.kind = "break"
+            jump.kind, jump.target = "break", enclosing_loop(body.last)
 
     def _test_flag(self, builder: Builder) -> If:
         if self.flag is None:

@@ -12,7 +12,7 @@ from typing import Any, Final
 import numpy as np
 
 from nirkit.ir.core.flags import IN_RANGE
-from nirkit.ir.core.graph import Block, Body, If, Instr, Jump, Loop, Phi
+from nirkit.ir.core.graph import Block, Body, Case, Construct, If, Instr, Jump, Loop, Phi, Switch
 from nirkit.ir.core.instructions import (
     Alu,
     Call,
@@ -77,8 +77,9 @@ class Machine:
         self._limit = self.batch.settings.step_limit
         self._reprieves = _REPRIEVES
         self._nobody = np.zeros(self.batch.count, bool)
-        # Who has left the innermost loop or function by each kind of jump.
-        self._jumped = dict.fromkeys(("break", "continue", "return"), self._nobody)
+        # Who has taken a jump of each kind to each construct, and waits for the others.
+        self._jumped: dict[tuple[str, Construct | None], Array] = {}
+        self._result: Value | None = None  # of those who have returned from the current function
         self._arrivals: dict[Instr, Value] = {}  # for the phis of blocks not entered yet
         self._handlers: dict[type, Callable[[Any], Value | None]] = {
             Alu: self._alu,
@@ -94,17 +95,21 @@ class Machine:
             Jump: lambda jump: None,
         }
 
-    def run(self, function: Function, arguments: list[Value]) -> None:
+    def run(self, function: Function, arguments: list[Value]) -> Value | None:
         if not function.defined:
             raise Unsupported(f"a call of {function.name}, which has no body")
         if function not in self._plans:
             self._plans[function] = Plan(function)
         state, batch = self.state, self.batch
-        caller, returned = state.frame, self._jumped["return"]
-        state.frame, self._jumped["return"] = Frame(arguments), self._nobody
+        caller = state.frame, self._jumped, self._result
+        state.frame, self._jumped, self._result = Frame(arguments), {}, None
+        if function.result is not None and function.returns_value:
+            self._result = [batch.undefined(function.result.bit_size)] * function.result.components
         self._body(function.body, self._plans[function])
-        batch.activate(batch.mask | self._jumped["return"])
-        state.frame, self._jumped["return"] = caller, returned
+        self._rejoin("return", None)
+        result = self._result
+        state.frame, self._jumped, self._result = caller
+        return result
 
     def _body(self, body: Body, plan: Plan) -> None:
         block = body.first
@@ -115,6 +120,8 @@ class Machine:
                 return
             if isinstance(construct, If):
                 self._if(construct, plan)
+            elif isinstance(construct, Switch):
+                self._switch(construct, plan)
             else:
                 assert isinstance(construct, Loop)
                 self._loop(construct, plan)
@@ -151,11 +158,18 @@ class Machine:
 
     def _jump(self, jump: Jump) -> None:
         batch = self.batch
-        if jump.kind in self._jumped:
-            self._jumped[jump.kind] = self._jumped[jump.kind] | batch.mask
+        if jump.srcs:
+            value = self.state.words(jump, 0)
+            self._result = self._merged(value, self._result)
+        if jump.target is not None or jump.kind == "return":
+            key = jump.kind, jump.target
+            self._jumped[key] = self._jumped.get(key, self._nobody) | batch.mask
         elif jump.kind == "unreachable":
             self._give_up("reaches `unreachable`", jump.line)
         batch.activate(self._nobody)
+
+    def _rejoin(self, kind: str, target: Construct | None) -> None:
+        self.batch.activate(self.batch.mask | self._jumped.pop((kind, target), self._nobody))
 
     def _give_up(self, what: str, line: int) -> None:
         batch = self.batch
@@ -175,21 +189,32 @@ class Machine:
         self._body(construct.else_body, plan)
         batch.activate(after_then | batch.mask)
 
+    def _switch(self, switch: Switch, plan: Plan) -> None:
+        """Those who fall into a case run it together with those who enter it directly."""
+        batch, selector = self.batch, self.state.words(switch.branch, 0)[0]
+        batch.drop_uncertain(selector)
+        entering: dict[Case, Array] = {}
+        for bits in np.unique(np.broadcast_to(selector.data, batch.count)[batch.mask]):
+            case, chosen = switch.case_for(int(bits)), batch.mask & (selector.data == bits)
+            entering[case] = entering.get(case, self._nobody) | chosen
+        batch.activate(self._nobody)
+        for case in switch.cases:
+            if case in entering:
+                batch.activate(batch.mask | entering[case])
+            self._body(case, plan)
+        self._rejoin("break", switch)
+
     def _loop(self, loop: Loop, plan: Plan) -> None:
-        batch, jumped = self.batch, self._jumped
-        outer = {kind: jumped[kind] for kind in ("break", "continue")}
-        jumped["break"] = self._nobody
+        batch = self.batch
         while batch.active:
-            jumped["continue"] = self._nobody
             self._body(loop.body, plan)
-            batch.activate(batch.mask | jumped["continue"])
+            self._rejoin("continue", loop)
             if loop.continue_body is not None:
                 self._body(loop.continue_body, plan)
             if batch.active and self.state.steps > self._limit:
                 lines = (instr.line for instr in loop.body.instructions() if instr.line)
                 self._out_of_steps("is still in this loop", next(lines, 0))
-        batch.activate(jumped["break"])
-        jumped.update(outer)
+        self._rejoin("break", loop)
 
     def _out_of_steps(self, what: str, line: int) -> None:
         limit = self.batch.settings.step_limit
@@ -198,11 +223,11 @@ class Machine:
             self._reprieves -= 1
             self._limit = self.state.steps + limit // 2
 
-    def _call(self, call: Call) -> None:
+    def _call(self, call: Call) -> Value | None:
         if self.state.steps > self._limit:
             self._out_of_steps("is still making calls", call.line)
         try:
-            self.run(call.callee, [self.state.frame.values[src.value] for src in call.srcs])
+            return self.run(call.callee, [self.state.frame.values[src.value] for src in call.srcs])
         except RecursionError:
             raise Unsupported("calls that nest so deeply") from None
 

@@ -228,6 +228,8 @@ def read_signature(scope: Scope, scanner: Scanner, function: Function) -> bool:
     elif not scanner.sees("(entrypoint") and scanner.accept("("):
         while scanner.more(")"):
             function.parameters.append(_read_parameter(scope, scanner))
+    if scanner.accept("->"):
+        function.result = scope.type(scanner)
     is_entry = False
     while scanner.accept("("):
         word = scanner.word("entrypoint")

@@ -10,7 +10,7 @@ import re
 from typing import Final
 
 from nirkit.ir.core.flags import EXACT, NO_FLAGS, Flags
-from nirkit.ir.core.graph import IDENTITY, Instr, Jump, Phi
+from nirkit.ir.core.graph import IDENTITY, Instr, Jump, Loop, Phi, Switch
 from nirkit.ir.core.instructions import (
     Alu,
     Call,
@@ -101,6 +101,9 @@ class Decoder:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.phi_sources: list[PhiSource] = []
+        # What a jump on this line may name: the innermost loop, and any switch inside that.
+        self.loop: Loop | None = None
+        self.switch: Switch | None = None
         # Most lines repeat the pieces of earlier ones.
         self._swizzles: dict[str, tuple[int, ...]] = {}
         self._flags: dict[str, Flags] = {}
@@ -143,7 +146,7 @@ class Decoder:
         return instr
 
     def _define(self, instr: Instr, token: str, op: str, bit_size: int, components: int) -> None:
-        if isinstance(instr, (Jump, Call)):
+        if isinstance(instr, (Jump, Call)) and not instr.components:
             raise TokenError(f"{op} has no result", token)
         if bit_size:
             instr.bit_size, instr.components = bit_size, components
@@ -177,9 +180,13 @@ class Decoder:
             return self._read_opaque(Scanner(text))
         if op in _KEYWORDS:
             scanner = Scanner(text)
-            instr: Instr = Undef(32, 1) if op == "undefined" else Jump(op)
-            if op == "load_symbol":
-                instr = LoadSymbol(self.scope.symbol(scanner))
+            instr: Instr
+            if op in _JUMPS:
+                instr = self._read_jump(op, scanner)
+            else:
+                instr = (
+                    Undef(32, 1) if op == "undefined" else LoadSymbol(self.scope.symbol(scanner))
+                )
             scanner.finish()
             return instr
         if bits == 0 or not text.startswith("%") or op in INTRINSICS:
@@ -305,6 +312,21 @@ class Decoder:
                 instr.dim = item
         instr.indices = named
         return instr
+
+    def _read_jump(self, kind: str, scanner: Scanner) -> Instr:
+        jump = Jump(kind, self.loop if kind in ("break", "continue") else None)
+        if kind == "return":
+            match = _ARGUMENT.match(scanner.text, scanner.position)
+            if match is not None:
+                jump.add_src(self.scope.value(match[1]))
+                scanner.move_to(match.end())
+        elif kind == "break" and scanner.accept("switch"):
+            if self.switch is None:
+                raise TokenError("'break switch' outside a switch, or in a loop inside one", kind)
+            jump.target = self.switch
+        elif kind == "break" and not scanner.accept("loop") and self.switch is not None:
+            raise TokenError("in a switch, write 'break switch' or 'break loop'", kind)
+        return jump
 
     def _read_call(self, scanner: Scanner) -> Instr:
         instr = Call(self.scope.function(scanner.need(_FUNCTION_NAME, "a function")))

@@ -10,7 +10,7 @@ from nirkit.ir.core.types import Decoration, Operand, Word
 from nirkit.ir.suggest import suggestion
 from nirkit.ir.text.read.scanner import Scanner, TokenError
 from nirkit.ir.text.read.scope import Scope
-from nirkit.ir.text.vocabulary import KNOWN_KEYS, MODE_KEYS, STAGES, VERSION
+from nirkit.ir.text.vocabulary import KNOWN_KEYS, MODE_KEYS, STAGES, VERSION, VERSIONS
 
 _COMMENT: Final = re.compile(r"(?:^|\s)//.*")
 _SPIRV_VERSION: Final = re.compile(r"[0-9]{1,2}\.[0-9]{1,2}")
@@ -40,8 +40,10 @@ class Header:
         key, scanner = key.rstrip(), Scanner(text)
         if key == "nir_version":
             version = scanner.word("a version")
-            if version != VERSION:
-                message = f"this is version {version} of the format; this nirkit reads {VERSION}"
+            if version not in VERSIONS:
+                message = (
+                    f"this is version {version} of the format; this nirkit reads 1 to {VERSION}"
+                )
                 raise TokenError(message, version)
             self.scope.infers_structs = False
         elif key == "shader":

@@ -166,6 +166,8 @@ def function_line(speller: Speller, function: Function, is_entry: bool) -> str:
             details.append(speller.type(parameter.type))
         parameters.append(f"{text} ({' '.join(details)})" if details else text)
     line = f"decl_function {speller.function(function)} ({', '.join(parameters)})"
+    if function.result is not None:
+        line += " -> " + speller.type(function.result)
     return line + " (entrypoint)" * is_entry + hints_text(function.hints)
 
 

@@ -13,7 +13,7 @@ from nirkit.ir.core.flags import (
     PROMISES,
     Flags,
 )
-from nirkit.ir.core.graph import IDENTITY, Block, Branch, Instr, Jump, Phi, Src
+from nirkit.ir.core.graph import IDENTITY, Block, Branch, If, Instr, Jump, Phi, Src, Switch
 from nirkit.ir.core.instructions import (
     DEREF_ARRAY,
     DEREF_CAST,
@@ -142,7 +142,7 @@ class Formatter:
             sources = [f" {self.label(src.pred)}: {self.value(src.value)}" for src in instr.srcs]
             return "phi" + ",".join(sources)
         if isinstance(instr, Jump):
-            return instr.kind
+            return self._jump(instr)
         if isinstance(instr, Tex):
             return self._tex(instr)
         if isinstance(instr, Call):
@@ -152,8 +152,24 @@ class Formatter:
         if isinstance(instr, Opaque):
             return self._opaque(instr)
         if isinstance(instr, Branch):
-            return "if " + self.value(instr.srcs[0].value)
+            return self.choice(instr)
         return "undefined"
+
+    def choice(self, branch: Branch) -> str:
+        """Such as `if %3`."""
+        word = "switch" if isinstance(branch.block.next, Switch) else "if"
+        return f"{word} {self.value(branch.srcs[0].value)}"
+
+    def _jump(self, jump: Jump) -> str:
+        if jump.srcs:
+            return f"{jump.kind} {self.value(jump.srcs[0].value)}"
+        if jump.kind == "break" and not jump.removed:
+            owner = jump.block.parent.owner
+            while isinstance(owner, If):
+                owner = owner.before.parent.owner
+            if isinstance(owner, Switch):
+                return "break switch" if jump.target is owner else "break loop"
+        return jump.kind
 
     def _constant(self, constant: Const) -> tuple[str, str]:
         key = (constant.bit_size, constant.values)

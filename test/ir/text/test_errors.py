@@ -58,7 +58,7 @@ IN_A_FUNCTION = [
     ("if %c {\n%a = fneg %uv\n}\n«%b = fneg %a", "defin"),  # from the validator
 ]
 WHOLE_FILES = [
-    ("nir_version: «2", "this is version 2 of the format"),
+    ("nir_version: «3", "this is version 3 of the format"),
     ("shader: «MESA_SHADER_FRAGMNT", "did you mean 'MESA_SHADER_FRAGMENT'?"),
     ("shader: MESA_SHADER_VERTEX\n«shader: MESA_SHADER_VERTEX", "a second shader"),
     ("shared_size: «large", "expected a number"),
