@@ -83,15 +83,20 @@ def instruction(opcode: int) -> Instruction | None:
     found = _instructions.get(opcode)
     if found is None and opcode in tables.INSTRUCTIONS:
         fields = tables.INSTRUCTIONS[opcode].split()
-        found = _instructions[opcode] = Instruction(opcode, fields[0], fields[1], fields[2:])
+        name = fields[0].partition(",")[0]
+        found = _instructions[opcode] = Instruction(opcode, name, fields[1], fields[2:])
     return found
 
 
 def instruction_named(name: str) -> Instruction | None:
-    """The instruction called `name`, such as `OpLoad`."""
+    """The instruction called `name`, such as `OpLoad`, or that stored text may know by that name.
+
+    Khronos renames an instruction when a vendor's extension becomes a common one.
+    """
     if not _opcodes:
         for opcode, row in tables.INSTRUCTIONS.items():
-            _opcodes[row.partition(" ")[0]] = opcode
+            for alias in row.partition(" ")[0].split(","):
+                _opcodes[alias] = opcode
     return instruction(_opcodes.get(name, -1))
 
 

@@ -60,7 +60,8 @@ def generate(folder: Path, destination: Path) -> None:
     constants, instructions = [], []
     for entry in core["instructions"]:
         constants.append(f"{entry['opname']}: Final = {entry['opcode']}\n")
-        fields = [entry["opname"], entry["class"], *_kinds(entry.get("operands", []), known)]
+        names = ",".join([entry["opname"], *entry.get("aliases", [])])
+        fields = [names, entry["class"], *_kinds(entry.get("operands", []), known)]
         instructions.append(f'    {entry["opcode"]}: "{" ".join(fields)}",\n')
     enumerations = [
         _text_row(kind["kind"], [_enumerant(entry, known) for entry in kind["enumerants"]])
@@ -82,7 +83,7 @@ def generate(folder: Path, destination: Path) -> None:
     )
     (destination / "tables.py").write_text(
         header.format("SPIR-V's instructions and enumerations, as text that is decoded when used.")
-        + _table("INSTRUCTIONS", "dict[int, str]", instructions, "Name, class, operand kinds.")
+        + _table("INSTRUCTIONS", "dict[int, str]", instructions, "Names, class, operand kinds.")
         + _table("ENUMERATIONS", "dict[str, str]", enumerations, "Value, names, parameter kinds.")
         + _table("MASKS", "set[str]", masks, "The enumerations whose values are bits.")
         + _table("EXTENDED_SETS", "dict[str, str]", extended, "Number, name, operand kinds.")

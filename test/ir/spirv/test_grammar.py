@@ -16,6 +16,11 @@ def test_an_instruction_by_number_and_by_name():
     assert grammar.instruction_named("OpNothing") is None
 
 
+def test_a_renamed_instruction_keeps_its_earlier_name():
+    arrive = grammar.instruction_named("OpControlBarrierArriveINTEL")
+    assert (arrive.opcode, arrive.name) == (6142, "OpControlBarrierArriveEXT")
+
+
 def test_enumerants_both_ways_and_by_alias():
     decorations = grammar.enumeration("Decoration")
     assert decorations.names[30] == "Location"
