@@ -3,7 +3,7 @@
 # What the IR caches, derives or uses as scratch.
 _NOT_CONTENT = frozenset(
     """analyses arrays derived dom_enter dom_leave first_use idom mark next_use preds prev_use
-    reachable""".split()
+    reachable _positions""".split()
 )
 _NOT_CONTENT_OF = {"Block": {"index"}, "Location": set(), "Opcode": {"meaning"}}
 
