@@ -12,7 +12,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core.float_controls import FloatControls
-from nirkit.ir.core.graph import Body, If, Instr, Lanes, Loop, Phi, Src
+from nirkit.ir.core.graph import Body, Choice, If, Instr, Lanes, Loop, Phi, Src, Switch
 from nirkit.ir.core.instructions import Alu, Const
 from nirkit.ir.edit.control import constructs
 from nirkit.passes.analysis.folding import fold
@@ -22,11 +22,12 @@ _MAX_TESTS: Final = 8  # further ones are taken to depend on data
 
 
 class _Test:
-    """An if directly in the loop, with what each of its arms may do to the iteration."""
+    """A choice directly in the loop, with what each of its bodies may do to the iteration."""
 
-    def __init__(self, construct: If) -> None:
+    def __init__(self, construct: Choice) -> None:
         self.construct = construct
-        self.breaks = [_ends_in(arm, "break") for arm in construct.bodies]
+        is_if = isinstance(construct, If)
+        self.breaks = [is_if and _ends_in(arm, "break") for arm in construct.bodies]
         self.continues = [_may_continue(arm) for arm in construct.bodies]
 
 
@@ -68,19 +69,22 @@ def count_trips(loop: Loop, at_most: int, controls: FloatControls) -> Trips | No
 
 
 def _tests(body: Body) -> list[_Test]:
-    tests = [_Test(construct) for construct in constructs(body) if isinstance(construct, If)]
+    tests = [_Test(construct) for construct in constructs(body) if isinstance(construct, Choice)]
     return [test for test in tests if any(test.breaks) or any(test.continues)]
 
 
 def _surely_leaves(body: Body, tests: list[_Test], run: _Run, known: list[tuple[If, int]]) -> bool:
     for test in tests[:_MAX_TESTS]:
-        condition = run.value(test.construct.condition.value, 0)
+        construct = test.construct
+        if not isinstance(construct, If):
+            return False  # some case continues
+        condition = run.value(construct.condition.value, 0)
         if condition is None:
             if any(test.continues):
                 return False
             continue
         arm = 0 if condition[0] else 1
-        known.append((test.construct, arm))
+        known.append((construct, arm))
         if test.continues[arm] or test.breaks[arm]:
             return not test.continues[arm]
     return len(tests) <= _MAX_TESTS and _ends_in(body, "break")
@@ -93,7 +97,7 @@ def _ends_in(body: Body, kind: str) -> bool:
 
 def _may_continue(body: Body) -> bool:
     for construct in constructs(body):
-        if isinstance(construct, If) and any([_may_continue(arm) for arm in construct.bodies]):
+        if isinstance(construct, Choice) and any([_may_continue(arm) for arm in construct.bodies]):
             return True
     return _ends_in(body, "continue")
 
@@ -158,6 +162,12 @@ class _Run:
             condition = self.value(construct.condition.value, depth)
             if condition is not None:
                 src = phi.incoming(construct.bodies[0 if condition[0] else 1].last)
+                return None if src is None else self.value(src.value, depth)
+        elif isinstance(construct, Switch):
+            selector = self.value(construct.selector.value, depth)
+            case = None if selector is None else construct.case_for(selector[0])
+            if case is not None and case.first is case.last:
+                src = phi.incoming(case.last)
                 return None if src is None else self.value(src.value, depth)
         elif phi.block.parent is not self.loop.continue_body or construct is not None:
             return None

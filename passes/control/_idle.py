@@ -1,4 +1,4 @@
-"""Find the ifs and loops that have no effect and give no value that is used.
+"""Find the constructs that have no effect and give no value that is used.
 
 Marks from the effects, as in Cytron et al.'s aggressive dead code elimination: a condition is live
 only if its construct is, so a chain of ifs that feed only each other goes at once.
@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core import modes
-from nirkit.ir.core.graph import Block, Body, Construct, If, Instr, Jump, Loop, Phi
+from nirkit.ir.core.graph import Block, Body, Choice, Construct, Instr, Jump, Loop, Phi
 from nirkit.ir.core.shader import Function
 from nirkit.ir.edit.control import constructs
 from nirkit.ir.ops.effects import can_remove, read_modes
@@ -33,14 +33,14 @@ class _Marker:
     def __init__(self) -> None:
         self.pending: list[Instr] = []
         self.live: set[Construct] = set()
-        self.jumps: dict[Loop, list[Jump]] = {}
+        self.jumps: dict[Construct, list[Jump]] = {}  # by their targets
         self.waiting: set[Loop] = set()
 
     def find_roots(self, body: Body, loop: Loop | None) -> None:
         self._find_roots_in(body.first, loop)
         for construct in constructs(body):
+            jumps = self.jumps[construct] = []
             if isinstance(construct, Loop):
-                jumps = self.jumps[construct] = []
                 for inner in construct.bodies:
                     self.find_roots(inner, construct)
                 if not any([jump.kind == "break" for jump in jumps]):
@@ -54,8 +54,8 @@ class _Marker:
         instr = block.first
         while instr is not None:
             instr.mark = 0
-            if loop is not None and isinstance(instr, Jump) and instr.kind in ("break", "continue"):
-                self.jumps[loop].append(instr)
+            if isinstance(instr, Jump) and instr.target is not None:
+                self.jumps[instr.target].append(instr)
             elif not can_remove(instr):
                 self.pending.append(instr)
             elif loop is not None and read_modes(instr) & _SHARED_MEMORY:
@@ -81,10 +81,9 @@ class _Marker:
     def _need(self, construct: Construct | None) -> None:
         while construct is not None and construct not in self.live:
             self.live.add(construct)
-            if isinstance(construct, If):
-                self.pending.append(construct.condition.value)
-            elif isinstance(construct, Loop):
-                self.pending += self.jumps[construct]
+            if isinstance(construct, Choice):
+                self.pending.append(construct.branch.srcs[0].value)
+            self.pending += self.jumps[construct]
             construct = construct.before.parent.owner
 
     def collect(self, body: Body, idle: list[Construct]) -> None:

@@ -1,32 +1,43 @@
 """Remove control flow that decides nothing.
 
-That is: an if on a constant or undefined condition, or with an arm that is only `unreachable`; code
-that cannot be reached; a loop that never repeats, as a switch leaves; a jump to where control would
-go anyway; and an if or loop with no effect and no used value. Shaders are taken to terminate, but a
-loop stays if it has no `break` or may be waiting for another invocation.
+That is: an if or switch on a constant or undefined value; an arm or case that is only
+`unreachable`; code that cannot be reached; a case that does nothing of its own; a switch with one
+case, and a loop that never repeats; a jump to where control would go anyway; and a construct with
+no effect and no used value. Shaders are taken to terminate, but a loop stays if it has no `break`
+or may be waiting for another invocation.
 """
 
 from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.core.graph import Block, Body, If, Loop, Phi
+from nirkit.ir.core.graph import Block, Body, If, Loop, Phi, Switch
 from nirkit.ir.core.instructions import Const, Undef
 from nirkit.ir.core.shader import Function
 from nirkit.ir.edit.control import clear_from, loops_within, remove_construct
 from nirkit.passes.context import Context
+from nirkit.passes.control._cases import always_enter, merge_cases
 from nirkit.passes.control._idle import idle_constructs
-from nirkit.passes.control._reshape import Reshaping, can_dissolve, dissolve, straighten
+from nirkit.passes.control._reshape import (
+    Reshaping,
+    can_dissolve,
+    dissolve,
+    dissolve_switch,
+    nest_early_breaks,
+    straighten,
+)
 from nirkit.passes.registry import function_pass
 
 # How control may leave a body.
 _FALLS: Final = 1
 _BREAKS: Final = 2
 _CONTINUES: Final = 4
+_BREAKS_SWITCH: Final = 8  # at its very end
+_BREAKS_SWITCH_EARLY: Final = 16
 _JUMPS: Final = {"break": _BREAKS, "continue": _CONTINUES}
 
 
-@function_pass("dead-cf", "Remove constant branches, unreachable code and idle ifs and loops.")
+@function_pass("dead-cf", "Remove constant branches, unreachable code and idle constructs.")
 def dead_cf(function: Function, context: Context) -> bool:
     body = function.body
     if body.first is body.last:
@@ -67,6 +78,18 @@ class _Sweep:
                     self.progress = True
                     continue
                 ways = self.simplify(construct.then_body) | self.simplify(construct.else_body)
+                if ways & _BREAKS_SWITCH:
+                    ways ^= _BREAKS_SWITCH
+                    ways |= _BREAKS_SWITCH_EARLY
+            elif isinstance(construct, Switch):
+                ways = self._simplify_switch(construct)
+                if len(construct.cases) == 1:
+                    resumed = dissolve_switch(construct, self.edits)
+                    if resumed is not None:
+                        block = resumed
+                        leaves |= ways & ~_FALLS
+                        self.progress = True
+                        continue
             else:
                 assert isinstance(construct, Loop)
                 ways = self._simplify_loop(construct)
@@ -82,7 +105,26 @@ class _Sweep:
                 self._clear(block)
                 return leaves
         jump = block.jump
+        if jump is not None and isinstance(jump.target, Switch):
+            return leaves | _BREAKS_SWITCH
         return leaves | (_FALLS if jump is None else _JUMPS.get(jump.kind, 0))
+
+    def _simplify_switch(self, switch: Switch) -> int:
+        selector = switch.selector.value
+        if isinstance(selector, (Const, Undef)) and len(switch.cases) > 1:
+            bits = selector.values[0] if isinstance(selector, Const) else 0
+            always_enter(switch, switch.case_for(bits), self.edits)
+            self.progress = True
+        ways = 0
+        for case in switch.cases:
+            own = self.simplify(case)
+            if own & _BREAKS_SWITCH_EARLY and len(switch.cases) > 1:
+                nest_early_breaks(switch, case, self.edits)
+            ways |= own if case.following is None else own & ~_FALLS
+        if merge_cases(switch):
+            self.progress = True
+        leaves = ways & (_FALLS | _BREAKS_SWITCH | _BREAKS_SWITCH_EARLY)
+        return ways & (_BREAKS | _CONTINUES) | (_FALLS if leaves else 0)
 
     def _simplify_loop(self, loop: Loop) -> int:
         """Returns `_CONTINUES` if it may repeat, and `_BREAKS` unless it must."""
@@ -131,7 +173,7 @@ def _drop_trailing(body: Body, kind: str, within_ifs: bool) -> bool:
     last = body.last
     jump = last.jump
     progress = False
-    if jump is not None and jump.kind == kind:
+    if jump is not None and jump.kind == kind and not jump.srcs:
         jump.remove()
         progress = True
     if within_ifs and last.first is None and isinstance(last.prev, If):

@@ -1,7 +1,7 @@
 """Replace calls by the bodies of the functions that they call, and remove unused functions.
 
-Callees first lose their returns. Sizes are then summed bottom-up, so that an exponential blow-up is
-refused before it starts; the copying goes top-down, so that its time is linear in its output.
+Callees first lose their early returns. Sizes are then summed bottom-up, so that an exponential
+blow-up is refused before it starts; the copying goes top-down, so its time is linear in its output.
 
 A `DontInline` function stays, unless the target sets the option `inline_all`.
 """
@@ -12,7 +12,7 @@ from nirkit.ir.core.flags import NON_UNIFORM, STRICT
 from nirkit.ir.core.graph import Body, Instr, Jump, Loop
 from nirkit.ir.core.instructions import DEREF_CAST, Alu, Call, Deref, Intrinsic
 from nirkit.ir.core.shader import Function, Shader, Variable
-from nirkit.ir.edit.builder import at_start
+from nirkit.ir.edit.builder import at_end, at_start
 from nirkit.ir.edit.clone import Cloner
 from nirkit.ir.edit.control import constructs, splice
 from nirkit.ir.errors import NirError
@@ -189,6 +189,8 @@ class _Inliner:
             copied = cloner.values[inner]
             assert isinstance(copied, Call)
             self.pending.append((copied, looped or inner in outline.looped))
+        if call.components:
+            _pass_result(body, call)
         splice(body, call.block, call)
         if not call.removed:
             call.remove()
@@ -215,6 +217,19 @@ def _pass_argument(load: Instr, argument: Instr) -> None:
                 argument.flags = argument.flags.with_bits(cast.flags.bits & NON_UNIFORM)
                 cast.replace_with(argument)
     load.replace_with(argument)
+
+
+def _pass_result(body: Body, call: Call) -> None:
+    """`body` ends in its one return, or else gives no defined value."""
+    jump = body.last.jump
+    if jump is None:
+        call.replace_uses(at_end(body.last).undef(call.bit_size, call.components))
+    elif jump.kind == "return":
+        value = jump.srcs[0].value
+        jump.remove()
+        if call.flags.bits & NON_UNIFORM:
+            value.flags = value.flags.with_bits(NON_UNIFORM)
+        call.replace_uses(value)
 
 
 def _set_mode(root: Deref, mode: int) -> None:

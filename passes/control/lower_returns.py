@@ -1,4 +1,4 @@
-"""Make each function end only by reaching the end of its body."""
+"""Make each function end only at the end of its body, where one return gives any result."""
 
 from __future__ import annotations
 

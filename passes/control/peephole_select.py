@@ -13,7 +13,7 @@ from typing import Final
 
 from nirkit.ir.core.flags import STRICT
 from nirkit.ir.core.graph import Body, If, Instr, Loop, Phi
-from nirkit.ir.core.instructions import Alu, Const, Intrinsic, LoadSymbol, Opaque
+from nirkit.ir.core.instructions import Alu, Call, Const, Intrinsic, LoadSymbol, Opaque
 from nirkit.ir.core.shader import Function
 from nirkit.ir.core.types import OpaqueType, Type
 from nirkit.ir.edit.builder import Builder, at_end
@@ -82,6 +82,8 @@ def _opaque_values(function: Function) -> set[Instr]:
 def _declared_type(instr: Instr, function: Function) -> Type | None:
     if isinstance(instr, Opaque):
         return instr.result_type
+    if isinstance(instr, Call):
+        return instr.callee.result
     if isinstance(instr, LoadSymbol):
         return instr.symbol.type
     if isinstance(instr, Intrinsic) and instr.info is LOAD_PARAM:

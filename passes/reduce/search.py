@@ -31,6 +31,8 @@ _STEPS: Final = (
     Step("effects", structure.effects),
     Step("functions", structure.functions),
     Step("loops", structure.loops),
+    Step("switches", structure.switches),
+    Step("cases", structure.cases),
     Step("bisection", values.bisection, combinable=False),
     Step("then arms", structure.then_arms),
     Step("else arms", structure.else_arms),

@@ -6,14 +6,15 @@ from functools import partial
 from typing import Final
 
 from nirkit.ir.core.flags import NO_FLAGS
-from nirkit.ir.core.graph import Construct, If, Instr, Jump, Loop
+from nirkit.ir.core.graph import Case, Construct, If, Instr, Jump, Loop, Switch
 from nirkit.ir.core.instructions import Call, Deref
 from nirkit.ir.core.shader import Function, Shader, Variable
-from nirkit.ir.edit.builder import before
-from nirkit.ir.edit.control import add_edge, remove_construct, remove_edge
+from nirkit.ir.edit.builder import at_end, before
+from nirkit.ir.edit.control import add_edge, remove_cases, remove_construct, remove_edge
 from nirkit.ir.ops.effects import can_remove
 from nirkit.passes.context import Context
-from nirkit.passes.control._reshape import Reshaping, dissolve, straighten
+from nirkit.passes.control._cases import always_enter
+from nirkit.passes.control._reshape import Reshaping, dissolve, dissolve_switch, straighten
 from nirkit.passes.manager import run_passes
 from nirkit.passes.reduce.step import Edit, all_instructions
 
@@ -62,9 +63,9 @@ def unused_instructions(shader: Shader) -> list[Edit]:
 
 
 def jumps(shader: Shader) -> list[Edit]:
-    """Not `break`: a loop without one would only cost a time-out."""
+    """Not a loop's `break`: a loop without one would only cost a time-out."""
     found = [instr for instr in all_instructions(shader) if isinstance(instr, Jump)]
-    return [partial(_delete_jump, jump) for jump in found if jump.kind != "break"]
+    return [partial(_delete_jump, jump) for jump in found if not _leaves_loop(jump)]
 
 
 def then_arms(shader: Shader) -> list[Edit]:
@@ -73,6 +74,19 @@ def then_arms(shader: Shader) -> list[Edit]:
 
 def else_arms(shader: Shader) -> list[Edit]:
     return _keep_arms(shader, 1)
+
+
+def switches(shader: Shader) -> list[Edit]:
+    """Each is replaced by its default. `cases` can make any case the default."""
+    return [partial(_run_default, function, switch) for function, switch in _switches(shader)]
+
+
+def cases(shader: Shader) -> list[Edit]:
+    return [
+        partial(_delete_case, switch, case)
+        for _, switch in _switches(shader)
+        for case in switch.cases
+    ]
 
 
 def loops(shader: Shader) -> list[Edit]:
@@ -131,8 +145,41 @@ def _keep_arms(shader: Shader, arm: int) -> list[Edit]:
 
 
 def _is_exit(construct: If, arm: int) -> bool:
-    jump = construct.bodies[arm].last.jump
-    return jump is not None and jump.kind == "break"
+    return _leaves_loop(construct.bodies[arm].last.jump)
+
+
+def _leaves_loop(jump: Jump | None) -> bool:
+    return jump is not None and jump.kind == "break" and isinstance(jump.target, Loop)
+
+
+def _switches(shader: Shader) -> list[tuple[Function, Switch]]:
+    return [
+        (function, construct)
+        for function in shader.functions
+        for construct in _inner_first(function)
+        if isinstance(construct, Switch)
+    ]
+
+
+def _run_default(function: Function, switch: Switch) -> None:
+    edits = Reshaping(function)
+    always_enter(switch, next(case for case in switch.cases if case.is_default), edits)
+    dissolve_switch(switch, edits)
+    edits.finish()
+
+
+def _delete_case(switch: Switch, case: Case) -> None:
+    """The last case becomes the default, if this one was. An only case stays."""
+    if len(switch.cases) == 1:
+        return
+    position = switch.cases.index(case)
+    previous = switch.cases[position - 1].last
+    if position and previous.jump is None:
+        remove_edge(previous)
+        at_end(previous).jump("break", switch)
+        add_edge(previous)
+    remove_cases(switch, [case])
+    switch.cases[-1].is_default |= case.is_default
 
 
 def _run_once(function: Function, loop: Loop) -> None:

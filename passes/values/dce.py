@@ -5,7 +5,7 @@ Marks from the roots rather than counting uses, so a dead cycle of phis goes too
 
 from __future__ import annotations
 
-from nirkit.ir.core.graph import If, Instr
+from nirkit.ir.core.graph import Choice, Instr
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.ops.effects import can_remove
 from nirkit.passes.context import Context
@@ -26,7 +26,7 @@ def dce(function: Function, context: Context) -> bool:
                 instr.mark = 1
                 pending.append(instr)
             instr = instr.next
-        if isinstance(block.next, If):
+        if isinstance(block.next, Choice):
             pending.append(block.next.branch)
     while pending:
         for src in pending.pop().srcs:

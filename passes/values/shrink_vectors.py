@@ -6,7 +6,7 @@ goes too. What is left with no lane at all is for `dce`.
 
 from __future__ import annotations
 
-from nirkit.ir.core.graph import IDENTITY, LANE_COUNTS, If, Instr, Lanes, Phi
+from nirkit.ir.core.graph import IDENTITY, LANE_COUNTS, Choice, Instr, Lanes, Phi
 from nirkit.ir.core.instructions import Alu, Intrinsic
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import after, at_end
@@ -43,7 +43,7 @@ def _mark_needed_lanes(function: Function, instructions: list[Instr]) -> None:
         if not can_remove(instr):
             pending.append(instr)
     for block in function.blocks():
-        if isinstance(block.next, If):
+        if isinstance(block.next, Choice):
             pending.append(block.next.branch)
     while pending:
         instr = pending.pop()

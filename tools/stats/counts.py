@@ -1,7 +1,7 @@
 """Count what is in a shader. Each instruction counts once, however often it would run."""
 
 from nirkit.ir.core import modes
-from nirkit.ir.core.graph import If, Instr, Loop, Phi
+from nirkit.ir.core.graph import If, Instr, Loop, Phi, Switch
 from nirkit.ir.core.instructions import Alu, Call, Const, Deref, Intrinsic, Tex, Undef
 from nirkit.ir.core.shader import Shader
 from nirkit.ir.ops.intrinsics import LOADS, STORES
@@ -10,7 +10,7 @@ from nirkit.tools.driver.frontend import Import, Input, load_shader
 
 Counts = dict[str, int]
 
-_NAMES = "instructions alu alu_lanes memory local texture phis ifs loops calls".split()
+_NAMES = "instructions alu alu_lanes memory local texture phis ifs switches loops calls".split()
 
 
 def count_file(path: str) -> Counts:
@@ -31,6 +31,7 @@ def count_shader(shader: Shader) -> Counts:
     for function in shader.functions:
         for block in function.blocks():
             counts["ifs"] += isinstance(block.next, If)
+            counts["switches"] += isinstance(block.next, Switch)
             counts["loops"] += isinstance(block.next, Loop)
             for instr in block.instructions():
                 counts["instructions"] += not isinstance(instr, (Const, Undef))

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from nirkit.ir.core.graph import If, successors
+from nirkit.ir.core.graph import Choice, If, Switch, successors
 from nirkit.ir.core.shader import Function, Shader
 from nirkit.ir.text.names import spell
-from nirkit.ir.text.printer import Formatter
+from nirkit.ir.text.printer import Formatter, case_text
 
 
 def render_dot(shader: Shader) -> str:
@@ -24,7 +24,7 @@ def _graph(function: Function, prefix: str) -> Iterator[str]:
     for block in function.blocks():
         node = prefix + formatter.label(block)
         rows = [f"block {formatter.label(block)}:", *map(formatter.instr, block.instructions())]
-        if isinstance(block.next, If):
+        if isinstance(block.next, Choice):
             rows.append(formatter.instr(block.next.branch))
         label = "".join(_escaped(row) + "\\l" for row in rows)
         yield f'{node} [label="{label}"];'
@@ -32,6 +32,8 @@ def _graph(function: Function, prefix: str) -> Iterator[str]:
             style = ""
             if isinstance(block.next, If):
                 style = ' [label="else"]' if arm else ' [label="then"]'
+            elif isinstance(block.next, Switch):
+                style = f' [label="{case_text(block.next.cases[arm])}"]'
             elif formatter.blocks[successor] <= formatter.blocks[block]:
                 style = " [style=dashed]"
             yield f"{node} -> {prefix}{formatter.label(successor)}{style};"
