@@ -58,6 +58,8 @@ class Rebuilder:
             shader.environment.debug = self._decorations(shader.environment.debug)
         for function in shader.functions:
             function.parameters = [self._parameter(each) for each in function.parameters]
+            if function.result is not None:
+                function.result = self._type(function.result)
             for variable in function.locals:
                 self._variable(variable)
             for instr in function.instructions():

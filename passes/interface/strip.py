@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core.flags import Flags
-from nirkit.ir.core.graph import If, Instr
+from nirkit.ir.core.graph import Choice, Instr
 from nirkit.ir.core.instructions import Opaque
 from nirkit.ir.core.modes import UNIFORM
 from nirkit.ir.core.shader import CONTROL_FLOW, Function, Shader, Variable
@@ -47,7 +47,7 @@ def _strip_function(function: Function, referenced: set[Operand]) -> None:
     for variable in function.locals:
         variable.name = ""
     for block in reversed(function.blocks()):
-        if isinstance(block.next, If):
+        if isinstance(block.next, Choice):
             _strip_instruction(block.next.branch)
         for instr in reversed(block.instructions()):
             _strip_instruction(instr)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from nirkit.ir.core.graph import Body, If, Instr, Lanes, Loop
+from nirkit.ir.core.graph import Body, If, Instr, Lanes, Loop, Switch
 from nirkit.ir.core.instructions import NO_INDICES, Call, Deref, Intrinsic, Opaque
 from nirkit.ir.core.modes import COHERENT, VOLATILE
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
@@ -109,6 +109,8 @@ class _Propagation:
                 self._visit_if(construct)
             elif isinstance(construct, Loop):
                 self._visit_loop(construct)
+            elif isinstance(construct, Switch):
+                self._visit_switch(construct)
             else:
                 break
             if self.trace is not None:
@@ -129,6 +131,24 @@ class _Propagation:
         self.writes.rewind(checkpoint)
         self._visit_nested(second, labels[1])
         self._forget_writes_in(first)
+
+    def _visit_switch(self, switch: Switch) -> None:
+        """A case sees the writes of those that fall into it, and of no other.
+
+        The chain with most writes comes last and is not undone, so that a deep nest stays linear.
+        """
+        chains = switch.chains()
+        sizes = [sum([self._count_writers(case) for case in chain]) for chain in chains]
+        if max(sizes) > _MANY_WRITES:
+            chains.append(chains.pop(sizes.index(max(sizes))))
+        checkpoint = self.writes.checkpoint()
+        for chain in chains:
+            self.writes.rewind(checkpoint)
+            for case in chain:
+                self._visit_nested(case, "case")
+        for chain in chains[:-1]:
+            for case in chain:
+                self._forget_writes_in(case)
 
     def _visit_loop(self, loop: Loop) -> None:
         if len(self.loop_times) < _MAX_LOOP_DEPTH:

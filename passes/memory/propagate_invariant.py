@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from nirkit.ir.core import modes
 from nirkit.ir.core.flags import EXACT
-from nirkit.ir.core.graph import Block, Body, If, Instr, Loop, Phi
+from nirkit.ir.core.graph import Block, Body, Choice, Construct, Instr, Loop, Phi
 from nirkit.ir.core.instructions import Alu, Call, Deref, Intrinsic, Opaque
 from nirkit.ir.core.shader import CONTROL_FLOW, Function, Shader, Variable
 from nirkit.ir.core.slots import builtin_name, location_name, slot_name
@@ -101,7 +101,7 @@ class _Marker:
         self.positions: dict[Block, _Position] = {}
         self.exits: dict[Function, list[Block]] = {}  # the blocks that return, in program order
         self.exits_marked: dict[Function, int] = {}
-        self.loop_jumps: dict[Loop, list[Block]] = {}  # until the loop is marked
+        self.jumps: dict[Construct, list[Block]] = {}  # by target, until that is marked
         self.halts: list[Block] = []  # those that end a caller too, until anything is marked
         self.calls: dict[Function, list[Call]] = {}
         self.needed_calls: dict[Function, dict[Call, None]] = {}
@@ -110,15 +110,17 @@ class _Marker:
         self.seen: set[object] = set()
         self.values: list[Instr] = []
         self.blocks: list[Block] = []
+        self.results: list[Call] = []  # calls whose values are needed
+        self.returned: set[Function] = set()  # those whose returns are marked
         self.progress = False
         entries = {entry.function for entry in shader.entry_points}
         for function in shader.functions:
             self.exits[function] = []
-            self._survey(function, function.body, None)
+            self._survey(function, function.body)
             if function not in entries:
                 self.halts += [block for block in self.exits[function] if _halts(block)]
 
-    def _survey(self, function: Function, body: Body, loop: Loop | None) -> None:
+    def _survey(self, function: Function, body: Body) -> None:
         block = body.first
         while True:
             self.positions[block] = _Position(function, len(self.exits[function]))
@@ -132,22 +134,19 @@ class _Marker:
             construct = block.next
             if construct is None:
                 break
-            inner = loop
-            if isinstance(construct, Loop):
-                inner = construct
-                self.loop_jumps[construct] = []
+            self.jumps[construct] = []
             exits = len(self.exits[function])
             for nested in construct.bodies:
-                self._survey(function, nested, inner)
+                self._survey(function, nested)
             if isinstance(construct, Loop) and len(self.exits[function]) > exits:
                 # Marking the last of its returns marks all those before it.
-                self.loop_jumps[construct].append(self.exits[function][-1])
+                self.jumps[construct].append(self.exits[function][-1])
             block = construct.after
         jump = block.jump
         if jump is not None and jump.kind in ("return", "halt"):
             self.exits[function].append(block)
-        elif jump is not None and jump.kind != "unreachable" and loop is not None:
-            self.loop_jumps[loop].append(block)
+        elif jump is not None and jump.target is not None:
+            self.jumps[jump.target].append(block)
 
     def mark_lowered_outputs(self, slots: set[str]) -> None:
         for store in self.lowered_outputs:
@@ -164,19 +163,35 @@ class _Marker:
                 self.blocks.append(block)
                 self.mark_callers(self.positions[block].function)
             self.halts = []
-            while self.values or self.blocks:
-                if self.values:
+            while self.values or self.blocks or self.results:
+                if self.results:
+                    self._follow_result(self.results.pop())
+                elif self.values:
                     self._follow_value(self.values.pop())
                 else:
                     self._follow_block(self.blocks.pop())
 
     def _mark_value(self, value: Instr) -> None:
+        if isinstance(value, Call):
+            self.results.append(value)
+        self._mark_instruction(value)
+
+    def _follow_result(self, call: Call) -> None:
+        self._mark_call(call)
+        if call.callee not in self.returned:
+            self.returned.add(call.callee)
+            for block in self.exits[call.callee]:
+                if block.jump is not None and block.jump.srcs:
+                    self._mark_value(block.jump.srcs[0].value)
+                    self.blocks.append(block)
+
+    def _mark_instruction(self, value: Instr) -> None:
         if value not in self.seen:
             self.seen.add(value)
             self.values.append(value)
 
     def _mark_writer(self, writer: Instr) -> None:
-        self._mark_value(writer)
+        self._mark_instruction(writer)
         if isinstance(writer, Deref):
             return  # an argument that a callee reads
         self.blocks.append(writer.block)
@@ -259,10 +274,9 @@ class _Marker:
         owner = block.parent.owner
         if owner is not None:
             self.blocks.append(owner.before)
-        if isinstance(owner, If):
-            self._mark_value(owner.condition.value)
-        elif isinstance(owner, Loop):
-            self.blocks += self.loop_jumps.pop(owner, [])
+            self.blocks += self.jumps.pop(owner, [])
+        if isinstance(owner, Choice):
+            self._mark_value(owner.branch.srcs[0].value)
 
 
 def _halts(block: Block) -> bool:
