@@ -21,9 +21,6 @@ def run_pass(shader: Shader, name: str, context: Context, required: bool = False
     step = Step(context.steps, name)
     started = time.process_time() if context.observers else 0.0
     step.progress = found.run(shader, context)
-    if step.progress:
-        for function in shader.functions:
-            function.analyses &= found.preserves
     if context.observers:
         step.seconds = time.process_time() - started
         for observer in context.observers:

@@ -21,12 +21,11 @@ ShaderPass = Callable[[Shader, Context], bool]
 
 
 class Pass:
-    """`preserves` are the cached analyses that stay true when it makes progress."""
+    """`run` also drops the cached analyses that its changes have outdated."""
 
-    def __init__(self, name: str, summary: str, preserves: int, run: ShaderPass) -> None:
+    def __init__(self, name: str, summary: str, run: ShaderPass) -> None:
         self.name = name
         self.summary = summary
-        self.preserves = preserves
         self.run = run
 
 
@@ -34,10 +33,20 @@ _PASSES: Final[dict[str, Pass]] = {}
 
 
 def shader_pass(name: str, summary: str, preserves: int = 0) -> Callable[[ShaderPass], ShaderPass]:
-    """Register `run(shader, context)`, which returns whether it changed anything."""
+    """Register `run(shader, context)`, which returns whether it changed anything.
+
+    `preserves` are the cached analyses that stay true when it does.
+    """
 
     def register(run: ShaderPass) -> ShaderPass:
-        _PASSES[name] = Pass(name, summary, preserves, run)
+        def run_on_all(shader: Shader, context: Context) -> bool:
+            if not run(shader, context):
+                return False
+            for function in shader.functions:
+                function.analyses &= preserves
+            return True
+
+        _PASSES[name] = Pass(name, summary, run_on_all)
         return run
 
     return register
@@ -46,17 +55,18 @@ def shader_pass(name: str, summary: str, preserves: int = 0) -> Callable[[Shader
 def function_pass(
     name: str, summary: str, preserves: int = 0
 ) -> Callable[[FunctionPass], FunctionPass]:
-    """Register `run(function, context)`, which returns whether it changed anything."""
+    """The same for `run(function, context)`. A function that it leaves alone keeps everything."""
 
     def register(run: FunctionPass) -> FunctionPass:
         def run_on_each(shader: Shader, context: Context) -> bool:
             progress = False
             for function in shader.functions:
                 if function.defined and run(function, context):
+                    function.analyses &= preserves
                     progress = True
             return progress
 
-        _PASSES[name] = Pass(name, summary, preserves, run_on_each)
+        _PASSES[name] = Pass(name, summary, run_on_each)
         return run
 
     return register

@@ -12,7 +12,8 @@ from nirkit.ir.limits import allow_deep_nesting
 # The analyses that a function caches, as bits of `Function.analyses`.
 CFG: Final = 1 << 0
 DOMINANCE: Final = 1 << 1
-CONTROL_FLOW: Final = CFG | DOMINANCE
+LOOPS: Final = 1 << 2
+CONTROL_FLOW: Final = CFG | DOMINANCE | LOOPS
 
 LATE_RULES_DONE: Final = "late_rules_done"  # a key of `Shader.info`
 
@@ -75,6 +76,7 @@ class Function:
         self.defined = True  # false for a declaration with no `impl`
         self.hints: list[str] = []  # SPIR-V's function control: "Inline", "DontInline"...
         self.analyses = 0
+        self.analysis_results: dict[int, object] = {}  # by bit; true only while that bit is set
 
     @property
     def returns_value(self) -> bool:
@@ -96,7 +98,7 @@ class Function:
         return variable
 
     def invalidate(self) -> None:
-        """Forget the cached analyses, after an edit to the control flow."""
+        """Forget the cached analyses, after an edit."""
         self.analyses = 0
 
 

@@ -16,6 +16,7 @@ from nirkit.ir.core.modes import FUNCTION_TEMP, VOLATILE
 from nirkit.ir.core.shader import Function, Shader, Variable
 from nirkit.ir.core.types import Numeric, Operand
 from nirkit.ir.ops.intrinsics import COPY_DEREF, LOAD_DEREF, STORE_DEREF
+from nirkit.passes.analysis.cache import USAGE, cached
 
 
 class Usage:
@@ -86,6 +87,10 @@ class Usage:
 
 def local_usage(function: Function) -> dict[Variable, Usage]:
     """The locals that the function mentions, in order of first mention."""
+    return cached(USAGE, function, _scan_locals)
+
+
+def _scan_locals(function: Function) -> dict[Variable, Usage]:
     found: dict[Variable, Usage] = {}
     if function.locals:
         _scan(function, FUNCTION_TEMP, found)
@@ -105,8 +110,10 @@ def shader_usage(shader: Shader, modes: int) -> dict[Variable, Usage]:
     for symbol in shader.symbols:
         _add_operands(symbol.operands, modes, found)
     for function in shader.functions:
-        if has_globals or (function.locals and modes & FUNCTION_TEMP):
-            _scan(function, modes, found)
+        if has_globals:
+            _scan(function, modes & ~FUNCTION_TEMP, found)
+        if modes & FUNCTION_TEMP:
+            found.update(local_usage(function))
     return found
 
 

@@ -37,6 +37,7 @@ def lower_vars_to_ssa(function: Function, context: Context) -> bool:
         return False
     progress = _lower_copies(usages)
     if progress:
+        function.analyses &= CONTROL_FLOW
         usages = local_usage(function)
     promotion = _Promotion(function, usages)
     for usage in usages.values():

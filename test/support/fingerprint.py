@@ -2,8 +2,8 @@
 
 # What the IR caches, derives or uses as scratch.
 _NOT_CONTENT = frozenset(
-    """analyses arrays derived dom_enter dom_leave first_use idom mark next_use preds prev_use
-    reachable _positions""".split()
+    """analyses analysis_results arrays derived dom_enter dom_leave first_use idom mark next_use
+    preds prev_use reachable _positions""".split()
 )
 _NOT_CONTENT_OF = {"Block": {"index"}, "Location": set(), "Opcode": {"meaning"}}
 

@@ -182,7 +182,7 @@ def test_a_member_offset_is_declared_before_its_struct():
         ([[op.OpCapability, 65000]], [], "Capability 65000 is not in the SPIR-V grammar"),
         (
             [],
-            [[op.OpCooperativeMatrixPerElementOpNV, UINT, A, ONE, MAIN]],
+            [[op.OpCooperativeMatrixPerElementOpEXT, UINT, A, ONE, MAIN]],
             "not supported with a function as its operand",
         ),
     ],
