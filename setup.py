@@ -19,15 +19,17 @@ from setuptools.errors import CCompilerError, ExecError, PlatformError
 PACKAGE = Path(".links/nirkit")
 BUILD = Path("build/wheel")
 COMPILED_FOLDERS = ["ir", "passes", "backend"]
+HOT_OPS = ["effects", "intrinsics"]
 UNCOMPILED = [
     "*/__init__.py",
     "*/textx_*.py",  # textX builds objects by reflection
     "ir/errors.py",  # exceptions must pickle, and tools subclass them
     "ir/glsl/*",
     "ir/exec/*",  # numpy does the work
-    "ir/ops/alu/*",  # one meaning runs on scalars, arrays and solver terms
-    "ir/ops/domain.py",
-    "ir/ops/scalar.py",
+    # One meaning runs on scalars, arrays and solver terms, so of ir/ops only the two modules that
+    # passes ask all the time are compiled.
+    "ir/ops/alu/*",
+    *[f"ir/ops/{path.name}" for path in Path("ir/ops").glob("*.py") if path.stem not in HOT_OPS],
     "ir/spirv/khronos/*",  # data; mypyc inlines its constants all the same
     "passes/prove/*",
     "passes/reduce/*",  # the user's command takes the time

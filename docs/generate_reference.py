@@ -126,7 +126,7 @@ def intrinsic_table():
     entries = [
         (
             name,
-            str(info.sources),
+            str(len(info.sources)),
             reached(info.reads, bool(info.traits & intrinsics.LOADS)),
             reached(info.writes, bool(info.traits & intrinsics.STORES)),
             ", ".join(word for word, bit in INTRINSIC_TRAITS.items() if info.traits & bit),

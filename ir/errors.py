@@ -21,6 +21,7 @@ class NirError(Exception):
         self.column = column
         self.excerpt = excerpt
         self.notes: list[str] = []
+        self.source = -1  # of an ill-formed instruction, the position of the source at fault
 
     def __str__(self) -> str:
         place = [self.path] if self.path else []

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Final
+from typing import Final, TypeVar
 
 from nirkit.ir.core.graph import Instr, Src
+from nirkit.ir.core.index import Index
 from nirkit.ir.core.modes import GLOBAL
+from nirkit.ir.core.op_info import OpInfo
 from nirkit.ir.core.opcode import Opcode
 from nirkit.ir.core.shader import Function, Variable
 from nirkit.ir.core.types import Decoration, Member, Numeric, Operand, Struct, Symbol, Type
-from nirkit.ir.ops.intrinsics import IntrinsicInfo
+
+T = TypeVar("T")
 
 DEREF_VAR: Final = 0
 DEREF_STRUCT: Final = 1
@@ -80,6 +83,9 @@ class Deref(Instr):
         self.index = 0
         self.indices = NO_INDICES  # of a cast: ptr_stride, align_mul, align_offset, unless 0
 
+    def __getitem__(self, index: Index[T]) -> T:
+        return index.of(self.indices)
+
     @property
     def parent(self) -> Deref | None:
         """None for a variable, and for a cast of something that is not a deref."""
@@ -139,11 +145,11 @@ class Deref(Instr):
 class Intrinsic(Instr):
     """`indices` holds the named constants as they print, but for `access` and `wrmask`.
 
-    An index that prints without `=`, such as `xfb()`, has an empty value. The dict may be shared:
-    replace it, never edit it. A copy has one `access` for both sides.
+    Read one as `instr[BASE]`. One that prints without `=`, such as `xfb()`, has an empty value. The
+    dict may be shared: replace it, never edit it. A copy has one `access` for both sides.
     """
 
-    def __init__(self, info: IntrinsicInfo, bit_size: int = 0, components: int = 0) -> None:
+    def __init__(self, info: OpInfo, bit_size: int = 0, components: int = 0) -> None:
         super().__init__(bit_size, components)
         self.info = info
         self.access = 0
@@ -154,6 +160,9 @@ class Intrinsic(Instr):
         value = self.srcs[position].value
         assert isinstance(value, Deref)
         return value
+
+    def __getitem__(self, index: Index[T]) -> T:
+        return index.of(self.indices)
 
     def number(self, key: str) -> int:
         """A numeric index; 0 if it is absent."""
@@ -181,6 +190,9 @@ class Tex(Instr):
         self.roles: list[str] = []
         self.indices = NO_INDICES
         self.dim = ""
+
+    def __getitem__(self, index: Index[T]) -> T:
+        return index.of(self.indices)
 
     def add_role(self, role: str, value: Instr) -> None:
         self.roles.append(role)

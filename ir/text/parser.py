@@ -9,6 +9,7 @@ from nirkit.ir.core.shader import Shader
 from nirkit.ir.errors import NirError, warn
 from nirkit.ir.limits import MAX_INSTRUCTIONS, MAX_NESTING
 from nirkit.ir.suggest import suggestion
+from nirkit.ir.text.names import VALUE
 from nirkit.ir.text.read.body import TOO_DEEP
 from nirkit.ir.text.read.module import ModuleReader
 from nirkit.ir.text.read.scanner import TokenError, locate
@@ -19,6 +20,8 @@ from nirkit.ir.validate import validate_shader
 _OLD_SYNTAX: Final = re.compile(
     r"^[ \t]*(?:vec[0-9]+ +[0-9]+ (?:con |div )?ssa_|block block_)", re.M
 )
+_USE: Final = re.compile(VALUE)
+_DEFINITION: Final = re.compile(rf"[^%]*+{VALUE}\s*=")
 _INSTRUCTION: Final = re.compile(r"\n[ \t]*+[0-9%@]")
 # It may miss an opening, but never a closing: so it finds no more depth than there is.
 _NESTING: Final = re.compile(
@@ -51,11 +54,21 @@ def parse_shader(text: str, path: str = "") -> Shader:
         raise error from None
     except NirError as error:
         locate(error, "", text, path)
+        if error.source >= 0:
+            _point_at_source(error)
         error.message = error.message or _syntax_message(error.excerpt[error.column - 1 :])
         raise
     if reader.scope.unknown:
         warn(_unknown_message(reader.scope))
     return shader
+
+
+def _point_at_source(error: NirError) -> None:
+    """Sources are written in order, after the name of any result."""
+    definition = _DEFINITION.match(error.excerpt)
+    uses = list(_USE.finditer(error.excerpt, definition.end() if definition else 0))
+    if error.source < len(uses):
+        error.column = uses[error.source].start() + 1
 
 
 def _unknown_message(scope: Scope) -> str:

@@ -48,12 +48,6 @@ KNOWN_KEYS: Final = frozenset(
     uses_texture_gather writes_memory
     late_rules_done transposed whole_products""".split()
 )
-INDEX_KEYS: Final = frozenset(
-    """access align_mul align_offset atomic_op base binding component desc_set desc_type dest_type
-    execution_scope format fp-fast-math image_array image_dim interp_mode io mem_modes mem_semantics
-    memory_scope offset_shift param_idx range range_base src_type stream_id xfb xfb2
-    image_operands memory_operands spirv_semantics""".split()
-)
 
 DECORATION_WORDS: Final = {
     "centroid": "Centroid",

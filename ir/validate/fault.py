@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 from nirkit.ir.core.graph import Instr
-from nirkit.ir.core.instructions import Alu, Intrinsic
+from nirkit.ir.core.instructions import Alu, Deref, Intrinsic
 from nirkit.ir.errors import NirError
 
 
-def fault(instr: Instr, message: str) -> NirError:
-    return NirError(message, line=instr.line)
+def fault(instr: Instr, message: str, source: int = -1) -> NirError:
+    """`source` is the position of the source that is to blame, if one is."""
+    error = NirError(message, line=instr.line)
+    error.source = source
+    return error
+
+
+def is_logical_pointer(value: Instr) -> bool:
+    """Whether it is a deref with no address, which cannot be computed with, stored or selected."""
+    return isinstance(value, Deref) and value.bit_size != 64
 
 
 def describe(value: Instr) -> str:
@@ -31,3 +39,10 @@ def expect_shape(user: Instr, value: Instr, bit_size: int, components: int, role
     if value.bit_size != bit_size or value.components != components:
         found = shape(value.bit_size, value.components)
         raise fault(user, f"{role} must be {shape(bit_size, components)}, but is {found}")
+
+
+def expect_sources(instr: Instr, count: int, name: str) -> None:
+    if len(instr.srcs) != count:
+        raise fault(
+            instr, f"{name} takes {count} source{'s' * (count != 1)}, not {len(instr.srcs)}"
+        )

@@ -22,18 +22,11 @@ from nirkit.ir.core.instructions import (
     Tex,
     Undef,
 )
+from nirkit.ir.core.op_info import FIRST_SOURCE, HAS_WRITE_MASK, LOADS, POINTEE, STORES, OpInfo
 from nirkit.ir.core.shader import Function
 from nirkit.ir.ops.alu.table import OPCODES, unknown_opcode
-from nirkit.ir.ops.intrinsics import (
-    HAS_RESULT,
-    HAS_WRITE_MASK,
-    INTRINSICS,
-    LOAD_PARAM,
-    LOADS,
-    STORE_DEREF,
-    IntrinsicInfo,
-    unknown_intrinsic,
-)
+from nirkit.ir.ops.indices import PARAM_IDX
+from nirkit.ir.ops.intrinsics import INTRINSICS, LOAD_PARAM, unknown_intrinsic
 from nirkit.ir.suggest import suggestion
 from nirkit.ir.text.literals import read_lane
 from nirkit.ir.text.names import FUNCTION_NAME, STRING, VALUE
@@ -71,7 +64,6 @@ _FUNCTION_NAME: Final = re.compile(FUNCTION_NAME)
 
 _JUMPS: Final = ("break", "continue", "return", "halt", "unreachable")
 _KEYWORDS: Final = (*_JUMPS, *FORMS, "load_const", "load_symbol", "undefined", "phi", "call")
-_LIKE_THEIR_SOURCE: Final = ("ddx", "ddy", "fwidth")
 
 
 class PhiSource:
@@ -108,7 +100,7 @@ class Decoder:
         self._swizzles: dict[str, tuple[int, ...]] = {}
         self._flags: dict[str, Flags] = {}
         self._indices: dict[str, Indices] = {}
-        self._unknown_intrinsics: dict[str, IntrinsicInfo] = {}
+        self._unknown_intrinsics: dict[str, OpInfo] = {}
 
     def flags(self, text: str, bits: int = 0) -> Flags:
         if not text and not bits:
@@ -259,8 +251,9 @@ class Decoder:
             text = text[position:]
         elif text.startswith("()"):
             text = text[2:].lstrip()
-        if info.known and len(instr.srcs) != info.sources:
-            message = f"@{name} takes {_counted(info.sources, 'source')}, not {len(instr.srcs)}"
+        if info.known and len(instr.srcs) != len(info.sources):
+            message = f"@{name} takes {_counted(len(info.sources), 'source')}"
+            message += f", not {len(instr.srcs)}"
             raise TokenError(message, name)
         indices = self._indices.get(name + text)
         if indices is None:
@@ -271,11 +264,12 @@ class Decoder:
         if indices.write_mask >= 0:
             instr.write_mask = indices.write_mask
         elif info.traits & HAS_WRITE_MASK:
-            instr.write_mask = (
-                1 << instr.srcs[1 if info is STORE_DEREF else 0].value.components
-            ) - 1
-        if info.traits & HAS_RESULT:
-            _infer_result(instr, function)
+            instr.write_mask = (1 << instr.srcs[info.data].value.components) - 1
+        if info.result is not None:
+            _infer_result(instr, info.result.like, function)
+        if instr.indices and info.traits & (LOADS | STORES) and info.unread(instr.indices):
+            # Passes rebuild accesses through derefs, and would lose the index.
+            instr.info = self._unknown_intrinsics.setdefault(name, unknown_intrinsic(name))
         return instr
 
     def _read_phi(self, text: str) -> Instr:
@@ -360,15 +354,14 @@ def _counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
-def _infer_result(instr: Intrinsic, function: Function) -> None:
-    info = instr.info
+def _infer_result(instr: Intrinsic, like: str, function: Function) -> None:
     source = instr.srcs[0].value if instr.srcs else None
-    if isinstance(source, Deref) and (info.traits & LOADS or info.name.startswith("interp_")):
+    if isinstance(source, Deref) and like == POINTEE:
         instr.bit_size, instr.components = source.type.bit_size, source.type.components
-    elif source is not None and info.name.startswith(_LIKE_THEIR_SOURCE):
+    elif source is not None and like == FIRST_SOURCE:
         instr.bit_size, instr.components = source.bit_size, source.components
-    elif info is LOAD_PARAM and 0 <= instr.number("param_idx") < len(function.parameters):
-        parameter = function.parameters[instr.number("param_idx")]
+    elif instr.info is LOAD_PARAM and 0 <= instr[PARAM_IDX] < len(function.parameters):
+        parameter = function.parameters[instr[PARAM_IDX]]
         instr.bit_size, instr.components = parameter.bit_size, parameter.components
 
 

@@ -8,17 +8,15 @@ from typing import Final
 from nirkit.ir.core import modes
 from nirkit.ir.core.flags import EXACT, Flags, Location
 from nirkit.ir.core.instructions import NO_INDICES
-from nirkit.ir.ops.intrinsics import HAS_ACCESS, IntrinsicInfo
+from nirkit.ir.core.op_info import HAS_ACCESS, OpInfo
+from nirkit.ir.ops.indices import INDICES
 from nirkit.ir.suggest import suggestion
 from nirkit.ir.text.read.scanner import Scanner, TokenError
 from nirkit.ir.text.read.scope import Scope
-from nirkit.ir.text.vocabulary import FLAG_WORDS, INDEX_KEYS, PRESERVE_WORDS
+from nirkit.ir.text.vocabulary import FLAG_WORDS, PRESERVE_WORDS
 
 _ITEM: Final = re.compile(r"(?:[^,(){}]|\([^()]*+\)|\{[^{}]*+\})++")
 _KEY: Final = re.compile(r"[\w-]*")
-_NUMERIC_KEYS: Final = """base binding component desc_set param_idx range range_base stream_id
-    align_mul align_offset offset_shift ptr_stride""".split()
-_NUMBER: Final = re.compile(r"-?(?:0|[1-9][0-9]{0,19})|0x[0-9a-fA-F]{1,16}")
 _PRESERVED: Final = re.compile(r"[a-z,]+")
 # A whole comment in the form that Mesa gives to float controls. Each piece of exact counts as all.
 _MESA_CONTROLS: Final = re.compile(
@@ -63,13 +61,14 @@ def read_named(text: str) -> dict[str, str]:
         key, value = key.rstrip(), value.lstrip()
         if not key:
             raise TokenError("expected the name of an index", item)
-        if key in _NUMERIC_KEYS and not _NUMBER.fullmatch(value):
-            raise TokenError(f"{key} takes a number", item)
+        problem = INDICES[key].problem(value) if key in INDICES else ""
+        if problem:
+            raise TokenError(problem, item)
         named[key] = value
     return named
 
 
-def read_indices(scope: Scope, text: str, info: IntrinsicInfo) -> Indices:
+def read_indices(scope: Scope, text: str, info: OpInfo) -> Indices:
     indices = Indices()
     named = read_named(text)
     if "wrmask" in named:
@@ -88,10 +87,11 @@ def read_indices(scope: Scope, text: str, info: IntrinsicInfo) -> Indices:
             scope.note_unknown("access", word, modes.ACCESSES)
         if unknown:
             named["access"] = "|".join(unknown)
-    for key in named:
-        stem = Scanner(key).peek(_KEY)
-        if info.known and stem not in INDEX_KEYS:
-            scope.note_unknown("index", stem, [*INDEX_KEYS, "wrmask"])
+    for key, value in named.items() if info.known else NO_INDICES.items():
+        unread = info.unread({key: value})
+        if unread or (key not in INDICES and key != "access" and info.index(key) is None):
+            stem = Scanner(unread or key).peek(_KEY)
+            scope.note_unknown("index", stem, [*info.indices, "wrmask"])
     if named:
         indices.named = named
     return indices
