@@ -1,5 +1,5 @@
 from nirkit.ir.core.shader import DOMINANCE
-from nirkit.ir.text.parser import parse
+from nirkit.ir.text.parser import parse_shader
 from nirkit.passes.analysis.variable_usage import local_usage
 from nirkit.passes.context import Context
 from nirkit.passes.manager import run_pass
@@ -20,7 +20,7 @@ impl other {
 
 
 def test_an_analysis_lasts_until_a_pass_changes_its_own_function():
-    shader = parse(TWO_FUNCTIONS)
+    shader = parse_shader(TWO_FUNCTIONS, "<test>")
     main, other = shader.functions
     of_main, of_other = local_usage(main), local_usage(other)
     assert [len(usage.loads) for usage in of_main.values()] == [1]
