@@ -141,11 +141,13 @@ class _Propagation:
         sizes = [sum([self._count_writers(case) for case in chain]) for chain in chains]
         if max(sizes) > _MANY_WRITES:
             chains.append(chains.pop(sizes.index(max(sizes))))
-        checkpoint = self.writes.checkpoint()
-        for chain in chains:
-            self.writes.rewind(checkpoint)
+        for chain in chains[:-1]:
+            checkpoint = self.writes.checkpoint()
             for case in chain:
                 self._visit_nested(case, "case")
+            self.writes.rewind(checkpoint)
+        for case in chains[-1]:
+            self._visit_nested(case, "case")
         for chain in chains[:-1]:
             for case in chain:
                 self._forget_writes_in(case)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core import modes
-from nirkit.ir.core.graph import Instr, Phi
+from nirkit.ir.core.graph import Branch, Instr, Phi
 from nirkit.ir.core.instructions import Alu, Call, Intrinsic, Opaque, Tex
 from nirkit.ir.core.types import Array, Text
 from nirkit.ir.edit.matrix_algebra import is_inversion
@@ -64,12 +64,16 @@ def _name(instr: Instr) -> str:
         return f"{instr.op} of {instr.operands[0].value}"
     if isinstance(instr, (Tex, Opaque)):
         return instr.op
+    if isinstance(instr, Branch):
+        return "switch"
     return "call" if isinstance(instr, Call) else "phi" if isinstance(instr, Phi) else "value"
 
 
 def _option(instr: Instr) -> str:
     if isinstance(instr, Call):
         return "inline_all"
+    if isinstance(instr, Branch):
+        return "lower_switch"
     if isinstance(instr, Intrinsic):
         return "lower_fwidth" if instr.info.name.startswith("fwidth") else ""
     if isinstance(instr, Alu):
