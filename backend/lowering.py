@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.backend.options import overridden, resolve_options
-from nirkit.backend.targets import find_target
+from nirkit.backend.target import find_target
 from nirkit.ir.core.shader import LATE_RULES_DONE, Shader
 from nirkit.passes.context import Context
 from nirkit.passes.manager import run_pass, run_passes
@@ -38,6 +38,14 @@ _MAX_ROUNDS: Final = 16
 
 def lower(shader: Shader, target: str | None, options: list[str], context: Context) -> None:
     """Lower for a target, with further options; or with no target, for those options alone."""
+    apply_options(shader, target, options, context)
+    # Legalising might bring back what a further option has removed, so then it waits for emission.
+    if target is not None and not options:
+        find_target(target).legalize(shader, context)
+
+
+def apply_options(shader: Shader, target: str | None, options: list[str], context: Context) -> None:
+    """As `lower`, for a caller that goes on to emit, which legalises."""
     asked = options_for(target, options)
     if not asked and not context.rule_files:
         return
@@ -56,9 +64,9 @@ def options_for(target: str | None, options: list[str]) -> set[str]:
 def _lower(shader: Shader, context: Context, optimizes: bool) -> None:
     options = context.options
     run_pass(shader, "propagate-invariant", context, required=True)
+    changed = "lower_switch" in options and run_pass(shader, "lower-switch", context, required=True)
     if optimizes:
         _optimize(shader, context)
-    changed = False
     for option, name in _IMPROVEMENTS:
         if option in options:
             changed |= run_pass(shader, name, context)

@@ -148,6 +148,7 @@ define_option(
     "Other uniform matrices flip too. The host must supply their transposes.",
     ["flip_matrices"],
 )
+define_option("lower_switch", "A switch becomes ifs, as in Mesa.")
 define_option("inline_all", "Every call is inlined, whatever its hints.")
 define_option("prefer_bit_ops", "Products and remainders of `int` may become shifts and masks.")
 define_option("prefer_fdph", "A dot product with vec4(p, 1.0) becomes fdph.")

@@ -6,7 +6,7 @@ import textwrap
 from pathlib import Path
 
 from nirkit.backend.options import OPTIONS
-from nirkit.backend.targets import TARGETS
+from nirkit.backend.target import TARGETS
 from nirkit.ir.core import modes
 from nirkit.ir.ops import intrinsics
 from nirkit.ir.ops.alu.table import OPCODES

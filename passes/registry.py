@@ -14,7 +14,16 @@ from typing import Final
 from nirkit.ir.core.shader import Function, Shader
 from nirkit.passes.context import Context
 
-GROUPS: Final = ("values", "memory", "control", "algebra", "matrices", "interface", "lowering")
+GROUPS: Final = (
+    "values",
+    "memory",
+    "control",
+    "algebra",
+    "matrices",
+    "interface",
+    "lowering",
+    "legalize",
+)
 
 FunctionPass = Callable[[Function, Context], bool]
 ShaderPass = Callable[[Shader, Context], bool]

@@ -12,7 +12,7 @@ __version__ = "0.1.0"
 # Type checkers need each name imported as itself; `_HOMES` says the same for run time.
 if TYPE_CHECKING:
     from nirkit.backend.options import define_option as define_option
-    from nirkit.backend.targets import register_target as register_target
+    from nirkit.backend.target import register_target as register_target
     from nirkit.ir.core.graph import Block as Block
     from nirkit.ir.core.graph import Body as Body
     from nirkit.ir.core.graph import If as If
@@ -61,7 +61,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "backend.options": "define_option",
-    "backend.targets": "register_target",
+    "backend.target": "register_target",
     "ir.edit.builder": "Builder after at_end at_start before lane",
     "ir.errors": "NirError NirWarning",
     "ir.core.graph": "Block Body If Instr Jump Lanes Loop Phi Src",

@@ -1,97 +1,61 @@
-"""ALU instructions that SPIR-V has. `expansions` has rewritten the others in terms of these."""
+"""ALU instructions that SPIR-V has. The pass legalize-alu has rewritten the others."""
 
 from __future__ import annotations
 
 from typing import Final
 
-from nirkit.backend.spirv.inference import BCSEL, is_integer, kind_of, vector_of
 from nirkit.backend.spirv.values import Code
-from nirkit.backend.spirv.words import (
-    arithmetic_capability,
-)
 from nirkit.ir.core import flags
 from nirkit.ir.core.graph import Instr, Src
 from nirkit.ir.core.instructions import Alu
-from nirkit.ir.core.opcode import Opcode
 from nirkit.ir.core.types import BOOL, INT, UINT, Numeric, Type, numeric
-from nirkit.ir.ops.alu.table import OPCODES
-from nirkit.ir.spirv import vocabulary
+from nirkit.ir.errors import NirError
+from nirkit.ir.ops.alu.table import SHIFTS
+from nirkit.ir.spirv import opcodes, vocabulary
 from nirkit.ir.spirv.khronos import op
+from nirkit.passes.analysis.numeric_types import is_integer, kind_of, vector_of
+from nirkit.passes.analysis.spirv_support import has_count_in_range, is_native
 
-_CORE: Final = {OPCODES[name]: opcode for opcode, name in reversed(vocabulary.ALU.items())}
-_CORE.update({OPCODES[f"fdot{lanes}"]: op.OpDot for lanes in (2, 3, 4)})
-_LOGICAL: Final = {OPCODES[name]: opcode for opcode, name in vocabulary.LOGICAL.items()}
-_LOGICAL[OPCODES["ixor"]] = op.OpLogicalNotEqual
-_CONVERSIONS: Final = {
-    OPCODES[f"{stem}{bits}"]: opcode
-    for opcode, stem in vocabulary.CONVERSIONS.items()
-    for bits in (8, 16, 32, 64)
-    if f"{stem}{bits}" in OPCODES
-}
-ROUNDINGS: Final = {OPCODES["f2f16_rtne"]: 0, OPCODES["f2f16_rtz"]: 1}
-_CONVERSIONS.update(dict.fromkeys(ROUNDINGS, op.OpFConvert))
-_GLSL: Final = {OPCODES[ours]: name for name, ours in vocabulary.GLSL.items()}
-_GLSL[OPCODES["ffma"]] = "Fma"
-_GLSL.update(
-    {
-        OPCODES[f"{stem}{lanes}"]: name
-        for name, stem in vocabulary.GLSL_GEOMETRIC.items()
-        for lanes in (2, 3, 4)
-    }
-)
-_NAN_AWARE: Final = {OPCODES[ours]: name for name, ours in vocabulary.GLSL_NAN_AWARE.items()}
-_BITCASTS: Final = frozenset(
-    OPCODES[f"{way}_{shape}"]
-    for way in ("pack", "unpack")
-    for shape in ("64_2x32", "64_4x16", "32_2x16", "32_4x8")
-)
-# Each is one member of a pair: the instruction or the GLSL.std.450 name, and the member.
-_MEMBERS: Final = {
-    OPCODES["uadd_carry"]: (op.OpIAddCarry, 1),
-    OPCODES["usub_borrow"]: (op.OpISubBorrow, 1),
-    OPCODES["umul_high"]: (op.OpUMulExtended, 1),
-    OPCODES["imul_high"]: (op.OpSMulExtended, 1),
-    OPCODES["frexp_sig"]: (op.OpExtInst, 0),
-    OPCODES["frexp_exp"]: (op.OpExtInst, 1),
-}
-_REDUCTIONS: Final = {
-    OPCODES[f"{stem}{lanes}"]: opcode
-    for stem, opcode in (("ball_iequal", op.OpAll), ("bany_inequal", op.OpAny))
-    for lanes in (2, 3, 4)
-}
 _DOUBLE: Final = numeric("float", 64)
 _UNSIGNED_ONLY: Final = (op.OpUDiv, op.OpUMod, op.OpConvertFToU, op.OpUConvert)
-_BIT_FIELDS: Final = (op.OpBitFieldInsert, op.OpBitFieldSExtract, op.OpBitFieldUExtract)
 _INTEGER_ARITHMETIC: Final = (op.OpIAdd, op.OpISub, op.OpIMul)
 _WRAPPING: Final = (*_INTEGER_ARITHMETIC, op.OpShiftLeftLogical)
-
-NATIVE: Final[frozenset[Opcode]] = frozenset(
-    [*_CORE, *_CONVERSIONS, *_GLSL, *_BITCASTS, *_MEMBERS, *_REDUCTIONS, BCSEL, *_LOGICAL]
-)
 
 
 def emit_alu(code: Code, alu: Alu) -> None:
     opcode = alu.op
-    if opcode in _LOGICAL and alu.srcs[0].value.bit_size == 1:
+    _check_contract(code, alu)
+    if opcode in opcodes.LOGICAL and alu.srcs[0].value.bit_size == 1:
         type = vector_of(BOOL, alu.components)
         operands = [code.get(src, BOOL) for src in alu.srcs]
-        code.finish(alu, code.emit(_LOGICAL[opcode], type, operands), type)
-    elif opcode in _CORE:
-        _core(code, alu, _CORE[opcode])
-    elif opcode in _GLSL:
+        code.finish(alu, code.emit(opcodes.LOGICAL[opcode], type, operands), type)
+    elif opcode in opcodes.CORE:
+        _core(code, alu, opcodes.CORE[opcode])
+    elif opcode in opcodes.GLSL:
         _extended(code, alu)
-    elif opcode in _CONVERSIONS:
-        _conversion(code, alu, _CONVERSIONS[opcode])
-    elif opcode is BCSEL:
+    elif opcode in opcodes.CONVERSIONS:
+        _conversion(code, alu, opcodes.CONVERSIONS[opcode])
+    elif opcode is opcodes.BCSEL:
         _select(code, alu)
-    elif opcode in _BITCASTS:
+    elif opcode in opcodes.BITCASTS:
         _bitcast(code, alu)
-    elif opcode in _MEMBERS:
+    elif opcode in opcodes.MEMBERS:
         _member(code, alu)
     else:
         # By now it compares booleans with all true or all false.
         operand = code.get(alu.srcs[0], BOOL)
-        code.finish(alu, code.emit(_REDUCTIONS[opcode], BOOL, [operand]), BOOL)
+        code.finish(alu, code.emit(opcodes.REDUCTIONS[opcode], BOOL, [operand]), BOOL)
+
+
+def _check_contract(code: Code, alu: Alu) -> None:
+    if not is_native(alu, code.module.features):
+        name, size = alu.op.name, alu.operand_bit_size()
+        if not alu.op.known:
+            raise NirError(f"SPIR-V has no instruction for the opcode '{name}'", line=alu.line)
+        problem = f"SPIR-V, with this module's capabilities, has no such {name} on {size} bits"
+        raise NirError(problem, line=alu.line)
+    if alu.op in SHIFTS and not has_count_in_range(alu):
+        raise NirError("this shift's count may be out of range for SPIR-V", line=alu.line)
 
 
 def control_floats(code: Code, instr: Instr, id: int, bit_size: int) -> None:
@@ -105,12 +69,17 @@ def control_floats(code: Code, instr: Instr, id: int, bit_size: int) -> None:
 
 
 def _result_kind(code: Code, alu: Alu) -> Type:
-    """An integer takes the signedness that it is wanted in, or else that of its operand."""
-    base = alu.op.result_type
+    """An integer has the signedness that it is wanted in, or its author's, or its operand's.
+
+    Under relaxed precision the author's comes first, since there it decides the value.
+    """
+    base, authors = alu.op.result_type, alu.flags.author_type
     if base in ("float", "bool"):
         return numeric(base, alu.bit_size)
-    kind = code.inference.demanded(alu)
+    kind = None if alu.flags.bits & flags.RELAXED else code.inference.demanded(alu)
     if not is_integer(kind):
+        if authors in ("int", "uint"):
+            return numeric(authors, alu.bit_size)
         kind = code.kind([lane for src in alu.srcs for lane in code.lanes(src)])
     if isinstance(kind, Numeric) and is_integer(kind):
         base = kind.base
@@ -149,7 +118,7 @@ def _core(code: Code, alu: Alu, opcode: int) -> None:
         opcode, operands = op.OpVectorTimesScalar, scaled
     elif alu.op.source_types[0] == "float":
         operands = [code.floats(src) for src in srcs]
-    elif opcode in _BIT_FIELDS:
+    elif opcode in opcodes.BIT_FIELDS:
         operands = [code.get(src, kind) for src in srcs[:-2]]
         for src in srcs[-2:]:
             lanes = code.lanes(src)[:1]
@@ -158,7 +127,7 @@ def _core(code: Code, alu: Alu, opcode: int) -> None:
         operands = [code.get(src, kind) for src in srcs]
     else:
         known = code.kind(code.lanes(srcs[0])) if kind is BOOL else kind
-        base = known.base if isinstance(known, Numeric) and is_integer(known) else "uint"
+        base = known.base if isinstance(known, Numeric) and is_integer(known) else "int"
         operands = [code.integers(src, base) for src in srcs]
     _require_arithmetic(code, srcs[0], alu.op.source_types[0])
     id = code.compute(opcode, type, operands)
@@ -171,7 +140,7 @@ def _core(code: Code, alu: Alu, opcode: int) -> None:
 
 def _require_arithmetic(code: Code, src: Src, base: str) -> None:
     if src.value.bit_size in (8, 16):
-        code.module.require(arithmetic_capability(numeric(base, src.value.bit_size)))
+        code.module.require_arithmetic(numeric(base, src.value.bit_size))
 
 
 def _promise_no_wrap(code: Code, alu: Alu, id: int) -> None:
@@ -188,9 +157,9 @@ def _promise_no_wrap(code: Code, alu: Alu, id: int) -> None:
 
 def _extended(code: Code, alu: Alu) -> None:
     opcode, kind = alu.op, _result_kind(code, alu)
-    name = _GLSL[opcode]
+    name = opcodes.GLSL[opcode]
     if alu.flags.bits & flags.PRESERVE_NAN:
-        name = _NAN_AWARE.get(opcode, name)
+        name = opcodes.NAN_AWARE.get(opcode, name)
     operands: list[int] = []
     for position, src in enumerate(alu.srcs):
         if opcode.source_types[position] == "float":
@@ -210,14 +179,14 @@ def _conversion(code: Code, alu: Alu, opcode: int) -> None:
         kind = numeric(alu.op.result_type, alu.bit_size)
     operand = code.floats(src) if from_float else code.integers(src, alu.op.source_types[0])
     type = vector_of(kind, alu.components)
-    if opcode in (op.OpFConvert, op.OpSConvert, op.OpUConvert):
+    if opcode in opcodes.RESIZES:
         id = code.emit(opcode, type, [operand])
     else:
         _require_arithmetic(code, src, alu.op.source_types[0])
         id = code.compute(opcode, type, [operand])
     code.finish(alu, id, type)
-    if alu.op in ROUNDINGS:
-        code.module.decorate(id, "FPRoundingMode", ROUNDINGS[alu.op])
+    if alu.op in opcodes.ROUNDINGS:
+        code.module.decorate(id, "FPRoundingMode", opcodes.ROUNDINGS[alu.op])
 
 
 def _select(code: Code, alu: Alu) -> None:
@@ -233,17 +202,13 @@ def _select(code: Code, alu: Alu) -> None:
 
 def _bitcast(code: Code, alu: Alu) -> None:
     lanes = code.lanes(alu.srcs[0])
-    given, kind = code.kind(lanes), code.inference.demanded(alu)
-    if code.module.has("Float64") and not code.module.has("Int64"):
-        if kind is None and alu.bit_size == 64:
-            kind = _DOUBLE
-        elif given is None and alu.srcs[0].value.bit_size == 64:
-            given = _DOUBLE
-    given = given or code.integer_kind(lanes)
+    # Some type of each size is at hand, or the module could not have had this bitcast.
+    given = code.kind(lanes) or code.inference.default_kind(alu.srcs[0].value.bit_size)
+    kind = code.inference.demanded(alu)
     if kind is None or not (isinstance(given, Numeric) or is_integer(kind)):
-        kind = numeric("uint", alu.bit_size)
+        kind = code.inference.default_kind(alu.bit_size, alu.flags.author_type or "uint")
     if not isinstance(kind, Numeric):
-        given = code.integer_kind(lanes)
+        given = code.integer_kind(lanes, "uint")
     # Tools that turn SPIR-V into source know a double's halves by these names only.
     if kind is _DOUBLE and len(lanes) == 2:
         new: Type = kind
@@ -258,7 +223,7 @@ def _bitcast(code: Code, alu: Alu) -> None:
 
 
 def _member(code: Code, alu: Alu) -> None:
-    opcode, index = _MEMBERS[alu.op]
+    opcode, index = opcodes.MEMBERS[alu.op]
     size, lanes = alu.srcs[0].value.bit_size, alu.components
     first = numeric(alu.op.source_types[0], size, lanes)
     second = vector_of(INT, lanes) if opcode == op.OpExtInst else first

@@ -7,9 +7,7 @@ be reached is left out.
 
 from __future__ import annotations
 
-from nirkit.backend.spirv.inference import kind_of, vector_of
 from nirkit.backend.spirv.instructions import Instructions
-from nirkit.backend.spirv.normalize import closing_test, is_terminator, terminates_if
 from nirkit.backend.spirv.words import (
     write,
 )
@@ -22,6 +20,8 @@ from nirkit.ir.errors import NirError
 from nirkit.ir.ops.effects import may_end_invocation
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.khronos import op
+from nirkit.passes.analysis.numeric_types import kind_of, vector_of
+from nirkit.passes.analysis.spirv_exits import closing_test, is_terminator, terminates_if
 
 
 class _Target:

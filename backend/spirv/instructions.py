@@ -6,8 +6,6 @@ from typing import Final
 
 from nirkit.backend.spirv import images, memory
 from nirkit.backend.spirv.arithmetic import emit_alu
-from nirkit.backend.spirv.expansions import ON_MATRICES
-from nirkit.backend.spirv.inference import kind_of
 from nirkit.backend.spirv.matrices import Matrices
 from nirkit.backend.spirv.pointers import Pointers
 from nirkit.backend.spirv.results import find_forwarded
@@ -25,6 +23,8 @@ from nirkit.ir.errors import NirError
 from nirkit.ir.ops.intrinsics import BARRIER, COPY_DEREF, LOAD_DEREF, LOAD_PARAM, STORE_DEREF
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.khronos import op
+from nirkit.ir.spirv.opcodes import ON_MATRICES
+from nirkit.passes.analysis.numeric_types import kind_of
 
 _DERIVATIVES: Final = {name: opcode for opcode, name in vocabulary.DERIVATIVES.items()}
 _INTERPOLATIONS: Final = {ours: name for name, ours in vocabulary.GLSL_INTERPOLATIONS.items()}

@@ -6,7 +6,6 @@ from typing import Final
 
 from nirkit.backend.spirv import memory
 from nirkit.backend.spirv.arithmetic import control_floats
-from nirkit.backend.spirv.expansions import ON_MATRICES
 from nirkit.backend.spirv.pointers import Pointers
 from nirkit.backend.spirv.values import Column
 from nirkit.ir.core import modes
@@ -18,6 +17,7 @@ from nirkit.ir.edit.matrix_algebra import is_inversion
 from nirkit.ir.ops import effects
 from nirkit.ir.ops.intrinsics import LOAD_DEREF, STORE_DEREF
 from nirkit.ir.spirv.khronos import op
+from nirkit.ir.spirv.opcodes import ON_MATRICES
 
 _INVERSE: Final = -2  # sets these cache keys apart
 

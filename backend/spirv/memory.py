@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.backend.spirv.inference import kind_of
 from nirkit.backend.spirv.module import ModuleWriter
 from nirkit.backend.spirv.pointers import Pointers
 from nirkit.backend.spirv.values import Code
@@ -19,6 +18,7 @@ from nirkit.ir.spirv import semantics, vocabulary
 from nirkit.ir.spirv.binary import MAX_WORD_COUNT
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.vocabulary import declared_access
+from nirkit.passes.analysis.numeric_types import kind_of
 
 _ATOMICS: Final = {name: opcode for opcode, name in vocabulary.ATOMICS.items()}
 _FLOAT_ATOMICS: Final = {
@@ -188,17 +188,18 @@ def emit_atomic(code: Code, instr: Intrinsic, address: int, type: Type, data: li
 
 def emit_barrier(code: Code, instr: Intrinsic) -> None:
     module, word = code.module, semantics.semantics_word(instr.indices)
-    if "spirv_semantics" not in instr.indices:
+    is_verbatim = "spirv_semantics" in instr.indices
+    if not is_verbatim:
         if module.environment.memory_model != "Vulkan":
             word &= ~(semantics.OUTPUT_MEMORY | semantics.MAKE_AVAILABLE | semantics.MAKE_VISIBLE)
-        if not module.imported and not (word & semantics.ORDERINGS and word & ~semantics.ORDERINGS):
+        if not (word & semantics.ORDERINGS and word & ~semantics.ORDERINGS):
             word = 0
-    if word or module.imported:
+    if word or is_verbatim:
         memory = scope(module, instr, "memory_scope")
     else:
         memory = module.number(vocabulary.SCOPES.index("INVOCATION"))
     operands = [memory, module.number(word)]
     if instr.indices.get("execution_scope", "NONE") != "NONE":
         code.effect(op.OpControlBarrier, [scope(module, instr, "execution_scope"), *operands])
-    elif word or module.imported:
+    elif word or is_verbatim:
         code.effect(op.OpMemoryBarrier, operands)

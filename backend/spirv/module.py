@@ -12,9 +12,7 @@ from typing import Final
 
 from nirkit.backend.spirv.sections import Sections
 from nirkit.backend.spirv.words import (
-    arithmetic_capability,
     has_ids,
-    is_storage_capability,
     number_of,
     opcode_of,
     scalar_words,
@@ -22,6 +20,7 @@ from nirkit.backend.spirv.words import (
 )
 from nirkit.ir.core.shader import Environment, Variable
 from nirkit.ir.core.types import (
+    INT,
     SAMPLER,
     UINT,
     VOID,
@@ -48,6 +47,7 @@ from nirkit.ir.errors import NirError
 from nirkit.ir.limits import MAX_NESTING
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.binary import encode_string
+from nirkit.ir.spirv.features import Features
 from nirkit.ir.spirv.khronos import op
 
 _INTERPOLATIONS: Final = {ours: name for name, ours in vocabulary.INTERPOLATION_DECORATIONS.items()}
@@ -55,14 +55,15 @@ _LAYOUT_DECORATIONS: Final = ("Block", "BufferBlock", "GLSLShared", "GLSLPacked"
 
 
 class ModuleWriter(Sections):
-    def __init__(self, environment: Environment, imported: bool) -> None:
-        super().__init__(environment, imported)
+    def __init__(self, environment: Environment, features: Features) -> None:
+        super().__init__(environment, features)
         self.variables: dict[Variable, int] = {}
         self.fast_math_defaults: dict[int, int] = {}  # the strict flags, by float size
         self._pairs: dict[tuple[Type, Type], Struct] = {}
         self._types: dict[Type, int] = {}
         self._bare_types: dict[Type, int] = {}
         self._numbers: dict[int, int] = {}
+        self._indices: dict[int, int] = {}
         self._symbols: dict[Symbol, int] = {}
         self._aggregates: dict[tuple[Constant, int], int] = {}
         self._unfinished: set[Operand] = set()
@@ -201,10 +202,8 @@ class ModuleWriter(Sections):
             return self.unique(op.OpTypeVector, [self.type(type.child(0)), type.components])
         if type.bit_size == 1:
             return self.unique(op.OpTypeBool, [])
-        if type.bit_size != 32:
-            names = self.environment.capabilities
-            if not any(is_storage_capability(name, type.bit_size) for name in names):
-                self.require(arithmetic_capability(type))
+        if type.bit_size != 32 and not self.features.stores(type.bit_size):
+            self.require_arithmetic(type)
         if type.base == "float":
             return self.unique(op.OpTypeFloat, [type.bit_size])
         return self.unique(op.OpTypeInt, [type.bit_size, int(type.base == "int")])
@@ -289,12 +288,19 @@ class ModuleWriter(Sections):
             found = self._numbers[value] = self.scalar(UINT, value)
         return found
 
+    def index(self, value: int) -> int:
+        """A constant `int`, as front ends index with: GLSL ES 1.00 has no `uint`."""
+        found = self._indices.get(value)
+        if found is None:
+            found = self._indices[value] = self.scalar(INT, value & 0xFFFFFFFF)
+        return found
+
     def scalar(self, type: Numeric, bits: int) -> int:
         id, size = self.type(type), type.bit_size
         if size == 1:
             return self.unique(op.OpConstantTrue if bits else op.OpConstantFalse, [id], True)
         if size < 32:
-            self.require(arithmetic_capability(type))
+            self.require_arithmetic(type)
         return self.unique(op.OpConstant, [id, *scalar_words(type, bits)], True)
 
     def vector(self, type: Numeric, values: list[int]) -> int:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.backend.spirv.inference import vector_of
 from nirkit.backend.spirv.module import ModuleWriter
 from nirkit.backend.spirv.values import Code
 from nirkit.backend.spirv.words import (
@@ -35,6 +34,7 @@ from nirkit.ir.core.types import (
 from nirkit.ir.errors import NirError
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.khronos import op
+from nirkit.passes.analysis.numeric_types import vector_of
 
 _CHAIN: Final = -1  # sets these cache keys apart
 
@@ -219,7 +219,7 @@ class Pointers:
     def _index(self, step: Deref) -> int:
         if len(step.srcs) > 1:
             return self.code.integers(step.srcs[1])
-        return self.code.module.number(step.index & 0xFFFFFFFF)
+        return self.code.module.index(step.index)
 
     def _root(self, root: Deref, storage: str) -> tuple[int, Type]:
         """The pointer that a chain starts from, and its type."""

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from nirkit.backend.spirv.inference import source_types
 from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import DEREF_CAST, Deref, Intrinsic, Opaque
 from nirkit.ir.core.modes import FUNCTION_TEMP
 from nirkit.ir.core.shader import Variable
 from nirkit.ir.core.types import Matrix
 from nirkit.ir.ops.intrinsics import LOAD_DEREF
+from nirkit.passes.analysis.numeric_types import source_types
 
 
 def _result_slot(opaque: Opaque) -> Instr | None:

@@ -6,9 +6,11 @@ from typing import Final
 
 from nirkit.backend.spirv.words import write
 from nirkit.ir.core.shader import Environment
+from nirkit.ir.core.types import Numeric
 from nirkit.ir.errors import NirError
 from nirkit.ir.spirv import grammar
 from nirkit.ir.spirv.binary import encode_string
+from nirkit.ir.spirv.features import Features, arithmetic_capability
 from nirkit.ir.spirv.khronos import op
 
 DECORATIONS: Final = grammar.enumeration("Decoration").values
@@ -16,11 +18,11 @@ _MAX_BOUND: Final = 0x3FFFFF
 
 
 class Sections:
-    """`imported` says that the environment came with the shader, and so has what it needs."""
+    """`environment` is what the module declares. It grows only if the `features` are open."""
 
-    def __init__(self, environment: Environment, imported: bool) -> None:
+    def __init__(self, environment: Environment, features: Features) -> None:
         self.environment = environment
-        self.imported = imported
+        self.features = features
         self.bound = 1
         self.imports: list[int] = []
         self.strings: list[int] = []
@@ -43,15 +45,22 @@ class Sections:
         return capability in self.environment.capabilities
 
     def require(self, capability: str, extension: str = "") -> None:
-        if not self.has(capability):
+        if not self.features.allows(capability):
+            raise NirError(
+                f"the code needs the capability {capability}, which the module does not declare: "
+                "add it to the source, or to spirv_capabilities"
+            )
+        self.infer(capability, extension)
+
+    def require_arithmetic(self, type: Numeric) -> None:
+        self.require(arithmetic_capability(type.base, type.bit_size))
+
+    def infer(self, capability: str, extension: str = "") -> None:
+        """As `require`, for what no pass can introduce: stated features are trusted to cover it."""
+        if self.features.is_open and not self.has(capability):
             self.environment.capabilities.append(capability)
             if extension and extension not in self.environment.extensions:
                 self.environment.extensions.append(extension)
-
-    def infer(self, capability: str, extension: str = "") -> None:
-        """For what no pass can introduce."""
-        if not self.imported:
-            self.require(capability, extension)
 
     def extended_set(self, name: str) -> int:
         if name not in self._sets:

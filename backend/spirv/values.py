@@ -9,20 +9,26 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.backend.spirv.inference import Inference, is_integer, is_move, kind_of, vector_of
 from nirkit.backend.spirv.module import ModuleWriter
 from nirkit.backend.spirv.words import (
-    arithmetic_capability,
     write,
 )
 from nirkit.ir.core import flags
 from nirkit.ir.core.graph import IDENTITY, Instr, Lanes
-from nirkit.ir.core.instructions import Const, LoadSymbol, Undef
+from nirkit.ir.core.instructions import Alu, Const, LoadSymbol, Undef
 from nirkit.ir.core.shader import Function, Variable
 from nirkit.ir.core.types import BOOL, VOID, Numeric, Pointer, Type, numeric
 from nirkit.ir.errors import NirError
 from nirkit.ir.spirv import grammar
 from nirkit.ir.spirv.khronos import op
+from nirkit.passes.analysis.numeric_types import (
+    Inference,
+    is_flexible,
+    is_integer,
+    is_move,
+    kind_of,
+    vector_of,
+)
 
 _GLSL: Final = grammar.extended_set(grammar.GLSL_STD_450).numbers
 Key = tuple[int, ...]
@@ -40,7 +46,7 @@ class Code:
     def __init__(self, module: ModuleWriter, function: Function) -> None:
         self.module = module
         self.function = function
-        self.inference = Inference(function)
+        self.inference = Inference(function, module.features)
         self.words: list[int] = []  # of the current block
         self.declarations: list[int] = []
         self.used: dict[Variable, None] = {}
@@ -72,7 +78,7 @@ class Code:
     def compute(self, opcode: int, type: Type, operands: list[int]) -> int:
         """As `emit`, for what a type that may only be stored does not allow."""
         if type.bit_size in (8, 16) and isinstance(type, Numeric):
-            self.module.require(arithmetic_capability(type))
+            self.module.require_arithmetic(type)
         return self.emit(opcode, type, operands)
 
     def glsl(self, name: str, type: Type, operands: list[int]) -> int:
@@ -94,10 +100,20 @@ class Code:
 
     def annotate(self, instr: Instr, id: int) -> None:
         bits = instr.flags.bits
-        if bits & flags.RELAXED and instr.bit_size == 32:
+        if bits & flags.RELAXED and instr.bit_size == 32 and self._has_authors_type(instr):
             self.module.decorate(id, "RelaxedPrecision")
         if bits & flags.NON_UNIFORM:
             self.non_uniform(id)
+
+    def _has_authors_type(self, instr: Instr) -> bool:
+        """Relaxed precision cuts each type in its own way, so it holds for the author's alone."""
+        if not is_flexible(instr) and (
+            not isinstance(instr, Alu) or instr.op.result_type == "float"
+        ):
+            return True
+        kind = kind_of(self.types[instr.mark])
+        known = instr.flags.author_type or ("float" if is_flexible(instr) else "")
+        return isinstance(kind, Numeric) and kind.base == known
 
     def non_uniform(self, id: int) -> None:
         self.module.infer("ShaderNonUniform", "SPV_EXT_descriptor_indexing")
@@ -152,7 +168,7 @@ class Code:
                 return kind_of(self.types[lane >> 4])
         return None
 
-    def integer_kind(self, lanes: list[int], otherwise: str = "uint") -> Type:
+    def integer_kind(self, lanes: list[int], otherwise: str = "int") -> Type:
         kind = self.kind(lanes)
         if kind is not None and is_integer(kind):
             return kind
@@ -170,7 +186,7 @@ class Code:
     def floats(self, source: Lanes) -> int:
         return self.get(source, numeric("float", source.value.bit_size))
 
-    def integers(self, source: Lanes, otherwise: str = "uint") -> int:
+    def integers(self, source: Lanes, otherwise: str = "int") -> int:
         """With whichever signedness they have."""
         lanes = self.lanes(source)
         return self.gather(lanes, self.integer_kind(lanes, otherwise))
@@ -192,13 +208,14 @@ class Code:
         opcode = op.OpBitcast
         if isinstance(old, Pointer) != isinstance(new, Pointer):
             number = new if isinstance(old, Pointer) else old
-            middle = numeric("uint", 64)
+            has_int64 = self.module.features.computes("int", 64)
+            middle = numeric("uint", 64) if has_int64 else numeric("uint", 32, 2)
             if number.components == 1 and number is not middle:
                 return self.cast(self.cast(id, old, middle), middle, new)
             if number.components == 1:
                 opcode = op.OpConvertPtrToU if number is new else op.OpConvertUToPtr
         if old.bit_size in (8, 16) and isinstance(old, Numeric):
-            self.module.require(arithmetic_capability(old))
+            self.module.require_arithmetic(old)
         return self.compute(opcode, new, [id])
 
     def _column(self, value: Instr) -> int:
@@ -305,7 +322,7 @@ class Code:
         """A scalar boolean of any size as SPIR-V's."""
         if source.value.bit_size == 1:
             return self.get(source, BOOL)
-        zero = self.module.scalar(numeric("uint", source.value.bit_size), 0)
+        zero = self.module.scalar(numeric("int", source.value.bit_size), 0)
         return self.emit(op.OpINotEqual, BOOL, [self.integers(source), zero])
 
 

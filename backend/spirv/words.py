@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nirkit.ir.core.types import Numeric, Operand, Text, Type, Word, numeric
+from nirkit.ir.core.types import Operand, Text, Type, Word, numeric
 from nirkit.ir.errors import NirError
 from nirkit.ir.spirv import grammar
 from nirkit.ir.spirv.binary import MAX_WORD_COUNT
@@ -35,18 +35,6 @@ def scalar_words(type: Type, bits: int) -> list[int]:
     if size < 32 and bits >> size - 1 and type is numeric("int", size):
         bits |= 0xFFFFFFFF >> size << size
     return [bits & 0xFFFFFFFF, bits >> 32] if size == 64 else [bits]
-
-
-def arithmetic_capability(type: Numeric) -> str:
-    """What it takes to compute with a type that does not have 32 bits."""
-    return f"{'Float' if type.base == 'float' else 'Int'}{type.bit_size}"
-
-
-def is_storage_capability(name: str, bit_size: int = 0) -> bool:
-    """Whether it allows a small type, of this size or of either, to be declared and stored."""
-    if "Storage" not in name and "BitAccess" not in name:
-        return False
-    return ("16" in name and bit_size in (0, 16)) or ("8" in name and bit_size in (0, 8))
 
 
 def has_ids(operands: list[Operand]) -> bool:

@@ -34,7 +34,7 @@ def propagate_invariant(shader: Shader, context: Context) -> bool:
             for path in [()] if whole else _marked_members(variable.type, members):
                 marked.append((variable, path))
     # Only a dump of Mesa's can have a lowered output that is invariant without a variable.
-    if not marked and (shader.environment is not None or not _has_invariant_store(shader)):
+    if not marked and not _has_invariant_store(shader):
         return False
     marker = _Marker(shader)
     for variable, path in marked:

@@ -24,8 +24,10 @@ MAX_FILE_BYTES: Final = 1 << 20
 MAX_COMMUTATIVE: Final = 8
 
 # The groups of built-in files. Every rule of `lower_*.rules` needs an option, which few runs set.
+# Those of `legalize_*.rules` are for the pass legalize-alu alone.
 SIMPLIFYING: Final = "simplifying"
 LOWERING: Final = "lowering"
+LEGALIZING: Final = "legalizing"
 
 
 def root_key(opcode: str, bit_size: int) -> str:
@@ -46,13 +48,14 @@ class RuleSet:
 
 
 def builtin_files(group: str = "") -> list[str]:
-    """The paths of one group, or of both."""
+    """The paths of one group, or of all."""
     paths = _files(_folder("nirkit.passes.rules", "builtin"), ".rules")
     return [path for path in paths if group in ("", _group_of(path))]
 
 
 def _group_of(path: str) -> str:
-    return LOWERING if os.path.basename(path).startswith("lower_") else SIMPLIFYING
+    prefix = os.path.basename(path).partition("_")[0]
+    return {"lower": LOWERING, "legalize": LEGALIZING}.get(prefix, SIMPLIFYING)
 
 
 def load_rules(path: str) -> list[Rule]:
@@ -108,7 +111,7 @@ def _user_rules(path: str, modified: int, size: int) -> RuleSet:
 
 def write_caches() -> None:
     """Check the built-in rules and store the result beside them. A wheel's build calls this."""
-    for group in (SIMPLIFYING, LOWERING):
+    for group in (SIMPLIFYING, LOWERING, LEGALIZING):
         builtin_rules(group)
 
 

@@ -7,6 +7,7 @@ it leaves with a single use, is looked at again, so the time is linear.
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import Final
 
 from nirkit.ir.core.float_controls import FloatControls
@@ -17,8 +18,9 @@ from nirkit.ir.errors import NirError
 from nirkit.passes.analysis.operands import sole_user
 from nirkit.passes.context import Context
 from nirkit.passes.rules.index import Index
-from nirkit.passes.rules.library import LOWERING, SIMPLIFYING, builtin_rules, user_rules
+from nirkit.passes.rules.library import LEGALIZING, LOWERING, SIMPLIFYING, builtin_rules, user_rules
 from nirkit.passes.rules.matcher import Matcher
+from nirkit.passes.rules.model import LOWER
 from nirkit.passes.rules.replacement import replace
 
 # A chain of rewrites may be this much longer than the function before it counts as endless.
@@ -28,13 +30,28 @@ _cached_index: Final = functools.lru_cache(maxsize=32)(Index)
 
 
 def apply_rules(function: Function, context: Context, stages: tuple[str, ...]) -> bool:
-    instructions = function.instructions()
     user = tuple([user_rules(path) for path in context.rule_files])
     groups = [SIMPLIFYING, LOWERING] if context.options else [SIMPLIFYING]
     builtin = tuple([builtin_rules(group) for group in groups])
     options = context.options if context.reassociate else context.options | {"no_reassociate"}
     index = _cached_index(user, builtin, stages, frozenset(options))
+    return _sweep(function, context, index, None)
+
+
+def apply_legalizing_rules(
+    function: Function, context: Context, options: frozenset[str], only: Callable[[Alu], bool]
+) -> bool:
+    """Apply them, and then the lowerings of `options`, to the instructions that `only` accepts."""
+    builtin = (builtin_rules(LEGALIZING), builtin_rules(LOWERING))
+    return _sweep(function, context, _cached_index((), builtin, (LOWER,), options), only)
+
+
+def _sweep(
+    function: Function, context: Context, index: Index, only: Callable[[Alu], bool] | None
+) -> bool:
+    instructions = function.instructions()
     rewriter = _Rewriter(function, context, index, len(instructions) + _SPARE_GENERATIONS)
+    rewriter.only = only
     for instr in instructions:
         if isinstance(instr, Alu) and rewriter.rewrite(instr, None, False):
             rewriter.drain()
@@ -52,6 +69,7 @@ class _Cause:
 class _Rewriter:
     def __init__(self, function: Function, context: Context, index: Index, limit: int) -> None:
         self.progress = False
+        self.only: Callable[[Alu], bool] | None = None
         self._function = function
         self._context = context
         self._index = index
@@ -67,7 +85,8 @@ class _Rewriter:
 
     def rewrite(self, instr: Alu, cause: _Cause | None, is_behind: bool) -> bool:
         """`is_behind` says that the sweep may have passed the instruction's users."""
-        if instr.removed:
+        only = self.only
+        if instr.removed or (only is not None and not only(instr)):
             return False
         tree = self._index.tree(instr)
         if not tree.tests and not tree.forms:

@@ -18,12 +18,16 @@ def alu_to_scalar(function: Function, context: Context) -> bool:
     progress = False
     for instr in function.instructions():
         if isinstance(instr, Alu) and instr.components > 1 and is_per_lane(instr):
-            builder = before(instr)
-            builder.flags = instr.flags
-            pieces = [
-                lane(builder.apply(instr.op, [lane(src, index) for src in instr.srcs]), 0)
-                for index in range(instr.components)
-            ]
-            instr.replace_with(builder.vec(pieces))
+            scalarize(instr)
             progress = True
     return progress
+
+
+def scalarize(alu: Alu) -> None:
+    builder = before(alu)
+    builder.flags = alu.flags
+    pieces = [
+        lane(builder.apply(alu.op, [lane(src, index) for src in alu.srcs]), 0)
+        for index in range(alu.components)
+    ]
+    alu.replace_with(builder.vec(pieces))

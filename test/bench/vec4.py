@@ -15,7 +15,7 @@ from collections import Counter
 from pathlib import Path
 
 from nirkit.backend.lowering import lower
-from nirkit.backend.targets import find_target, register_target
+from nirkit.backend.target import find_target, register_target
 from nirkit.backend.vec4 import assembly_stats, compile_shader, load_assembly
 from nirkit.ir.core.instructions import Deref
 from nirkit.ir.edit.clone import clone_shader

@@ -21,7 +21,7 @@ def options(incomplete: str) -> list[str]:
 
 
 def targets() -> list[str]:
-    from nirkit.backend.targets import TARGETS
+    from nirkit.backend.target import TARGETS
 
     return list(TARGETS)
 

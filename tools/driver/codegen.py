@@ -17,7 +17,7 @@ def check_target(target: str | None, options: Sequence[str] = ()) -> set[str]:
     """All the options that these set. Raises UsageError for a name that does not exist."""
     from nirkit.backend.lowering import options_for
     from nirkit.backend.options import OPTIONS
-    from nirkit.backend.targets import TARGETS
+    from nirkit.backend.target import TARGETS
 
     if (target and target not in TARGETS) or set(options) - OPTIONS.keys():
         load_installed_plugins()
@@ -40,7 +40,7 @@ def generate(shader: Shader, target: str, registers: int) -> bytes | str:
 
 
 def emit(shader: Shader, target: str) -> bytes | str:
-    from nirkit.backend.targets import find_target
+    from nirkit.backend.target import find_target
 
     code: object = find_target(target).emit(shader)
     if not isinstance(code, bytes | str):

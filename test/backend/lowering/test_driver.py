@@ -30,10 +30,9 @@ impl main {
 }"""
 
 
-@pytest.mark.parametrize("target", [None, "spirv"])
-def test_nothing_asked_changes_nothing(target):
+def test_nothing_asked_changes_nothing():
     text = random_shader(1)
-    assert print_shader(lowered(text, target)) == print_shader(as_shader(text))
+    assert print_shader(lowered(text)) == print_shader(as_shader(text))
 
 
 def test_late_b2f_ends_shorter_than_early():
@@ -115,7 +114,7 @@ def test_a_plug_in_adds_a_target(tmp_path, capsys):
     plugin, source, middle = (str(tmp_path / name) for name in ("toy.py", "in.nir", "low.nir"))
     (tmp_path / "in.nir").write_text(one_operation("fdiv"))
     (tmp_path / "toy.py").write_text(
-        "from nirkit.backend.targets import register_target\n"
+        "from nirkit.backend.target import register_target\n"
         "from support.lowered import names_in\n"
         "register_target('toy', ['lower_fdiv'], lambda shader: ' '.join(names_in(shader)))\n"
     )

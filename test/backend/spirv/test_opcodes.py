@@ -6,11 +6,11 @@ import random
 import numpy as np
 import pytest
 
-from nirkit.backend.spirv.arithmetic import NATIVE
 from nirkit.ir.core.numbers import bits_to_float, float_to_bits
 from nirkit.ir.edit.builder import Builder, lane
 from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.ir.ops.scalar import evaluate
+from nirkit.ir.spirv.opcodes import NATIVE
 from nirkit.ir.text.parser import parse_shader
 from support.lavapipe import run_compute
 from support.round_trip import emitted

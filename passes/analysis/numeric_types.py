@@ -1,14 +1,16 @@
 """Types for untyped bits. A *kind* is the type of one lane.
 
-Any choice is correct, since a bitcast mends a wrong one; a good choice needs few of them. Phis,
-selects and moves that feed each other share one kind, taken from what flows in and out.
+A bitcast mends a wrong choice, and a good one needs few of them. A phi or a select has its author's
+type. Where that is not known, those that feed each other share one kind with the moves between
+them, taken from what flows in and out.
 """
 
 from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.core.graph import LANE_COUNTS, Instr, Phi, Src
+from nirkit.ir.core.flags import AUTHOR_TYPE
+from nirkit.ir.core.graph import LANE_COUNTS, Instr, Jump, Phi, Src
 from nirkit.ir.core.instructions import (
     DEREF_CAST,
     Alu,
@@ -22,12 +24,13 @@ from nirkit.ir.core.instructions import (
 )
 from nirkit.ir.core.modes import GLOBAL
 from nirkit.ir.core.shader import Function
-from nirkit.ir.core.types import BOOL, Image, Numeric, Type, numeric, pointer
-from nirkit.ir.ops.alu.table import OPCODES, vec_opcode
+from nirkit.ir.core.types import BOOL, UINT, Image, Numeric, Type, numeric, pointer
+from nirkit.ir.ops.alu.table import vec_opcode
 from nirkit.ir.ops.intrinsics import LOAD_PARAM, STORE_DEREF
+from nirkit.ir.spirv.features import Features
+from nirkit.ir.spirv.opcodes import BCSEL, BITCASTS
 from nirkit.ir.spirv.vocabulary import DERIVATIVES, PHYSICAL
 
-BCSEL: Final = OPCODES["bcsel"]
 _MOVES: Final = frozenset([vec_opcode(lanes) for lanes in LANE_COUNTS])
 _ANY_INTEGER: Final = Type("integer")
 _DERIVATIVES: Final = frozenset(DERIVATIVES.values())
@@ -58,18 +61,42 @@ def is_flexible(instr: Instr) -> bool:
     )
 
 
+def _is_untyped(instr: Instr) -> bool:
+    return is_flexible(instr) and not instr.flags.bits & AUTHOR_TYPE
+
+
+def _authors_kind(instr: Instr) -> Type | None:
+    base = instr.flags.author_type
+    if not base or (base == "float" and instr.bit_size == 8):
+        return None
+    return numeric(base, instr.bit_size)
+
+
 class Inference:
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, features: Features) -> None:
         self.function = function
+        self._features = features
         self._kinds: dict[Instr, Type] = {}
 
     def flexible_kind(self, instr: Instr) -> Type:
         """For a phi or a select."""
         if instr.bit_size == 1:
             return BOOL
+        kind = _authors_kind(instr)
+        if kind is not None:
+            return kind
         if instr not in self._kinds:
             self._infer(instr)
         return self._kinds[instr]
+
+    def default_kind(self, size: int, base: str = "int") -> Type:
+        """For bits of which nothing is known: an integer, if the module has one of this size."""
+        if not self._features.computes("int", size):
+            if size > 8 and self._features.computes("float", size):
+                return numeric("float", size)
+            if size == 64:
+                return pointer(UINT, PHYSICAL)
+        return numeric(base, size)
 
     def demanded(self, instr: Instr) -> Type | None:
         """The kind that one of its first few users needs."""
@@ -77,7 +104,9 @@ class Inference:
         for _ in range(8):
             if use is None:
                 break
-            kind = self._kinds.get(use.user) if isinstance(use.user, Phi) else _demand(use)
+            user = use.user
+            is_choice = is_flexible(user) and not is_move(user)
+            kind = self.flexible_kind(user) if is_choice else _demand(use, self.function)
             if kind is not None and kind.bit_size == instr.bit_size:
                 return kind
             use = use.next_use
@@ -91,31 +120,35 @@ class Inference:
         for member in members:  # grows as it is walked
             for src in member.srcs:
                 value = src.value
-                if value.bit_size == size and not is_flexible(value):
+                if value.bit_size == size and not _is_untyped(value):
                     self._vote(value, given)
                 elif value.bit_size == size and value not in seen:
                     seen.add(value)
                     members.append(value)
             use = member.first_use
             while use is not None:
-                if not is_flexible(use.user):
-                    kind = _demand(use)
+                if not _is_untyped(use.user):
+                    kind = _authors_kind(use.user) or _demand(use, self.function)
                     if kind is not None and kind.bit_size == size:
                         wanted.append(kind)
                 elif use.user not in seen:
                     seen.add(use.user)
                     members.append(use.user)
                 use = use.next_use
-        chosen = _choose(given, wanted, size)
+        chosen = _choose(given, wanted)
+        if chosen is None:
+            chosen = numeric("int", size) if given else self.default_kind(size)
         for member in members:
             self._kinds[member] = chosen
 
     def _vote(self, value: Instr, given: list[Type]) -> None:
-        if isinstance(value, Alu) and value.op.result_type != "float":
-            if "pack_" not in value.op.name:
-                given.append(_ANY_INTEGER)
+        if isinstance(value, Alu) and value.op in BITCASTS:
             return
-        kind = self._produced(value)
+        kind = _authors_kind(value)
+        if kind is None and isinstance(value, Alu) and value.op.result_type != "float":
+            given.append(_ANY_INTEGER)
+            return
+        kind = kind or self._produced(value)
         if kind is not None and kind.bit_size == value.bit_size:
             given.append(kind)
 
@@ -127,6 +160,8 @@ class Inference:
             type = numeric(value.dest_type.rstrip("0123456789"), value.bit_size)
         elif isinstance(value, Opaque):
             type = value.result_type
+        elif isinstance(value, Call):
+            type = value.callee.result
         elif isinstance(value, LoadSymbol):
             type = value.symbol.type
         elif isinstance(value, Deref):
@@ -143,7 +178,7 @@ class Inference:
         return kind_of(type) if type is not None and type.components else None
 
 
-def _choose(given: list[Type], wanted: list[Type], size: int) -> Type:
+def _choose(given: list[Type], wanted: list[Type]) -> Type | None:
     """Integers never pass through a float, where hardware might flush or canonicalise them."""
     only_floats = True
     for kind in given:
@@ -155,10 +190,10 @@ def _choose(given: list[Type], wanted: list[Type], size: int) -> Type:
     for kind in given + wanted:
         if is_integer(kind) or (kind is not _ANY_INTEGER and not isinstance(kind, Numeric)):
             return kind
-    return wanted[0] if wanted and not given else numeric("uint", size)
+    return wanted[0] if wanted and not given else None
 
 
-def _demand(use: Src) -> Type | None:
+def _demand(use: Src, function: Function) -> Type | None:
     """None where the user takes any integer, or anything at all."""
     user, size = use.user, use.value.bit_size
     type: Type | None = None
@@ -179,6 +214,8 @@ def _demand(use: Src) -> Type | None:
             type = numeric("float", size)
     elif isinstance(user, Call):
         type = user.callee.parameters[user.srcs.index(use)].type
+    elif isinstance(user, Jump):
+        type = function.result
     elif isinstance(user, Opaque):
         types = source_types(user)
         type = types[min(user.srcs.index(use), len(types) - 1)]
