@@ -1,6 +1,6 @@
 """Short tests of control flow: a body goes in, and a one-line outline of the result comes out."""
 
-from nirkit.ir.core.graph import If, Jump, Phi
+from nirkit.ir.core.graph import Jump, Phi
 from nirkit.ir.core.instructions import Alu, Call, Intrinsic, Tex
 from nirkit.ir.edit.control import constructs
 from nirkit.passes.context import Context
@@ -56,7 +56,7 @@ def _words(body):
     words = _block_words(body.first)
     for construct in constructs(body):
         parts = "|".join(_words(inner) for inner in construct.bodies)
-        words.append(f"if({parts})" if isinstance(construct, If) else f"loop({parts})")
+        words.append(f"{type(construct).__name__.lower()}({parts})")
         words += _block_words(construct.after)
     return " ".join(words)
 

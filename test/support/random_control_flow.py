@@ -21,6 +21,7 @@ def random_control_flow(seed):
     for number in range(chance.randrange(3)):
         function = shader.add_function(f"helper{number}")
         function.parameters = [Parameter("state", 32, 1, UINT, modes.FUNCTION_TEMP)]
+        function.result = chance.choice([None, UINT])
         builder = Builder(function.body.first)
         pointer = builder.intrinsic("load_param", [], 32, 1, {"param_idx": "0"})
         state = builder.deref_cast(pointer, modes.FUNCTION_TEMP, UINT)
@@ -47,10 +48,23 @@ class _Writer:
         builder.store(self.flag, builder.boolean(False))
         builder.store(result, start)
         self.conditions = []
+        self.switches = []
 
     def write(self):
         if not self.statements(3, ["return"], self.chance.randint(2, 5)):
             self.record()
+            if self.function.result:
+                self.jump("return")
+
+    def jump(self, kind):
+        """`leave` is a break from the innermost switch."""
+        if kind == "leave":
+            self.builder.jump("break", self.switches[-1])
+        elif kind == "return" and self.function.result:
+            value = self.mixed(self.number())
+            self.builder.jump(kind).add_src(value)
+        else:
+            self.builder.jump(kind)
 
     def number(self):
         return self.builder.load(self.chance.choice(self.numbers))
@@ -87,7 +101,8 @@ class _Writer:
     def statements(self, depth, jumps, count):
         """Says whether they end in a jump."""
         chance, builder, known = self.chance, self.builder, len(self.conditions)
-        kinds = ["assign", "assign", "record", "flag", "call"] + ["if", "if", "ifs", "loop"] * depth
+        kinds = ["assign", "assign", "record", "flag", "call"]
+        kinds += ["if", "if", "ifs", "loop", "switch"] * depth
         for _ in range(count):
             kind = chance.choice(kinds)
             callees = self.function.shader.functions[:-1]
@@ -99,12 +114,16 @@ class _Writer:
                 self.branch(depth - 1, jumps, chance.choice([condition, builder.load(self.flag)]))
             elif kind == "loop":
                 self.loop(depth - 1, jumps)
+            elif kind == "switch":
+                self.switch(depth - 1, jumps)
             elif kind == "flag":
                 builder.store(self.flag, builder.boolean(chance.random() < 0.5))
             elif kind == "call" and callees:
                 call = Call(chance.choice(callees))
                 call.add_src(chance.choice(self.numbers))
                 builder.insert(call)
+                if call.components:
+                    builder.store(chance.choice(self.numbers), self.mixed(call))
             elif kind == "record":
                 self.record()
             else:
@@ -115,8 +134,26 @@ class _Writer:
             kind = chance.choice(jumps)
             if kind == "return":
                 self.record()
-            builder.jump(kind)
+            self.jump(kind)
         return jumped
+
+    def switch(self, depth, jumps):
+        chance, builder = self.chance, self.builder
+        selector = builder.alu("umod", self.number(), builder.integer(6))
+        if chance.random() < 0.2:
+            selector = builder.integer(chance.randrange(6))
+        labels = [*chance.sample(range(6), chance.randrange(5)), None]
+        chance.shuffle(labels)
+        construct = builder.begin_switch(selector)
+        self.switches.append(construct)
+        while labels:
+            own = [labels.pop() for _ in range(min(len(labels), chance.choice([1, 1, 2])))]
+            literals = [label for label in own if label is not None]
+            builder.enter(construct.add_case(literals, None in own))
+            jumped = self.statements(depth, [*jumps, "leave"], chance.randrange(3))
+            if not jumped and chance.random() < 0.6:
+                self.jump("leave")
+        builder.leave(self.switches.pop())
 
     def branch(self, depth, jumps, condition):
         chance, builder = self.chance, self.builder

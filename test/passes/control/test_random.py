@@ -13,7 +13,7 @@ from support.execute import assert_same_results
 from support.random_control_flow import random_control_flow
 
 PASSES = """inline lower-returns lower-continue-constructs dead-cf if remove-phis peephole-select
-loop-unroll licm dce cse constant-folding""".split()
+lower-switch loop-unroll licm copy-prop-vars dce cse constant-folding""".split()
 
 
 @pytest.mark.parametrize("seed", range(60))
