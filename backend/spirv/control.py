@@ -1,21 +1,33 @@
-"""A function's ifs and loops as structured SPIR-V blocks.
+"""A function's ifs, switches and loops as structured SPIR-V blocks.
 
-An arm that gives no code gets no block, `if (c) break` is one conditional branch, and a loop's
-first test stays in its header, and its last block is its continue construct. Code that cannot
-be reached is left out.
+An arm or a case that gives no code gets no block, `if (c) break` is one conditional branch, and a
+loop's first test stays in its header, and its last block is its continue construct. Code that
+cannot be reached is left out.
 """
 
 from __future__ import annotations
 
 from nirkit.backend.spirv.instructions import Instructions
 from nirkit.backend.spirv.words import (
+    scalar_words,
     write,
 )
 from nirkit.ir.core.flags import Location
-from nirkit.ir.core.graph import Block, Body, If, Instr, Jump, Loop, Phi
+from nirkit.ir.core.graph import (
+    Block,
+    Body,
+    Case,
+    Construct,
+    If,
+    Instr,
+    Jump,
+    Loop,
+    Phi,
+    Src,
+    Switch,
+)
 from nirkit.ir.core.instructions import Const, Deref, Intrinsic, LoadSymbol, Opaque, Undef
 from nirkit.ir.core.types import Type
-from nirkit.ir.edit.builder import whole
 from nirkit.ir.errors import NirError
 from nirkit.ir.ops.effects import may_end_invocation
 from nirkit.ir.spirv import vocabulary
@@ -36,15 +48,6 @@ class _Target:
         self.words: list[int] = []
         self.follows_exit = False  # its one edge is the other side of a break
         self.continue_operand = 0  # in a loop's header, where in `words` the continue target is
-        self.incoming: list[dict[Block | None, Instr]] = [
-            {src.pred: src.value for src in phi.srcs} for phi in phis
-        ]
-
-
-class _Exits:
-    def __init__(self, merge: _Target, next: _Target) -> None:
-        self.merge = merge
-        self.next = next
 
 
 class BodyWriter:
@@ -54,7 +57,8 @@ class BodyWriter:
         self.module = self.code.module
         self.blocks: list[_Target] = []
         self.is_live = False
-        self.loops: list[_Exits] = []
+        self.breaks: dict[Construct, _Target] = {}
+        self.continues: dict[Construct, _Target] = {}
         self.loop_merge: list[int] = []  # while the current block is a loop's header
         self.location: Location | None = None
 
@@ -62,7 +66,7 @@ class BodyWriter:
         self._open(self._target())
         self._body(self.code.function.body)
         if self.is_live:
-            self._end(op.OpReturn, [])
+            self._return(None)
         for block in self.blocks:
             write(section, op.OpLabel, [block.label])
             if block is self.blocks[0]:
@@ -114,10 +118,11 @@ class BodyWriter:
 
     def _edge(self, target: _Target, pred: Block) -> int:
         """Note that the current block, as `pred`, is about to branch to `target`."""
-        values = [
-            self.code.get(whole(target.incoming[index][pred]), kind_of(self._type(phi)))
-            for index, phi in enumerate(target.phis)
-        ]
+        values: list[int] = []
+        for phi in target.phis:
+            src = phi.incoming(pred)
+            assert src is not None
+            values.append(self.code.get(src, kind_of(self._type(phi))))
         return self._edge_with(target, values)
 
     def _edge_with(self, target: _Target, values: list[int]) -> int:
@@ -151,6 +156,8 @@ class BodyWriter:
                 return
             if isinstance(construct, If):
                 self._if(construct)
+            elif isinstance(construct, Switch):
+                self._switch(construct)
             else:
                 assert isinstance(construct, Loop)
                 self._loop(construct)
@@ -222,13 +229,21 @@ class BodyWriter:
         target = self._jump_target(jump)
         if target is not None:
             self._end(op.OpBranch, [self._edge(target, jump.block)])
+        elif jump.kind == "unreachable":
+            self._end(op.OpUnreachable, [])
         else:
-            self._end(op.OpUnreachable if jump.kind == "unreachable" else op.OpReturn, [])
+            self._return(jump.srcs[0] if jump.srcs else None)
+
+    def _return(self, value: Src | None) -> None:
+        if self.code.function.result is None:
+            self._end(op.OpReturn, [])
+        else:
+            self._end(op.OpReturnValue, [self.instructions.calls.result(value)])
 
     def _jump_target(self, jump: Jump | None) -> _Target | None:
-        if jump is None or jump.kind not in ("break", "continue"):
+        if jump is None or jump.target is None:
             return None
-        return self.loops[-1].merge if jump.kind == "break" else self.loops[-1].next
+        return (self.breaks if jump.kind == "break" else self.continues)[jump.target]
 
     def _branch(
         self, condition: int, yes: _Target, no: _Target, merge: _Target, hints: list[str]
@@ -292,6 +307,49 @@ class BodyWriter:
             return True
         return False
 
+    def _switch(self, switch: Switch) -> None:
+        code = self.code
+        kind = code.integer_kind(code.lanes(switch.selector))
+        selector = code.get(switch.selector, kind)
+        self._locate(switch.branch)
+        self._leave_header()
+        merge = self.breaks[switch] = self._target(switch.after)
+        starts = self._case_targets(switch, merge)
+        operands = [selector, 0]
+        for case in switch.cases:
+            if case.is_default:
+                operands[1] = starts[case].label
+            for literal in case.literals:
+                operands += [*scalar_words(kind, literal), starts[case].label]
+        control = vocabulary.control_words("SelectionControl", switch.hints)
+        code.effect(op.OpSelectionMerge, [merge.label, *control])
+        self._end(op.OpSwitch, operands)
+        for case in switch.cases:
+            if starts[case] is not merge:
+                scope = code.open_scope()
+                self._enter(starts[case])
+                self._body(case)
+                if self.is_live:
+                    following = merge if case.following is None else starts[case.following]
+                    self._end(op.OpBranch, [self._edge(following, case.last)])
+                code.close_scope(scope)
+        self._enter(merge)
+
+    def _case_targets(self, switch: Switch, merge: _Target) -> dict[Case, _Target]:
+        """A case that only leaves starts at the merge. The phis there can tell apart only one."""
+        starts: dict[Case, _Target] = {}
+        for chain in switch.chains():
+            case, jump = chain[0], chain[0].last.jump
+            leaves = len(chain) == 1 and (jump is None or jump.target is switch)
+            if leaves and self._gives_no_code(case) and not (merge.labels and merge.phis):
+                self._edge(merge, case.last)
+                starts[case] = merge
+                continue
+            for case in chain:
+                starts[case] = self._target(case.first)
+                self._edge(starts[case], switch.before)
+        return starts
+
     def _loop(self, loop: Loop) -> None:
         code, continuing = self.code, loop.continue_body
         header, merge = self._target(loop.body.first), self._target(loop.after)
@@ -303,7 +361,7 @@ class BodyWriter:
             code.finish(phi, header.results[-1], self._type(phi))
         control = vocabulary.control_words("LoopControl", loop.hints)
         self.loop_merge = [merge.label, next.label, *control]
-        self.loops.append(_Exits(merge, next))
+        self.breaks[loop], self.continues[loop] = merge, next
         scope = code.open_scope()
         last = loop.body.last
         self._body(loop.body, last)
@@ -318,7 +376,6 @@ class BodyWriter:
             code.close_scope(scope)
             self._go_round(continuing, next, header, merge)
         code.close_scope(scope)
-        self.loops.pop()
         self._enter(merge)
 
     def _begin_continue_construct(self, header: _Target, label: int) -> None:

@@ -6,6 +6,7 @@ from typing import Final
 
 from nirkit.backend.spirv import images, memory
 from nirkit.backend.spirv.arithmetic import emit_alu
+from nirkit.backend.spirv.calls import Calls
 from nirkit.backend.spirv.matrices import Matrices
 from nirkit.backend.spirv.pointers import Pointers
 from nirkit.backend.spirv.results import find_forwarded
@@ -14,11 +15,10 @@ from nirkit.backend.spirv.values import Code
 from nirkit.backend.spirv.words import (
     opcode_of,
 )
-from nirkit.ir.core import modes
 from nirkit.ir.core.graph import Instr, Src
 from nirkit.ir.core.instructions import Alu, Call, Deref, Intrinsic, Opaque, SourceOperand, Tex
-from nirkit.ir.core.shader import Function, Variable
-from nirkit.ir.core.types import BOOL, VOID, Image, Pointer, Text, Type, numeric
+from nirkit.ir.core.shader import Function
+from nirkit.ir.core.types import BOOL, Image, Pointer, Text, Type, numeric
 from nirkit.ir.errors import NirError
 from nirkit.ir.ops.intrinsics import BARRIER, COPY_DEREF, LOAD_DEREF, LOAD_PARAM, STORE_DEREF
 from nirkit.ir.spirv import vocabulary
@@ -33,9 +33,9 @@ _INTERPOLATIONS: Final = {ours: name for name, ours in vocabulary.GLSL_INTERPOLA
 class Instructions:
     def __init__(self, code: Code, signatures: dict[Function, Signature]) -> None:
         self.code = code
-        self.signatures = signatures
         self.signature = signatures[code.function]
         self.pointers = Pointers(code)
+        self.calls = Calls(self.pointers, signatures)
         self.matrices = Matrices(self.pointers)
         self.tables = memory.find_tables(code)
         self.results = dict.fromkeys(find_forwarded(code.instrs), 0)  # the ID that each holds
@@ -54,7 +54,7 @@ class Instructions:
         elif isinstance(instr, Tex):
             images.emit_tex(self.pointers, instr)
         elif isinstance(instr, Call):
-            self._call(instr)
+            self.calls.emit(instr)
         else:
             assert isinstance(instr, Opaque)
             self._opaque(instr)
@@ -126,42 +126,6 @@ class Instructions:
                 line=instr.line,
             )
 
-    def _call(self, call: Call) -> None:
-        code, pointers = self.code, self.pointers
-        signature = self.signatures.get(call.callee)
-        if signature is None:
-            raise NirError(f"'{call.callee.name}' has no impl", line=call.line)
-        self.signature.callees[signature] = None
-        operands = [signature.id]
-        borrowed: list[tuple[Deref, int]] = []
-        for src, type in zip(call.srcs, signature.types, strict=True):
-            value = src.value
-            if not isinstance(value, Deref) or not isinstance(type, Pointer):
-                operands.append(code.get(src, kind_of(type)))
-            elif value.type is not type.pointee:
-                raise NirError(f"'{call.callee.name}' takes a {type.pointee.name}", line=call.line)
-            elif type.storage == "Function" and not _is_whole_local(value):
-                borrowed.append(
-                    (value, pointers.local(Variable("", value.type, modes.FUNCTION_TEMP)))
-                )
-                operands.append(borrowed[-1][1])
-            else:
-                operands.append(pointers.get(value))
-        # A part of a variable may not be an argument, so it is copied in and out.
-        bare = code.module.is_bare("Function")
-        for deref, local in borrowed:
-            id, type = memory.load(pointers, deref), deref.type
-            code.effect(
-                op.OpStore,
-                [local, memory.convert(code, id, type, pointers.is_bare(deref), type, bare)],
-            )
-        code.emit(op.OpFunctionCall, VOID, operands)
-        for deref, local in borrowed:
-            if not deref.mode & modes.READ_ONLY:
-                id, type = code.emit(op.OpLoad, deref.type, [local], bare), deref.type
-                id = memory.convert(code, id, type, bare, type, pointers.is_bare(deref))
-                memory.store(pointers, deref, id)
-
     def _opaque(self, instr: Opaque) -> None:
         code, module = self.code, self.code.module
         opcode, type = opcode_of(instr.op), instr.result_type
@@ -213,10 +177,3 @@ class Instructions:
             return images.plain_image(pointers, value, src.user)
         id = images.load_handle(pointers, value, src.user)
         return memory.convert(code, id, value.type, pointers.is_bare(value), type, False)
-
-
-def _is_whole_local(deref: Deref) -> bool:
-    parent = deref.parent
-    while parent is not None and parent.type is deref.type:
-        deref, parent = parent, parent.parent
-    return parent is None and deref.mode == modes.FUNCTION_TEMP

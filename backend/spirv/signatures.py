@@ -1,4 +1,7 @@
-"""The SPIR-V types of a function's parameters. Every function returns void."""
+"""The SPIR-V types of a function's parameters and result.
+
+An aggregate result leaves by value: the parameter that points to it becomes a local, `result_slot`.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +12,7 @@ from nirkit.backend.spirv.words import (
 )
 from nirkit.ir.core.flags import RELAXED
 from nirkit.ir.core.instructions import Deref, Intrinsic
+from nirkit.ir.core.modes import FUNCTION_TEMP
 from nirkit.ir.core.shader import Function, Variable
 from nirkit.ir.core.types import VOID, Pointer, Type, bits_type, pointer
 from nirkit.ir.ops.intrinsics import LOAD_PARAM
@@ -23,6 +27,10 @@ class Signature:
         self.function = function
         self.id = module.new_id()
         self.parameters = [module.new_id() for _ in function.parameters]
+        self.result_slot: Variable | None = None
+        if function.result is not None and function.returns_aggregate:
+            self.result_slot = Variable("", function.result, FUNCTION_TEMP)
+            self.parameters[0] = module.variable(self.result_slot)
         self.types: list[Type] = []
         self.callees: dict[Signature, None] = {}
         self.used: dict[Variable, None] = {}
@@ -46,12 +54,16 @@ class Signature:
                     self.types[index] = _pointer(cast.type, cast.mode)
 
     def write_header(self, module: ModuleWriter, section: list[int]) -> None:
-        void, types = module.type(VOID), [module.type(type) for type in self.types]
+        function, first = self.function, int(self.result_slot is not None)
+        result = module.type(function.result or VOID, module.is_bare("Function"))
+        types = [module.type(type) for type in self.types]
         control = vocabulary.control_words("FunctionControl", self.function.hints)[0]
-        own = module.unique(op.OpTypeFunction, [void, *types])
-        write(section, op.OpFunction, [void, self.id, control, own])
+        own = module.unique(op.OpTypeFunction, [result, *types[first:]])
+        write(section, op.OpFunction, [result, self.id, control, own])
+        if _has_relaxed_result(function):
+            module.decorate(self.id, "RelaxedPrecision")
         module.name(self.id, self.function.name)
-        for index, id in enumerate(self.parameters):
+        for index, id in enumerate(self.parameters[first:], first):
             write(section, op.OpFunctionParameter, [types[index], id])
             module.name(id, self.function.parameters[index].name)
             type = self.types[index]
@@ -61,6 +73,14 @@ class Signature:
                 module.decorate(id, "Aliased")
             if isinstance(type, Pointer) and holds_address(type.pointee):
                 module.decorate(id, "AliasedPointer")
+
+
+def _has_relaxed_result(function: Function) -> bool:
+    if not function.returns_value:
+        return False
+    jumps = [block.jump for block in function.blocks()]
+    relaxed = [jump.flags.bits & RELAXED for jump in jumps if jump is not None and jump.srcs]
+    return bool(relaxed) and all(relaxed)
 
 
 def _pointer(pointee: Type, mode: int) -> Type:
