@@ -1,15 +1,13 @@
-"""Build ifs and loops from a function's tree.
+"""Build ifs, switches and loops from a function's tree.
 
-The IR can leave only its innermost loop. An exit from further out sets a flag, and is passed on
-after each loop in between. Phis and flags are locals until the whole function has been built.
+A jump can leave only its innermost loop or switch. An exit from further out sets a flag, and is
+passed on after each in between. Phis and flags are locals until the whole function has been built.
 """
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirkit.ir.core.flags import NO_FLAGS
-from nirkit.ir.core.graph import If, Instr, Loop
+from nirkit.ir.core.graph import Construct, Instr, Loop
 from nirkit.ir.core.shader import Variable
 from nirkit.ir.core.types import BOOL
 from nirkit.ir.edit.builder import Builder, at_end
@@ -22,37 +20,39 @@ from nirkit.ir.spirv.reader.dispatch import begin_instruction, read_instruction
 from nirkit.ir.spirv.reader.frame import Frame
 from nirkit.ir.spirv.reader.opaque import read_opaque
 from nirkit.ir.spirv.reader.structure import (
-    SHALLOW,
-    Case,
     Code,
+    Dispatch,
     Exit,
     Node,
     Repetition,
     Selection,
-    Switch,
     Target,
 )
 from nirkit.ir.spirv.reader.values import malformed
 
-_LONGEST_ELSE_IF: Final = 16
-
 
 class _Open:
-    """A loop that is being built, the targets that it serves, and those that pass through it."""
+    """A loop or switch being built, the targets that it serves, and those that pass through it."""
 
-    def __init__(self, loop: Loop, targets: list[Target]) -> None:
-        self.loop = loop
+    def __init__(self, construct: Construct, targets: list[Target], outer: _Open | None) -> None:
+        self.construct = construct
+        self.outer = outer
+        self.loop: _Open | None = None if outer is None else outer.loop  # the innermost
+        if isinstance(construct, Loop):
+            self.loop = self
         self.targets = targets
         self.passing: list[Target] = []
 
 
 class ControlBuilder:
-    def __init__(self, frame: Frame, phis: dict[int, Variable]) -> None:
+    def __init__(self, frame: Frame, phis: dict[int, Variable], result_bits: int) -> None:
         self.frame = frame
+        self._result_bits = result_bits  # the flags of each return of a value
+        self._returned: Instr | None = None  # by the latest block
         self.phis = phis
         self.flags: dict[Target, Variable] = {}
         self.needs_repair = False  # whether some path was added that can never be taken
-        self._loops: list[_Open] = []
+        self._open: _Open | None = None
         self._depth = -1
 
     def build(self, nodes: list[Node]) -> None:
@@ -71,7 +71,7 @@ class ControlBuilder:
             elif isinstance(node, Repetition):
                 self._repetition(node)
             else:
-                assert isinstance(node, Switch)
+                assert isinstance(node, Dispatch)
                 self._switch(node)
         self._depth -= 1
 
@@ -94,9 +94,12 @@ class ControlBuilder:
             aggregates.store(frame, frame.deref_var(variable), value)
         if inst[0] == op.OpReturnValue:
             value = frame.value(inst[1])
-            if frame.result is None or frame.result.type is not value.type:
+            if frame.function.result is not value.type:
                 raise malformed(f"%{inst[1]} is not what the function returns")
-            aggregates.store(frame, frame.result, value)
+            if frame.result is not None:
+                aggregates.store(frame, frame.result, value)
+            else:
+                self._returned = frame.mov(frame.lanes_of(value))
         elif inst[0] == op.OpUnreachable:
             frame.jump("unreachable")
         elif inst[0] in (op.OpKill, op.OpTerminateInvocation):
@@ -108,28 +111,42 @@ class ControlBuilder:
 
     def _exit(self, target: Target, raise_flag: bool) -> None:
         frame = self.frame
-        if target.jump == "return" or target in self._loops[-1].targets:
-            frame.jump(target.jump)
+        if target.jump == "return":
+            self._return()
             return
-        inner = self._loops[-1]
+        inner = self._open
+        assert inner is not None
+        for reachable in (inner, inner.loop):
+            if reachable is not None and target in reachable.targets:
+                frame.jump(target.jump, reachable.construct)
+                return
         if target not in self.flags:
             self.flags[target] = frame.function.add_local("", BOOL)
         if target not in inner.passing:
             inner.passing.append(target)
-            _set(at_end(inner.loop.before), self.flags[target], False)
+            _set(at_end(inner.construct.before), self.flags[target], False)
         if raise_flag:
             _set(frame, self.flags[target], True)
-        frame.jump("break")
+        frame.jump("break", inner.construct)
         self.needs_repair = True
+
+    def _return(self) -> None:
+        jump = self.frame.jump("return")
+        if self._returned is not None:
+            jump.add_src(self._returned)
+            jump.flags = jump.flags.with_bits(self._result_bits)
+            self._returned = None
 
     def _begin(self, targets: list[Target]) -> Loop:
         loop = self.frame.begin_loop()
-        self._loops.append(_Open(loop, targets))
+        self._open = _Open(loop, targets, self._open)
         return loop
 
     def _end(self) -> None:
-        frame, inner = self.frame, self._loops.pop()
-        frame.leave(inner.loop)
+        frame, inner = self.frame, self._open
+        assert inner is not None
+        self._open = inner.outer
+        frame.leave(inner.construct)
         for target in inner.passing:
             test = frame.begin_if(frame.load(frame.deref_var(self.flags[target])))
             self._exit(target, False)
@@ -180,68 +197,27 @@ class ControlBuilder:
             self._region(node.continuing, node.back)
         self._end()
 
-    def _switch(self, node: Switch) -> None:
-        frame, chains = self.frame, node.chains
+    def _switch(self, node: Dispatch) -> None:
+        frame = self.frame
         frame.module.current = node.header.terminator
         selector = frame.ssa(node.header.terminator[1])
-        hints = vocabulary.hints_of("SelectionControl", node.header.merge[2:])
-        nested = len(chains) <= _LONGEST_ELSE_IF and self._depth < SHALLOW
-        self._begin_region(node.end)
-        depth = self._depth
-        ifs: list[If] = []
-        for chain in chains:
-            frame.flags = NO_FLAGS
-            if chain is chains[-1] and (nested or len(chains) == 1):
-                self._chain(chain, self._tests(node, selector, chain[:-1]))
-                continue
-            if not nested and len(chain) == 1 and not chain[0].body:
-                continue
-            tests = self._tests(node, selector, chain)
-            construct = frame.begin_if(tests[-1])
-            construct.hints = list(hints)
-            self._chain(chain, tests)
-            if nested:
-                frame.enter(construct.else_body)
-                ifs.append(construct)
-                self._depth += 1
-            else:
-                frame.leave(construct)
-        if ifs:
-            frame.leave(ifs[0])
-        self._depth = depth
-        self._end_region(node.end)
-        self.needs_repair = True
-
-    def _chain(self, chain: list[Case], tests: list[Instr]) -> None:
-        """The cases that fall through each other, where it is known that one of them is chosen."""
-        frame = self.frame
-        for index in range(len(chain) - 1):
-            construct = frame.begin_if(tests[index])
-            self._region(chain[index].body, chain[index + 1].start)
-            frame.leave(construct)
-        self.build(chain[-1].body)
-
-    def _tests(self, node: Switch, selector: Instr, chain: list[Case]) -> list[Instr]:
-        """For each case, whether it or an earlier one of its chain is chosen."""
-        frame = self.frame
-        tests: list[Instr] = []
-        for case in chain:
-            if case.is_default:
-                others = [each for run in node.chains for each in run if each is not case]
-                literals = [literal for each in others for literal in each.literals]
-                test: Instr = frame.alu("inot", self._is_one_of(selector, literals))
-            else:
-                test = self._is_one_of(selector, case.literals)
-            tests.append(frame.alu("ior", tests[-1], test) if tests else test)
-        return tests
-
-    def _is_one_of(self, selector: Instr, literals: list[int]) -> Instr:
-        frame = self.frame
-        found: Instr | None = None
-        for literal in literals:
-            equal = frame.alu("ieq", selector, frame.integer(literal, selector.bit_size))
-            found = equal if found is None else frame.alu("ior", found, equal)
-        return found if found is not None else frame.boolean(False)
+        switch = frame.begin_switch(selector)
+        switch.branch.flags = frame.located
+        switch.hints = vocabulary.hints_of("SelectionControl", node.header.merge[2:])
+        self._open = _Open(switch, [node.end], self._open)
+        mask = (1 << selector.bit_size) - 1  # a small signed literal is sign-extended
+        for chain in node.chains:
+            for case in chain:
+                frame.enter(
+                    switch.add_case([each & mask for each in case.literals], case.is_default)
+                )
+                if case.falls_to is not None:
+                    self._region(case.body, case.falls_to.start)
+                else:
+                    self.build(case.body)
+                    if frame.block.jump is None:
+                        frame.jump("break", switch)
+        self._end()
 
 
 def _set(builder: Builder, flag: Variable, value: bool) -> None:

@@ -116,7 +116,9 @@ def _read_extended(frame: Frame, inst: list[int]) -> None:
 
 def _read_call(frame: Frame, inst: list[int]) -> None:
     signature = frame.module.want(inst[3])
-    result = None if signature.result is VOID else frame.temporary(signature.result, "return_tmp")
+    result = None
+    if signature.function.returns_aggregate:
+        result = frame.temporary(signature.result, "return_tmp")
     arguments: list[Instr] = [] if result is None else [result]
     if len(inst) - 4 != len(signature.parameters):
         raise malformed(f"the call of %{inst[3]} has the wrong number of arguments")
@@ -137,7 +139,9 @@ def _read_call(frame: Frame, inst: list[int]) -> None:
         call.add_src(argument)
     frame.insert(call)
     frame.epoch += 1
-    if result is not None:
+    if call.components:
+        frame.define(inst, call)
+    elif result is not None:
         frame.values[inst[2]] = aggregates.load(frame, result, aggregates.PLAIN, True)
 
 

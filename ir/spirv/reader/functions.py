@@ -34,7 +34,8 @@ def declare_function(module: Module, code: list[list[int]]) -> None:
     function = Function(module.shader, module.names.get(header[2], ""))
     function.hints = vocabulary.hints_of("FunctionControl", header[3:4])
     signature = module.functions[header[2]] = Signature(function, module.type(header[1]), code)
-    if signature.result is not VOID:
+    function.result = None if signature.result is VOID else signature.result
+    if function.returns_aggregate:
         function.parameters.append(Parameter("", 32, 1, signature.result, modes.FUNCTION_TEMP))
     for inst in code:
         if inst[0] == op.OpLabel:
@@ -42,6 +43,10 @@ def declare_function(module: Module, code: list[list[int]]) -> None:
         if inst[0] == op.OpFunctionParameter:
             type = module.type(inst[1])
             signature.parameters.append(type)
+            if not type.components and "Const" in function.hints:
+                # It now reads this argument through a pointer, which only Pure allows.
+                function.hints = [hint for hint in function.hints if hint not in ("Const", "Pure")]
+                function.hints.append("Pure")
             function.parameters.append(_parameter(module.names.get(inst[2], ""), type))
     raise NirError(f"function %{header[2]} has no body: link the module first")
 
@@ -62,8 +67,8 @@ def read_function(module: Module, signature: Signature) -> None:
     _read_parameters(frame, signature)
     phis: dict[int, Variable] = {}
     blocks = _split_blocks(frame, signature.code, phis)
-    builder = ControlBuilder(frame, phis)
-    builder.build(structure(blocks, next(iter(blocks))))
+    builder = ControlBuilder(frame, phis, module.flag_bits.get(signature.code[0][2], 0) & RELAXED)
+    builder.build(structure(blocks, next(iter(blocks)), function.returns_value))
     module.current = signature.code[0]
     for anchor in frame.anchors:
         anchor.remove()
@@ -77,7 +82,7 @@ def read_function(module: Module, signature: Signature) -> None:
 
 def _read_parameters(frame: Frame, signature: Signature) -> None:
     module, index = frame.module, 0
-    if signature.result is not VOID:
+    if frame.function.returns_aggregate:
         result = _fetch(frame, 0)
         assert isinstance(result, Deref)
         frame.result, index = result, 1

@@ -1,7 +1,7 @@
 """From a function's blocks and merge instructions to a tree.
 
 Each branch to the edge of a construct is first an `Exit` from it. Exits that are the last thing
-their construct does are then dropped, so only constructs that keep some need a loop to break from.
+their construct does are then dropped, so only selections that keep some need a loop to break from.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from nirkit.ir.limits import MAX_NESTING
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader.values import malformed
 
-SHALLOW: Final = 64  # up to this depth, nesting is preferred where there is a choice
+_SHALLOW: Final = 64  # up to this depth, nesting is preferred where there is a choice
 
 
 class Node:
@@ -66,30 +66,33 @@ class Repetition(Node):
         self.continuing: list[Node] = []
 
 
-class Case:
+class Alternative:
+    """A case of an OpSwitch."""
+
     def __init__(self, label: int) -> None:
         self.label = label
         self.literals: list[int] = []
         self.is_default = False
         self.start = Target()  # what the case before it falls through to
-        self.falls_to: Case | None = None
+        self.falls_to: Alternative | None = None
         self.body: list[Node] = []
 
 
-class Switch(Node):
+class Dispatch(Node):
     """`chains` are runs of cases that fall through; the default's comes last."""
 
     def __init__(self, header: Code) -> None:
         self.header = header
         self.end = Target()
-        self.chains: list[list[Case]] = []
+        self.chains: list[list[Alternative]] = []
 
 
-def structure(blocks: dict[int, Code], entry: int) -> list[Node]:
+def structure(blocks: dict[int, Code], entry: int, returns_value: bool) -> list[Node]:
     walk = _Walk(blocks)
     nodes: list[Node] = []
     walk.follow(entry, nodes, walk.returning)
-    _drop_last_exits(nodes, walk.returning)
+    if not returns_value:
+        _drop_last_exits(nodes, walk.returning)
     return nodes
 
 
@@ -110,7 +113,7 @@ def _drop_last_exits(nodes: list[Node], target: Target) -> None:
         if isinstance(last, Selection):
             _drop_last_exits(last.arms[0], target)
             _drop_last_exits(last.arms[1], target)
-        elif isinstance(last, Switch):
+        elif isinstance(last, Dispatch):
             for chain in last.chains:
                 _drop_last_exits(chain[-1].body, target)
 
@@ -120,8 +123,8 @@ class _Walk:
         self.blocks = blocks
         self.targets: dict[int, Target] = {}  # the edges of the constructs that we are in
         self.returning = Target("return")
-        self.cases: dict[Target, Case] = {}
-        self.falling: list[Case] = []  # the cases that have just been branched to
+        self.cases: dict[Target, Alternative] = {}
+        self.falling: list[Alternative] = []  # the cases that have just been branched to
         self.depth = -1
 
     def follow(self, label: int, nodes: list[Node], end: Target, entered: bool = False) -> None:
@@ -158,8 +161,7 @@ class _Walk:
         """Add the block and its terminator. Returns the label to go on from, or -1."""
         terminator = block.terminator
         opcode = terminator[0]
-        is_silent = opcode in (op.OpBranch, op.OpReturn)
-        if block.instructions or block.outgoing or not is_silent:
+        if block.instructions or block.outgoing or opcode not in (op.OpBranch, op.OpReturn):
             nodes.append(block)
         if opcode == op.OpBranch:
             return terminator[1]
@@ -233,11 +235,11 @@ class _Walk:
         nodes.append(node)
         for index in (0, 1):
             target = self.targets.get(labels[index])
-            if target is not None and target is not end:
+            if target is not None and target is not end and target not in self.cases:
                 node.arms[index].append(self._exit(target))
                 return labels[1 - index]
         for index in (0, 1):
-            if self.targets.get(labels[index]) is end and self.depth >= SHALLOW:
+            if self.targets.get(labels[index]) is end and self.depth >= _SHALLOW:
                 node.arms[index].append(self._exit(end))
                 return labels[1 - index]
         for index in (0, 1):
@@ -263,7 +265,7 @@ class _Walk:
     def _switch(self, header: Code, nodes: list[Node]) -> int:
         if not header.merge or header.merge[0] != op.OpSelectionMerge:
             raise _unstructured(header.label)
-        node, merge = Switch(header), header.merge[1]
+        node, merge = Dispatch(header), header.merge[1]
         nodes.append(node)
         outer = self._bind(merge, node.end)
         cases = _cases(header)
@@ -281,7 +283,7 @@ class _Walk:
         node.chains = _chains(cases)
         return merge if node.end.reached else -1
 
-    def _case(self, case: Case, end: Target) -> None:
+    def _case(self, case: Alternative, end: Target) -> None:
         is_own = case.start in self.cases
         if is_own:
             del self.targets[case.label]
@@ -307,24 +309,24 @@ class _Walk:
             self.targets[label] = outer
 
 
-def _cases(header: Code) -> list[Case]:
+def _cases(header: Code) -> list[Alternative]:
     """One for each label, the default first."""
     words, width = header.terminator, header.selector_words
-    default = Case(words[2])
+    default = Alternative(words[2])
     default.is_default = True
     cases = {default.label: default}
     for position in range(3, len(words), width + 1):
         label = words[position + width]
         if label not in cases:
-            cases[label] = Case(label)
+            cases[label] = Alternative(label)
         high = words[position + 1] if width == 2 else 0
         cases[label].literals.append(words[position] | high << 32)
     return list(cases.values())
 
 
-def _chains(cases: list[Case]) -> list[list[Case]]:
-    chains: list[list[Case]] = []
-    last: list[Case] = []
+def _chains(cases: list[Alternative]) -> list[list[Alternative]]:
+    chains: list[list[Alternative]] = []
+    last: list[Alternative] = []
     for first in cases:
         if not first.start.reached:
             chain, has_default = [first], first.is_default
