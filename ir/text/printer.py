@@ -10,6 +10,7 @@ from typing import Final
 
 from nirkit.ir.core.graph import Block, Body, Case, Choice, If, Instr, successors
 from nirkit.ir.core.shader import Environment, Function, Shader
+from nirkit.ir.core.stages import Stages
 from nirkit.ir.core.types import Decoration, Word
 from nirkit.ir.text.names import quote, spell
 from nirkit.ir.text.vocabulary import MODE_KEYS, VERSION
@@ -40,7 +41,11 @@ def print_shader(shader: Shader, names: dict[Function, ValueNames] | None = None
         header.append(f"{key}: {value if _PLAIN_INFO.fullmatch(value) else quote(value)}")
     for function in shader.functions:
         speller.function(function)
-    lines = [variable_line(speller, each, shader.stage, False) for each in shader.variables]
+    stages, lines = Stages(shader), []
+    for variable in shader.variables:
+        # A built-in's slot is read back by the header's stage; a numbered one reads alike in all.
+        stage = shader.stage if variable.builtin or variable.slot else stages.of(variable)
+        lines.append(variable_line(speller, variable, stage, False))
     for entry in shader.entry_points:
         is_alone = len(shader.entry_points) == 1
         keys = _mode_keys(entry.modes) if is_alone else []

@@ -12,6 +12,7 @@ from nirkit.ir.core import modes
 from nirkit.ir.core.instructions import Deref, Intrinsic
 from nirkit.ir.core.shader import Shader, Variable
 from nirkit.ir.core.slots import builtin_name, location_name, slot_name
+from nirkit.ir.core.stages import Stages
 from nirkit.ir.core.types import Array, Declaration, Matrix, Numeric, Struct, Type, without_arrays
 from nirkit.ir.edit.builder import Builder, before
 from nirkit.ir.errors import NirError
@@ -37,18 +38,15 @@ _LOADS: Final = {
     modes.UNIFORM: "load_uniform",
 }
 _MAX_SLOTS: Final = (1 << 31) - 1  # an offset is a signed 32-bit number
-_FLAT_STAGES: Final = ("vertex", "fragment", "compute")
+_FLAT_STAGES: Final = ("vertex", "fragment", "compute", "none")
 
 
 @shader_pass("lower-io", "Turn input, output and uniform derefs into slot offsets.")
 def lower_io(shader: Shader, context: Context) -> bool:
-    wanted = modes.UNIFORM
-    if all([entry.stage in _FLAT_STAGES for entry in shader.entry_points]):
-        wanted |= modes.SHADER_IN | modes.SHADER_OUT
-    wanted &= ~_modes_with_offsets(shader)
+    wanted, stages = ~_modes_with_offsets(shader), Stages(shader)
     progress = False
     for mode in _LOADS:
-        if mode & wanted and _lower_mode(shader, mode):
+        if mode & wanted and _lower_mode(shader, mode, stages):
             progress = True
     return progress
 
@@ -63,11 +61,18 @@ def _modes_with_offsets(shader: Shader) -> int:
     return found
 
 
-def _lower_mode(shader: Shader, mode: int) -> bool:
+def _has_slots(mode: int, stages: list[str]) -> bool:
+    return mode == modes.UNIFORM or all([stage in _FLAT_STAGES for stage in stages])
+
+
+def _lower_mode(shader: Shader, mode: int, stages: Stages) -> bool:
     progress = False
     found: list[Intrinsic] = []
     plain = {each for each in shader.variables if each.mode == mode and is_plain(each.type)}
+    plain = {each for each in plain if _has_slots(mode, stages.all_of(each))}
     for function in shader.functions:
+        if not _has_slots(mode, stages.all_of(function)):
+            continue
         progress |= expand_copies(function, mode)
         progress |= lower_dynamic_lanes(function, mode)
         found += [access for access in accesses(function, mode) if _can_lower(access, plain)]
@@ -80,7 +85,7 @@ def _lower_mode(shader: Shader, mode: int) -> bool:
             if start > _MAX_SLOTS:
                 raise NirError(f"'{variable.name}' ends past the limit of {_MAX_SLOTS:,} slots")
     for access in found:
-        _lower(access, slots, shader.stage)
+        _lower(access, slots, stages)
     return progress or bool(found)
 
 
@@ -113,7 +118,7 @@ class _Slots:
         return self._starts[type]
 
 
-def _lower(access: Intrinsic, slots: _Slots, stage: str) -> None:
+def _lower(access: Intrinsic, slots: _Slots, stages: Stages) -> None:
     builder, deref = before(access), access.deref()
     path = deref.path()
     variable = path[0].variable
@@ -130,7 +135,7 @@ def _lower(access: Intrinsic, slots: _Slots, stage: str) -> None:
     is_load, bits = access.info is LOAD_DEREF, stored_bits(deref.type.bit_size)
     indices = {"base": str(base), "component": str(max(holder.component, 0) + lane)}
     indices["dest_type" if is_load else "src_type"] = f"{deref.type.base}{bits}"
-    location = _location(variable, holder, stage)
+    location = _location(variable, holder, stages.of(variable))
     if location:
         indices["io location"] = f"{location} slots={slots.count(holder.type)}"
     if is_load:

@@ -13,6 +13,7 @@ from nirkit.ir.core.graph import Block, Body, Choice, Construct, Instr, Loop, Ph
 from nirkit.ir.core.instructions import Alu, Call, Deref, Intrinsic, Opaque
 from nirkit.ir.core.shader import CONTROL_FLOW, Function, Shader, Variable
 from nirkit.ir.core.slots import builtin_name, location_name, slot_name
+from nirkit.ir.core.stages import Stages
 from nirkit.ir.core.types import Array, Struct, Type, without_arrays
 from nirkit.ir.ops.effects import read_modes
 from nirkit.ir.ops.intrinsics import COPY_DEREF, LOAD_PARAM, LOADS, STORES
@@ -45,7 +46,9 @@ def propagate_invariant(shader: Shader, context: Context) -> bool:
             marker.mark_callers(function)
     outputs = [variable for variable, _ in marked if variable.mode == modes.SHADER_OUT]
     if marker.lowered_outputs:
-        marker.mark_lowered_outputs({s for each in outputs for s in _slots_of(each, shader.stage)})
+        stages = Stages(shader)
+        slots = {slot for each in outputs for slot in _slots_of(each, stages.of(each))}
+        marker.mark_lowered_outputs(slots)
     return marker.run()
 
 

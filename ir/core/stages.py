@@ -1,0 +1,38 @@
+"""The stage belongs to an entry point. These say which stages a function or a variable serves."""
+
+from __future__ import annotations
+
+from nirkit.ir.core.instructions import Call, Deref
+from nirkit.ir.core.shader import EntryPoint, Function, Shader, Variable
+
+
+class Stages:
+    """What no entry point reaches counts as the first one's."""
+
+    def __init__(self, shader: Shader) -> None:
+        self._usual = [shader.stage]
+        self._stages: dict[Function | Variable, list[str]] = {}
+        if any([entry.stage != shader.stage for entry in shader.entry_points]):
+            for entry in shader.entry_points:
+                self._note_reach(entry)
+
+    def all_of(self, used: Function | Variable) -> list[str]:
+        """In the order of the entry points that call, list or use it."""
+        return self._stages.get(used, self._usual)
+
+    def of(self, used: Function | Variable) -> str:
+        return self.all_of(used)[0]
+
+    def _note_reach(self, entry: EntryPoint) -> None:
+        pending: list[Function | Variable] = [entry.function, *entry.interface]
+        while pending:
+            used = pending.pop()
+            stages = self._stages.setdefault(used, [])
+            if entry.stage in stages:
+                continue
+            stages.append(entry.stage)
+            for instr in used.instructions() if isinstance(used, Function) else []:
+                if isinstance(instr, Call):
+                    pending.append(instr.callee)
+                elif isinstance(instr, Deref) and instr.variable is not None:
+                    pending.append(instr.variable)
