@@ -32,7 +32,9 @@ class Index(Generic[T]):
         self._values: dict[str, T] = {}
 
     def of(self, indices: dict[str, str]) -> T:
-        text = indices.get(self.key, self.absent)
+        return self.value(indices.get(self.key, self.absent))
+
+    def value(self, text: str) -> T:
         if text not in self._values:
             if len(self._values) > _MOST_REMEMBERED:
                 return self.read(text)
@@ -144,4 +146,4 @@ class IoSlotIndex(Index[IoSlot]):
         return " ".join([word for word in words if word])
 
     def unread(self, text: str) -> str:
-        return " ".join(self.read(text).unknown)
+        return " ".join(self.value(text).unknown)

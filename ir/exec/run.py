@@ -10,10 +10,8 @@ import numpy as np
 from nirkit.ir.core.shader import EntryPoint, Function, Shader
 from nirkit.ir.errors import NirError
 from nirkit.ir.exec.batch import Batch, Settings
+from nirkit.ir.exec.concrete.machine import ConcreteMachine
 from nirkit.ir.exec.errors import Unsupported
-from nirkit.ir.exec.execution.intrinsics import initialize_outputs
-from nirkit.ir.exec.execution.machine import Machine, Plan
-from nirkit.ir.exec.execution.state import State
 from nirkit.ir.exec.interface.grid import Grid, Launch
 from nirkit.ir.exec.interface.inputs import Inputs
 from nirkit.ir.exec.interface.ports import Ports, given_inputs
@@ -21,6 +19,7 @@ from nirkit.ir.exec.interface.resources import Resources
 from nirkit.ir.exec.interface.slots import Key
 from nirkit.ir.exec.numbers.arrays import Array
 from nirkit.ir.exec.numbers.word import Word
+from nirkit.ir.exec.walker import Plan, Walker
 
 # "none" is a hand-written test that names no stage.
 STAGES: Final = ("vertex", "tess_eval", "geometry", "fragment", "compute", "none")
@@ -81,19 +80,19 @@ def run(
             batch = Batch(ids, active, settings)
             batch.helpers = padding
             ports = Ports(resources, grid, given, batch, positions)
-            state = State(shader, resources, grid, batch, ports)
-            initialize_outputs(state)
-            Machine(state, plans).run(entry.function, [])
-            _collect(result, state, np.flatnonzero(~padding))
+            machine = ConcreteMachine(shader, resources, grid, batch, ports)
+            machine.initialize_outputs()
+            Walker(machine, plans).run(entry.function, [])
+            _collect(result, machine, np.flatnonzero(~padding))
     return result
 
 
-def _collect(result: Result, state: State, real: Array) -> None:
-    batch, ports, ids = state.batch, state.ports, state.batch.ids[real]
+def _collect(result: Result, machine: ConcreteMachine, real: Array) -> None:
+    batch, ports, ids = machine.batch, machine.ports, machine.batch.ids[real]
     result.discarded[ids] = batch.discarded[real]
     result.dropped[ids] = batch.dropped[real]
-    result.emitted[ids] = state.emitted[real]
-    result.steps = max(result.steps, state.steps)
+    result.emitted[ids] = machine.emitted[real]
+    result.steps = max(result.steps, machine.steps)
     result.interacted |= batch.interacted
     result.raced |= batch.raced
     result.output_types |= ports.types

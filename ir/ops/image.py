@@ -29,11 +29,10 @@ _UNBOUND: Final = "the image is not bound"
 
 
 def _load(sparse: bool, m: Machine, op: Intrinsic, *place: Any) -> Vector:
-    texel, outside = m.texel(*place)
-    channels = m.only_where(~outside, lambda: m.load(texel, op))
+    texel, outside = m.texel(op, *place)
+    channels = m.only_where(~outside, lambda: m.load(texel, op, op.components - sparse))
     zero = channels[0].constant(0)
-    channels = [select(outside, zero, channel) for channel in channels]
-    return [*channels[:-1], zero] if sparse else channels
+    return [select(outside, zero, channel) for channel in channels] + [zero] * sparse
 
 
 for _name, _sparse, _doc in (
@@ -64,13 +63,13 @@ def image_deref_store(
     m: Machine, op: Intrinsic, image: Pointer, coord: Vector, sample: Bits, value: Vector, lod: Bits
 ) -> None:
     """Write a texel; outside the image, nothing."""
-    texel, outside = m.texel(image, coord, sample, lod)
+    texel, outside = m.texel(op, image, coord, sample, lod)
     m.only_where(~outside, lambda: m.store(texel, value, op))
 
 
 define_atomics(
     "image_deref_atomic",
-    lambda m, op, image, coord, sample: m.texel(image, coord, sample, sample.constant(0))[0],
+    lambda m, op, image, coord, sample: m.texel(op, image, coord, sample, sample.constant(0))[0],
     _TEXEL,
     _IMAGE,
     reads=modes.IMAGE,

@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core import modes
+from nirkit.ir.core.instructions import Intrinsic, Tex
 from nirkit.ir.core.op_info import CONVERGENT as CONVERGENT
 from nirkit.ir.core.op_info import ENDS as ENDS
 from nirkit.ir.core.op_info import HAS_ACCESS as HAS_ACCESS
@@ -26,6 +27,7 @@ from nirkit.ir.ops import (  # noqa: F401 (importing a topic defines its intrins
     variables,
 )
 from nirkit.ir.ops.define import DEFINED
+from nirkit.ir.ops.texture import texture_op
 
 INTRINSICS: Final[dict[str, OpInfo]] = DEFINED
 
@@ -47,3 +49,20 @@ def unknown_intrinsic(name: str) -> OpInfo:
 
 def intrinsic_named(name: str) -> OpInfo:
     return INTRINSICS.get(name) or unknown_intrinsic(name)
+
+
+def unread_part(instr: Intrinsic | Tex) -> str:
+    """An index or a texture's source that is set, although the entry has no meaning for it.
+
+    Whatever runs the instruction or emits code for it must refuse unless this is empty.
+    """
+    if isinstance(instr, Intrinsic):
+        info = INTRINSICS.get(instr.info.name) if instr.indices else None
+        return "" if info is None else info.unread(instr.indices)
+    info = texture_op(instr.op)
+    if not info.known:
+        return ""
+    for role in instr.roles:
+        if role not in info.sources:
+            return f"a {role}"
+    return info.unread(instr.indices)

@@ -36,8 +36,8 @@ class Machine(Protocol):
     def stage(self) -> str: ...
 
     # Values.
-    def compute(self, op: Opcode, sources: Sequence[Vector], exact: bool = False) -> Vector:
-        """An ALU operation. Unless it is `exact`, a rewrite may round it differently."""
+    def compute(self, op: Opcode, sources: Sequence[Vector], flags: int = 0) -> Vector:
+        """An ALU operation, with the bits of an instruction's flags."""
 
     def undefined(self, bits: int) -> Bits: ...
     def argument(self, index: int) -> Vector | Pointer:
@@ -47,7 +47,9 @@ class Machine(Protocol):
         """The error to raise for something that has no model."""
 
     # Memory. An access through a pointer that is out of range is undefined behaviour.
-    def load(self, pointer: Pointer, op: Intrinsic) -> Vector: ...
+    def load(self, pointer: Pointer, op: Intrinsic, lanes: int = 0) -> Vector:
+        """`lanes` says how many to read, if that is not all of the result's."""
+
     def store(self, pointer: Pointer, value: Vector, op: Intrinsic) -> None: ...
     def copy(self, target: Pointer, source: Pointer) -> None:
         """Read all of `source`, and then write it."""
@@ -106,7 +108,9 @@ class Machine(Protocol):
         """What `value` is in another invocation."""
 
     # Images and textures.
-    def texel(self, image: Pointer, at: Vector, sample: Bits, level: Bits) -> tuple[Pointer, Bits]:
+    def texel(
+        self, op: Intrinsic, image: Pointer, at: Vector, sample: Bits, level: Bits
+    ) -> tuple[Pointer, Bits]:
         """A storage image's texel, and whether it is outside the image and so out of range."""
 
     def texture(self, index: int, element: Bits, op: Tex) -> Pointer:

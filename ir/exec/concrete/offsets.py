@@ -1,0 +1,124 @@
+"""Where byte offsets point: the same places as the derefs that they replace."""
+
+from __future__ import annotations
+
+from typing import Final
+
+import numpy as np
+
+from nirkit.ir.core import modes
+from nirkit.ir.core.graph import Instr, Phi, Src
+from nirkit.ir.core.instructions import Alu, Intrinsic, Tex
+from nirkit.ir.core.types import UINT, Numeric
+from nirkit.ir.exec.concrete.derefs import Derefs
+from nirkit.ir.exec.concrete.invocations import ORIGIN, as_lane
+from nirkit.ir.exec.interface.resources import ELEMENTS
+from nirkit.ir.exec.numbers.arrays import Array
+from nirkit.ir.exec.numbers.word import Word
+from nirkit.ir.exec.storage.layout import BUFFER_SPACING, Shape, repeated
+from nirkit.ir.exec.storage.pointer import Pointer, Space
+from nirkit.ir.ops.domain import Bits
+from nirkit.ir.ops.indices import SRC_TYPE
+from nirkit.ir.ops.intrinsics import STORE_DEREF
+
+_SHARED_SIZE_IF_UNSTATED: Final = 1 << 15
+_ANY_SIZE: Final = BUFFER_SPACING // 2  # the buffer itself says how much of that it has
+
+
+def spaced_lanes(stride: int) -> Shape:
+    """The shape of a vector that has no type, but only a distance between its lanes."""
+    return repeated(UINT, Shape(UINT, 1, 1), 1, stride)
+
+
+def moved_value(op: Intrinsic) -> Instr:
+    """What is loaded or stored."""
+    return op if op.components else op.srcs[op.info.data].value
+
+
+def _start(space: Space, address: Array, name: str, size: int = _ANY_SIZE) -> Pointer:
+    return Pointer(space, Shape(UINT, size, 1), address, name)
+
+
+class Offsets(Derefs):
+    def region(self, mode: int) -> Pointer:
+        heap = self.resources.heap
+        if mode == modes.PUSH_CONST:
+            address = ORIGIN + self.resources.descriptor(mode, 0, 0) * BUFFER_SPACING
+            return _start(heap, address, "the push constants")
+        if mode == modes.SHARED:
+            size = self._stated_size("shared_size", _SHARED_SIZE_IF_UNSTATED)
+            return _start(heap, self.workgroup_memory("shared", size), "shared memory", size)
+        size = self._stated_size("scratch_size", _ANY_SIZE)
+        return _start(self._scratch, ORIGIN, "scratch memory", size)
+
+    def _stated_size(self, key: str, otherwise: int) -> int:
+        stated = self.shader.info.get(key, "")
+        return int(stated) if stated.isdecimal() else otherwise
+
+    def buffer(self, mode: int, descriptor: Bits) -> Pointer:
+        resources, which = self.resources, descriptor.term
+        numbers = np.where(which.bound() > 0, 0, which.data.astype(np.int64))
+        for index, mask in self.batch.cases(numbers):
+            if index < ELEMENTS:
+                number = np.array([resources.descriptor(mode, 0, index)])
+                numbers = number if len(numbers) == 1 else np.where(mask, number, numbers)
+        pointer = _start(resources.heap, numbers * BUFFER_SPACING, "the buffer")
+        return pointer.unless_uncertain(which)
+
+    def at_offset(self, start: Pointer, offset: Bits, op: Intrinsic) -> Pointer:
+        distance, value = offset.term.integers(), moved_value(op)
+        step = value.bit_size // 8 or 4
+        bad = (distance < 0) | (distance > start.shape.size - value.components * step)
+        bad = bad | (offset.term.bound() > 0)
+        pointer = start.moved(np.where(bad, 0, distance), spaced_lanes(step))
+        if bad.any():
+            example = np.broadcast_to(distance, self.batch.count)[np.argmax(bad & self.batch.mask)]
+            pointer.invalidate(bad, f"offset {example} of {start.name}")
+        if op.components and start.space is self.resources.heap:
+            self._settle_types(pointer, op)
+        return pointer
+
+    def _settle_types(self, pointer: Pointer, load: Intrinsic) -> None:
+        """How a value is first used decides how a buffer that nothing declares is seeded there."""
+        for number, mask in self.batch.cases(pointer.offset // BUFFER_SPACING):
+            if self.resources.heap.buffer(number).untyped:
+                starts = np.broadcast_to(pointer.offset % BUFFER_SPACING, mask.shape)[mask]
+                offsets = starts[:, None] + np.arange(load.components) * pointer.shape.stride
+                self.resources.settle_types(number, offsets.ravel(), not _is_read_as_float(load))
+
+    def buffer_size(self, start: Pointer, bits: int) -> Bits:
+        size = Word.of(self.resources.heap.sizes(self.batch, start.offset), bits)
+        return as_lane(start.unless_invalid(self.batch, size))
+
+    def descriptor(self, mode: int, descriptor_set: int, binding: int) -> Bits:
+        return as_lane(Word.constant(self.resources.descriptor(mode, descriptor_set, binding), 32))
+
+    def descriptor_element(self, descriptor: Bits, index: Bits, bits: int) -> Bits:
+        first, element = descriptor.term, index.term
+        within = (first.integers() + element.integers()) % ELEMENTS
+        number = Word.of(first.integers() // ELEMENTS * ELEMENTS + within, bits)
+        return as_lane(number.undefined_where(first.bound() + element.bound() > 0))
+
+
+def _is_read_as_float(load: Instr) -> bool:
+    pending, seen = [load], {load}
+    while pending:
+        for use in pending.pop().uses():
+            kind = _type_wanted(use)
+            if kind == "float":
+                return True
+            if kind == "any" and use.user not in seen:
+                seen.add(use.user)
+                pending.append(use.user)
+    return False
+
+
+def _type_wanted(use: Src) -> str:
+    """Empty if the user does not say, and "any" if it passes the value on."""
+    user = use.user
+    if isinstance(user, Alu):
+        return user.op.source_types[user.srcs.index(use)]
+    if isinstance(user, Intrinsic):
+        target = user.deref().type if user.info is STORE_DEREF else None
+        return target.base if isinstance(target, Numeric) else user[SRC_TYPE][0]
+    return "any" if isinstance(user, Phi) else "float" if isinstance(user, Tex) else ""
