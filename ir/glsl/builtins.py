@@ -77,3 +77,17 @@ OUTPUTS = {
     "geom": _VARYINGS,
     "frag": {"gl_FragColor": "vec4", "gl_FragData": "vec4[]"},
 }
+
+# Each stage declares only the old varyings that it uses. To agree all the same, they lie at fixed
+# distances from the end of the shader's own.
+VARYING_OFFSETS = {
+    "gl_FrontColor": 0,
+    "gl_Color": 0,
+    "gl_FrontSecondaryColor": 1,
+    "gl_SecondaryColor": 1,
+    "gl_FogFragCoord": 2,
+    "gl_TexCoord": 3,
+    "gl_BackColor": 3 + MAX_SIZED_BY_USE,
+    "gl_BackSecondaryColor": 4 + MAX_SIZED_BY_USE,
+    "gl_ClipVertex": 5 + MAX_SIZED_BY_USE,
+}

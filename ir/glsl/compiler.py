@@ -1,34 +1,48 @@
-"""Compile GLSL to SPIR-V with glslangValidator, for the environment that the source needs.
+"""Compile GLSL to SPIR-V with glslangValidator.
 
-Only glslang knows what a source needs, so we try one environment after another. When none takes
-it, the error comes from the one that read furthest: the others stopped at a difference of dialect.
+Vulkan source goes to glslang as it is. OpenGL source is preprocessed by glslang, upgraded to core
+GLSL, compiled, and given the locations and bindings that it lacks.
 """
 
-import os
 import re
-import subprocess
-import sys
 import tempfile
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from nirkit.ir.errors import NirError
 from nirkit.ir.glsl import shader_test
+from nirkit.ir.glsl.dialect import is_for_opengl
+from nirkit.ir.glsl.glslang import Glslang, Position, text_number
+from nirkit.ir.glsl.module import Module, string_of
+from nirkit.ir.glsl.numbering import renumber
+from nirkit.ir.glsl.preprocess import Preprocessed, preprocess
+from nirkit.ir.glsl.snapshot import included_names
 from nirkit.ir.glsl.source import Source, read_source
 from nirkit.ir.glsl.stages import STAGES, stage_of_file
-from nirkit.ir.glsl.upgrade import PREFIX, restore_names, upgrade
+from nirkit.ir.glsl.tokens import Tokens
+from nirkit.ir.glsl.upgrade import upgrade
+from nirkit.ir.spirv.khronos import op
 
 _VULKAN = ["vulkan1.0", "vulkan1.1", "vulkan1.2", "vulkan1.3"]
-_NEEDS_NEWER_SPIRV = re.compile(r"requires SPIR-V 1|targeted SPIR-V version")
-_ERROR = re.compile(r"^ERROR: (?:(.+?):(\d+): )?(?:'(.*?)' : )?(.*?)\s*$", re.MULTILINE)
-_NOT_AN_ERROR = re.compile(r"compilation terminated|\d+ compilation errors")
-_MAX_ERRORS = 5
+_SAME_SPIRV = {"vulkan1.4": "vulkan1.3"}  # glslang 12 does not know the name
+_ASKS_FOR_NEWER_SPIRV = re.compile(r"(?i)SPIR-?V[ _]?(version )?1[._]\d|targeted SPIR-V version")
+# glslang declares these even in a version of SPIR-V that is too old for them.
+_OLDEST_VULKAN_FOR = {
+    "SPV_KHR_vulkan_memory_model": "vulkan1.1",
+    "SPV_KHR_workgroup_memory_explicit_layout": "vulkan1.2",
+    "SPV_KHR_ray_tracing": "vulkan1.2",
+    "SPV_EXT_mesh_shader": "vulkan1.2",
+    "GroupNonUniform": "vulkan1.1",
+}
+_GROUP_NON_UNIFORM = 61  # the capability that every subgroup feature implies
 
 
 class Compiled(NamedTuple):
+    """`includes` were read. `header_states` is that of a `Snapshot`."""
+
     spirv: bytes
     includes: list[str]
+    header_states: Mapping[str, str]
 
 
 def compile_glsl(
@@ -41,7 +55,7 @@ def compile_glsl(
     target_env: str = "",
 ) -> Compiled:
     """Compile a GLSL source, or one stage of a `.shader_test`. `entry` is the name to give main."""
-    if shader_test.is_shader_test(text):
+    if not stage_of_file(path) and shader_test.is_shader_test(text):
         stage, sources = shader_test.stage_sources(text, stage)
         target_env = target_env or "opengl"
     else:
@@ -49,78 +63,93 @@ def compile_glsl(
     if stage not in STAGES:
         raise NirError("the file's name does not say its stage; give one, as in -stage frag", path)
 
-    flags = ["-S", stage, *(f"-D{define}" for define in defines if define)]
-    flags += [f"-I{folder or '.'}" for folder in (os.path.dirname(path), *include_folders)]
-    if entry:
-        flags += ["-e", entry, "--source-entrypoint", "main"]
-    failures = []
-    for environments in [[target_env]] if target_env else _likely_environments(sources[0]):
-        for environment in environments:
-            outcome = _run_glslang(sources, stage, environment, flags)
-            if isinstance(outcome, Compiled):
-                return outcome
-            failure = _diagnostic(outcome, text, path)
-            if not _NEEDS_NEWER_SPIRV.search(outcome):
-                break
-        failures.append(failure)
-    raise max(failures, key=lambda error: error.line or sys.maxsize)
+    with tempfile.TemporaryDirectory(prefix="nirkit-") as scratch:
+        glslang = Glslang(text, path, stage, include_folders, scratch)
+        compiler = _Compiler(glslang, sources, entry, defines)
+        if not target_env:
+            spirv, includes = compiler.for_its_own_api()
+        elif target_env == "opengl":
+            spirv, includes = compiler.for_opengl()
+        else:
+            spirv, includes = compiler.for_vulkan([_SAME_SPIRV.get(target_env, target_env)])
+        return Compiled(spirv, includes, glslang.snapshot.states)
 
 
-def _likely_environments(source: Source) -> list[list[str]]:
-    is_es = source.profile == "es"
-    if source.version < (310 if is_es else 140) or source.profile == "compatibility":
-        return [["opengl"]]
-    return [_VULKAN, ["opengl"]] if is_es or source.version >= 400 else [["opengl"], _VULKAN]
+class _Compiler:
+    """Each `for_` method gives a module and the headers that went into it."""
 
+    def __init__(
+        self, glslang: Glslang, sources: list[Source], entry: str, defines: Sequence[str]
+    ) -> None:
+        self._glslang = glslang
+        self._sources = sources
+        self._defines = [f"-D{define}" for define in defines if define]
+        self._entry = ["-e", entry, "--source-entrypoint", "main"] if entry else []
+        self._preprocessed: list[Preprocessed] = []
 
-def _run_glslang(
-    sources: list[Source], stage: str, environment: str, flags: list[str]
-) -> Compiled | str:
-    """The module, or else glslang's log, in which the main source has no file name."""
-    if environment == "opengl":
-        sources = [upgrade(source, stage) for source in sources]
-        flags = [*flags, "--auto-map-locations", "--auto-map-bindings"]
-    with tempfile.TemporaryDirectory() as folder:
-        inputs = [os.path.join(folder, f"{PREFIX}{index}") for index in range(len(sources))]
-        for name, source in zip(inputs, sources, strict=True):
-            Path(name).write_text(source.text(), encoding="utf-8")
-        module, depfile = Path(folder, PREFIX + "spv"), Path(folder, PREFIX + "d")
-        command = ["glslangValidator", "--target-env", environment, *flags]
-        command += ["-o", str(module), "--depfile", str(depfile), *inputs]
+    def for_its_own_api(self) -> tuple[bytes, list[str]]:
+        is_opengl = is_for_opengl(self._sources[0], lambda: self._preprocess()[0].source.body)
         try:
-            result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
-        except FileNotFoundError:
-            raise NirError(
-                "reading GLSL needs the program glslangValidator, which is not on PATH; install "
-                "glslang-tools (Debian, Ubuntu), glslang (Homebrew, conda-forge) or the Vulkan SDK"
-            ) from None
-        if result.returncode == 0 and module.exists():
-            includes = [name for name in _prerequisites(depfile) if PREFIX not in name]
-            return Compiled(restore_names(module.read_bytes()), includes)
-    log = (result.stdout + result.stderr).decode(errors="replace")
-    log = re.sub(rf"{re.escape(os.path.join(folder, PREFIX))}\d+", "0", log).replace(PREFIX, "")
-    return log if result.returncode > 0 else f"it stopped with status {result.returncode}\n{log}"
+            return self.for_opengl() if is_opengl else self.for_vulkan(_VULKAN)
+        except NirError as error:
+            error.notes += self._advice(error, is_opengl)
+            raise
+
+    def for_vulkan(self, environments: Sequence[str]) -> tuple[bytes, list[str]]:
+        """For the first of `environments` whose SPIR-V has the source's features."""
+        texts = [source.text(bool(included_names(source.body))) for source in self._sources]
+        environment, *newer = environments
+        try:
+            flags = ["--target-env", environment, *self._defines, *self._entry]
+            spirv, includes = self._glslang.compile(texts, flags)
+            _check_features(spirv, environment)
+        except NirError as error:
+            if newer and _ASKS_FOR_NEWER_SPIRV.search("\n".join([error.message, *error.notes])):
+                return self.for_vulkan(newer)
+            raise
+        return spirv, includes
+
+    def for_opengl(self) -> tuple[bytes, list[str]]:
+        parts = self._preprocess()
+        sources = [upgrade(part.source, self._glslang.stage) for part in parts]
+
+        def origin(position: Position) -> Position:
+            number, line = text_number(position[0]), position[1]
+            origins = [] if number is None else parts[number].origins
+            return origins[min(line, len(origins)) - 1] if origins and line else position
+
+        flags = ["--target-env", "opengl", "--auto-map-locations", "--auto-map-bindings"]
+        texts = [source.text(may_include=False) for source in sources]
+        module = Module(self._glslang.compile(texts, [*flags, *self._entry], origin)[0])
+        declarations = [each for source in sources for each in Tokens(source.body).declarations()]
+        renumber(module, self._glslang.stage, declarations)
+        module.restore_names()
+        return module.binary(), sorted({name for part in parts for name in part.includes})
+
+    def _preprocess(self) -> list[Preprocessed]:
+        if not self._preprocessed:
+            self._preprocessed = [
+                preprocess(self._glslang, source, self._defines) for source in self._sources
+            ]
+        return self._preprocessed
+
+    def _advice(self, error: NirError, was_opengl: bool) -> list[str]:
+        """Name the flag for the other API, if that one accepts the source or reads further."""
+        try:
+            _ = self.for_vulkan(_VULKAN) if was_opengl else self.for_opengl()
+            outcome = "accepts it"
+        except NirError as other:
+            if other.path != error.path or not 0 < error.line < other.line:
+                return []
+            outcome = "gets past this error"
+        api, flag = ("OpenGL", _VULKAN[-1]) if was_opengl else ("Vulkan", "opengl")
+        return [f"note: the source was compiled for {api}; -target-env {flag} {outcome}"]
 
 
-def _prerequisites(depfile: Path) -> list[str]:
-    words = re.findall(r"(?:\\.|\S)+", os.fsdecode(depfile.read_bytes()))[1:]
-    return [os.path.normpath(re.sub(r"\\(.)|\$(\$)", r"\1\2", word)) for word in words]
-
-
-def _diagnostic(log: str, text: str, path: str) -> NirError:
-    """glslang's first error in our form, with the next few as notes."""
-    errors = []
-    for file, number, token, reason in _ERROR.findall(log):
-        if _NOT_AN_ERROR.search(reason):
-            continue
-        line, is_included = int(number or 0), bool(file) and not file.isdigit()
-        excerpt = "" if is_included else "".join(text.split("\n")[line - 1 : line])
-        message = f"'{token}': {reason.strip()}" if token.strip() else reason.strip()
-        place = os.path.normpath(file) if is_included else path
-        errors.append(NirError(message, place, line, max(excerpt.find(token), 0) + 1, excerpt))
-    if not errors:
-        return NirError(f"glslangValidator failed: {log.strip()}", path)
-    if errors[0].line:  # linking then fails too, only because nothing was compiled
-        errors = [error for error in errors if error.line]
-    errors[0].notes += [str(error) for error in errors[1:_MAX_ERRORS]]
-    return errors[0]
+def _check_features(spirv: bytes, environment: str) -> None:
+    module = Module(spirv)
+    features = [string_of(each[1:]) for each in module.having(op.OpExtension)]
+    features += ["GroupNonUniform"] * ([op.OpCapability, _GROUP_NON_UNIFORM] in module.instructions)
+    for feature in features:
+        if environment < (needed := _OLDEST_VULKAN_FOR.get(feature, "")):
+            raise NirError(f"the targeted SPIR-V version lacks {feature}; it needs {needed}")

@@ -3,8 +3,9 @@
 import re
 from typing import NamedTuple
 
-_COMMENT = re.compile(r"//(?:\\\n|[^\n])*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_VERSION = re.compile(r"^[ \t]*#[ \t]*version[ \t]+(\d{1,4})\b[ \t]*(\w*)", re.MULTILINE)
+COMMENT = r"//.*|/\*(?s:.)*?(?:\*/|\Z)"  # matched only to step over it
+_COMMENT_OR_VERSION = re.compile(rf"{COMMENT}|#[ \t]*version[ \t]+(\d{{1,4}})\b[ \t]*(\w*)")
+INCLUDE_EXTENSION = "#extension GL_GOOGLE_include_directive : enable"
 
 
 class Source(NamedTuple):
@@ -13,29 +14,23 @@ class Source(NamedTuple):
     body: str
     version: int
     profile: str
-    preamble: tuple[str, ...] = ()
 
-    def text(self) -> str:
-        lines = [f"#version {self.version} {self.profile}", *self.preamble]
-        if re.search(r"#[ \t]*include\b", self.body):
-            lines.append("#extension GL_GOOGLE_include_directive : enable")
-        # Before 3.30, `#line` numbers the line that it stands on rather than the next one.
-        lines.append(f"#line {int(self.version >= 330 or self.profile == 'es')}")
-        return "\n".join([*lines, self.body, ""])
+    @property
+    def line_bias(self) -> int:
+        """Before 3.30, `#line` numbers the line that it stands on rather than the next one."""
+        return int(self.version < 330 and self.profile != "es")
+
+    def text(self, may_include: bool) -> str:
+        lines = [f"#version {self.version} {self.profile if self.version >= 150 else ''}"]
+        lines += [INCLUDE_EXTENSION] * may_include
+        return "\n".join([*lines, f"#line {1 - self.line_bias}", self.body, ""])
 
 
 def read_source(text: str, version: int = 110, profile: str = "") -> Source:
     """`version` and `profile` apply if the text has no `#version`."""
-    body = _COMMENT.sub(_blanked, text)
-    if found := _VERSION.search(body):
-        version, profile = int(found[1]), found[2]
-        body = body[: found.start()] + body[found.end() :]
-    return Source(body, version, "es" if version == 100 else profile)
-
-
-def _blanked(comment: re.Match[str]) -> str:
-    """Only a comment's line breaks are left, so that a directive goes on past them."""
-    breaks = comment[0].count("\n")
-    if comment[0].startswith("/*") and not comment[0].endswith("*/"):
-        return comment[0]  # for glslang to report
-    return "/*" + "\n" * breaks + "*/" if breaks else " "
+    for found in _COMMENT_OR_VERSION.finditer(text):
+        if found[1]:
+            version, profile = int(found[1]), found[2]
+            text = text[: found.start()] + text[found.end() :]
+            break
+    return Source(text, version, "es" if version == 100 else profile)

@@ -1,68 +1,66 @@
-"""Rewrite old desktop and ES GLSL, word by word, into core GLSL that glslang takes for OpenGL.
+"""Rewrite preprocessed desktop and ES GLSL, token by token, into the core GLSL that glslang takes.
 
-No line is added to the body or removed, so errors keep the user's line numbers. A name that core
-GLSL forbids (`gl_Vertex`, or a variable called `sample`) is compiled under a prefix, which
-`restore_names` takes off again in the SPIR-V.
+No line is added to the body or removed, so errors can be traced to the user's lines. A name that
+core GLSL forbids (`gl_Vertex`, or a variable called `sample`) is compiled under a prefix, which is
+taken off again in the SPIR-V.
 """
 
 import re
-import struct
 
 from nirkit.ir.glsl import builtins
+from nirkit.ir.glsl.extensions import NOW_CORE
+from nirkit.ir.glsl.glslang import PREFIX
 from nirkit.ir.glsl.source import Source
-from nirkit.ir.spirv.khronos import op
-
-PREFIX = "nirkit0_"  # exactly two SPIR-V words
+from nirkit.ir.glsl.tokens import Tokens, is_basic_type
 
 _CORE_VERSION = 450
-_OLDEST_FOR_SPIRV = 330
-_TOKEN = re.compile(r"\w+|[()]")
-_TYPE = r"(?:void|bool|u?int|float|[biu]?vec\d|mat\d(?:x\d)?|[iu]?sampler\w+)"
+_SHAPE = r"(?:[123]D|Cube|Buffer)(?:Rect|Array)?"
 _OLD_SAMPLING = re.compile(
-    r"(texture|shadow)(?:[123]D|Cube)(?:Rect|Array)?(Proj)?(Lod|Grad)?(Offset)?(ARB|EXT)?"
+    rf"(texture|shadow|texelFetch|textureSize){_SHAPE}(Proj)?(Lod|Grad)?(Offset)?(ARB|EXT|OES)?"
 )
-_LATER_KEYWORDS = """
-    active atomic_uint buffer case centroid coherent common filter flat layout noperspective
-    partition patch precise readonly resource restrict sample shared smooth subroutine superp
-    writeonly""".split()
-_SAMPLING_FUNCTIONS = [f"texture{p}{lod}" for p in ("", "Proj") for lod in ("", "Lod", "Grad")]
-_EXTENSIONS_NOW_CORE = """
-    GL_ARB_compatibility GL_ARB_draw_buffers GL_ARB_draw_instanced GL_EXT_draw_buffers
-    GL_EXT_frag_depth GL_EXT_gpu_shader4 GL_EXT_shader_texture_lod GL_EXT_shadow_samplers
-    GL_EXT_texture_array GL_OES_standard_derivatives GL_OES_texture_3D""".split()
-_SYNONYMS = {"gl_FragDepthEXT": "gl_FragDepth", "gl_InstanceIDARB": "gl_InstanceID"}
+_NEW_SAMPLING = re.compile(r"(texture(Proj)?(Lod|Grad)?|texelFetch)(Offset)?|textureSize")
+_LATER_QUALIFIERS = frozenset(
+    """active buffer centroid coherent common filter flat invariant noperspective partition patch
+    precise readonly resource restrict sample shared smooth superp writeonly""".split()
+)
+_LATER_KEYWORDS = _LATER_QUALIFIERS | {"atomic_uint", "case", "layout", "subroutine"}
+_SYNONYMS = {
+    "attribute": "in",
+    "gl_FragDepthEXT": "gl_FragDepth",
+    "gl_InstanceIDARB": "gl_InstanceID",
+    **{name: str(value) for name, value in builtins.CONSTANTS.items()},
+}
 
 
 def upgrade(source: Source, stage: str) -> Source:
+    tokens = Tokens(source.body)
+    _expand_ftransform(tokens)
+    tokens = Tokens(tokens.text())
+    declarations = _builtin_declarations(tokens, stage)
+    _hide_own_names(tokens, source.version)
+    _rename(tokens, stage)
+    if stage == "frag":
+        _drop_invariance_of_inputs(tokens)
+    _modernise_sampling(tokens)
+    # After the directives, since `#pragma STDGL invariant(all)` reaches only what follows it.
+    code = (index for index, word in enumerate(tokens.words) if word and word[0] != "#")
+    if (first := next(code, None)) is not None:
+        tokens.words[first] = " ".join([*declarations.values(), tokens.words[first]])
     body = re.sub(
-        r"\bftransform\s*\(\s*\)",
-        lambda call: "(gl_ModelViewProjectionMatrix * gl_Vertex)" + "\n" * call[0].count("\n"),
-        source.body,
+        r"\bgl_\w+", lambda name: PREFIX * (name[0] in declarations) + name[0], tokens.text()
     )
-    body = re.sub(rf"#[ \t]*extension[ \t]+({'|'.join(_EXTENSIONS_NOW_CORE)})\b.*", "", body)
-    words = set(_TOKEN.findall(body))
-    is_old = source.version < _OLDEST_FOR_SPIRV or source.profile == "es"
-
-    macros = [*_EXTENSIONS_NOW_CORE, *(["GL_ES"] if source.profile == "es" else [])]
-    macros = [name for name in macros if name in words]
-    declarations = _declarations(body, words, stage)
-    hidden = [*macros, *declarations, *(_own_names(body, words, source.version) if is_old else [])]
-    renames = {
-        "attribute": "in",
-        "varying": "in" if stage == "frag" else "out",
-        "__VERSION__": str(source.version),
-        **_SYNONYMS,
-        **{name: str(value) for name, value in builtins.CONSTANTS.items()},
-        **{name: PREFIX + name for name in hidden},
-    }
-    preamble = [f"#define {PREFIX}{name} 1" for name in macros]
-    preamble += [_renamed(line, renames) for line in declarations.values() if line]
-    version = _CORE_VERSION if is_old else source.version
-    return Source(_renamed(body, renames), version, "core", tuple(preamble))
+    return Source(body, max(source.version, _CORE_VERSION), "core")
 
 
-def _declarations(body: str, words: set[str], stage: str) -> dict[str, str]:
-    """The old built-ins in use, each with its declaration; none if the shader has its own."""
+def _expand_ftransform(tokens: Tokens) -> None:
+    for index, word in enumerate(tokens.words):
+        if word == "ftransform" and tokens.words[index + 1 : index + 3] == ["(", ")"]:
+            tokens.words[index : index + 2] = ["", "(gl_ModelViewProjectionMatrix * gl_Vertex"]
+
+
+def _builtin_declarations(tokens: Tokens, stage: str) -> dict[str, str]:
+    """The old built-ins in use, each with its declaration; empty if the shader has its own."""
+    words = set(tokens.words)
     variables = {
         name: (qualifier, type_)
         for qualifier, table in (
@@ -79,66 +77,85 @@ def _declarations(body: str, words: set[str], stage: str) -> dict[str, str]:
         for name, members in builtins.STRUCTS.items()
         if name in types
     }
+    redeclared = {tokens.words[index] for index in tokens.declared()}
     for name, (qualifier, type_) in variables.items():
-        sized = type_.replace("[]", f"[{_length_in_use(name, body)}]")
-        is_redeclared = re.search(rf"\b{_TYPE}\s+{name}\b", body)
-        found[name] = "" if is_redeclared else f"{qualifier} {sized} {name};"
+        if type_.endswith("[]"):
+            type_ = type_.replace("[]", f"[{_length_in_use(name, tokens)}]")
+        found[name] = "" if name in redeclared else f"{qualifier} {type_} {name};"
     return found
 
 
-def _length_in_use(array: str, body: str) -> int:
-    indices = re.findall(rf"\b{array}\b\s*(?:\[\s*(\d)\s*\])?", body)
-    return 1 + max(map(int, indices)) if all(indices) else builtins.MAX_SIZED_BY_USE
+def _length_in_use(array: str, tokens: Tokens) -> int:
+    uses = [at for at, word in enumerate(tokens.words) if word == array]
+    indices = [re.fullmatch(r"\[(\d)\]", "".join(tokens.words[at + 1 : at + 4])) for at in uses]
+    return max(int(index[1]) + 1 if index else builtins.MAX_SIZED_BY_USE for index in indices)
 
 
-def _own_names(body: str, words: set[str], version: int) -> list[str]:
-    """The shader's names that mean something else in core GLSL."""
-    candidates = _LATER_KEYWORDS + (_SAMPLING_FUNCTIONS if version < 130 else [])
-    return [
+def _hide_own_names(tokens: Tokens, version: int) -> None:
+    """Prefix the shader's names that mean something else in core GLSL."""
+    declared = list(tokens.declared())
+    functions = {tokens.words[index] for index in declared if tokens.at(index + 1) == "("}
+    own: set[str] = set()
+    in_layout: set[int] = set()
+    if version < _CORE_VERSION:
+        names = {tokens.words[index] for index in declared}
+        own = {name for name in names if name in _LATER_KEYWORDS or is_basic_type(name)}
+        for index, word in enumerate(tokens.words):
+            following = tokens.at(index + 1)
+            if word == "layout" and following == "(" and word not in own:
+                in_layout.update(range(index, tokens.closer(index + 1)))
+            elif word in _LATER_QUALIFIERS and index not in in_layout:
+                # As in `vec4 a, sample;`. The exception is `layout(std430) buffer;`.
+                if not following.isidentifier() and tokens.at(index - 1) != ")":
+                    own.add(word)
+    # From 1.30 on, the shader's own `texture` is one more overload of the built-in one.
+    own.update(
         name
-        for name in candidates
-        if name in words and re.search(rf"\b{_TYPE}\s+{name}\b|\b{name}\s*[=;.\[]", body)
-    ]
+        for name in functions
+        if _OLD_SAMPLING.fullmatch(name) or (version < 130 and _NEW_SAMPLING.fullmatch(name))
+    )
+    for index, word in enumerate(tokens.words):
+        is_variable = tokens.at(index + 1) != "(" and _NEW_SAMPLING.fullmatch(word)
+        if is_variable or (word in own and index not in in_layout):
+            tokens.words[index] = PREFIX + word
 
 
-def _renamed(text: str, renames: dict[str, str]) -> str:
-    closers: list[str] = []  # what each open parenthesis will be closed with
-    next_closer = ")"
-
-    def replace(token: re.Match[str]) -> str:
-        nonlocal next_closer
-        word = token[0]
-        if word == "(":
-            closers.append(next_closer)
-            next_closer = ")"
-        elif word == ")" and closers:
-            return closers.pop()
-        elif old := _OLD_SAMPLING.fullmatch(word):
-            function = "texture" + "".join(part or "" for part in old.group(2, 3, 4))
-            if old[1] == "shadow" and old[5] != "EXT":  # these gave a luminance, not a float
-                next_closer = ")), 1.0)"
-                return f"vec4(vec3({function}"
-            return function
-        return renames.get(word, word)
-
-    return _TOKEN.sub(replace, text)
+def _rename(tokens: Tokens, stage: str) -> None:
+    words = tokens.words
+    for index, word in enumerate(words):
+        following = tokens.at(index + 1)
+        if word == "varying":
+            words[index] = "" if following in ("in", "out") else "in" if stage == "frag" else "out"
+        elif word == "unsigned" and following == "int":
+            words[index : index + 2] = ["", "uint"]
+        elif word.startswith("#extension ") and word.split()[1] in NOW_CORE:
+            words[index] = ""
+        else:
+            words[index] = _SYNONYMS.get(word, word)
 
 
-def restore_names(module: bytes) -> bytes:
-    """glslang's output, with `PREFIX` taken off the names of IDs and members."""
-    prefix = PREFIX.encode()
-    if prefix not in module:
-        return module
-    name_offsets = {op.OpName: 8, op.OpMemberName: 12}
-    position = 20
-    parts = [module[:position]]
-    while position < len(module):
-        [head] = struct.unpack_from("=I", module, position)
-        instruction = module[position : position + 4 * (head >> 16)]
-        position += len(instruction)
-        offset = name_offsets.get(head & 0xFFFF)
-        if offset and instruction.startswith(prefix, offset):
-            shorter = struct.pack("=I", head - (len(prefix) // 4 << 16))
-            instruction = shorter + instruction[4:offset] + instruction[offset + len(prefix) :]
-        parts.append(instruction)
-    return b"".join(parts)
+def _modernise_sampling(tokens: Tokens) -> None:
+    luminances = []  # the old shadow lookups gave a vector, and the new ones give a float
+    for index, word in enumerate(tokens.words):
+        old = _OLD_SAMPLING.fullmatch(word)
+        if old and tokens.at(index + 1) == "(":
+            variant = "".join(filter(None, old.group(2, 3, 4)))
+            tokens.words[index] = old[1].replace("shadow", "texture") + variant
+            if old[1] == "shadow" and old[5] != "EXT":
+                luminances.append((index, tokens.closer(index + 1)))
+    for start, end in luminances:
+        tokens.words[start] = f"vec4(vec3({tokens.words[start]}"
+        tokens.words[end] += "), 1.0)"
+
+
+def _drop_invariance_of_inputs(tokens: Tokens) -> None:
+    """Old GLSL repeats an output's `invariant` on the input that matches it. Core forbids that."""
+    inputs = {*builtins.INPUTS["frag"], "gl_FragCoord", "gl_PointCoord", "gl_FrontFacing"}
+    for each in list(tokens.declarations()):
+        if each.storage == "in":
+            inputs.update(each.words)
+            for index in each.span:
+                if tokens.words[index] == "invariant":
+                    tokens.words[index] = ""
+        elif not each.storage and inputs.issuperset(each.words[1:]):
+            tokens.words[each.span.start : each.span.stop] = [""] * len(each.span)

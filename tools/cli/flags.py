@@ -45,8 +45,8 @@ TargetEnv = Annotated[
         "-target-env",
         metavar="ENV",
         show_default=False,
-        help="Compile GLSL for vulkan1.0 to vulkan1.3, or opengl. By default, for the first of "
-        "them that takes the source.",
+        help="Compile GLSL for vulkan1.0 to vulkan1.4, or opengl. By default, the source's "
+        "version and declarations decide.",
     ),
 ]
 

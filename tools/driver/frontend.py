@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from nirkit.ir.errors import NirError
@@ -15,7 +15,7 @@ from nirkit.tools.driver.usage import UsageError
 if TYPE_CHECKING:
     from nirkit.ir.core.shader import Shader
 
-_ENVIRONMENTS = ["vulkan1.0", "vulkan1.1", "vulkan1.2", "vulkan1.3", "opengl"]
+_ENVIRONMENTS = [*(f"vulkan1.{minor}" for minor in range(5)), "opengl"]
 _LOOKS_LIKE_NIR = r"(?m)^.{0,80}\bMESA_SHADER_|^[ \t]*(impl|decl_var|nir_version)\b"
 _LOOKS_LIKE_VEC4 = r"(?m)^[ \t]*vec4_version:"
 _LOOKS_LIKE_GLSL = r"(?m)^[ \t]*#[ \t]*version\b|\bvoid\s+main\b|^\[require\]"
@@ -43,11 +43,12 @@ class Import(NamedTuple):
 
 
 class Input(NamedTuple):
-    """A file's content. `includes` are the files that went into it, if it came from GLSL."""
+    """A file's content. If it came from GLSL, the other fields are those of `Compiled`."""
 
     path: str
     data: bytes
     includes: Sequence[str] = ()
+    header_states: Mapping[str, str] = {}
 
 
 def is_glsl(source: Input) -> bool:

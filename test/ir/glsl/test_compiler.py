@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from nirkit.ir.errors import NirError
 from nirkit.ir.glsl.compiler import compile_glsl
-from support.toolchain import disassemble, validate
+from support.glsl import listing, outputs, refusal
+from support.toolchain import disassemble
 
 MODERN = "#version 450\nlayout(location = 0) out vec4 colour;\n"
 SHADER_TEST = """[require]
@@ -24,20 +24,8 @@ draw rect -1 -1 2 2
 """
 
 
-def listing(text, path, env="opengl4.5", **options):
-    module = compile_glsl(text, path, **options).spirv
-    validate(module, env)
-    return disassemble(module)
-
-
 def names(text):
     return set(re.findall(r'Op(?:Member)?Name .*"(\w+)', text))
-
-
-def refusal(text, path, **options):
-    with pytest.raises(NirError) as caught:
-        compile_glsl(text, path, **options)
-    return str(caught.value)
 
 
 def test_vulkan_source_with_a_macro_and_an_entry_name():
@@ -47,22 +35,59 @@ def test_vulkan_source_with_a_macro_and_an_entry_name():
     assert "OriginUpperLeft" in text and "%float 7" in text
 
 
-def test_a_loose_uniform_makes_it_opengl():
-    source = MODERN + "uniform vec4 tint; void main() { colour = tint; }"
-    assert "OriginLowerLeft" in listing(source, "a.frag")
-    assert "outside a block" in refusal(source, "a.frag", target_env="vulkan1.0")
-
-
 @pytest.mark.parametrize(
     ("path", "extension", "statement", "version"),
     [
         ("a.comp", "GL_KHR_shader_subgroup_basic", "subgroupElect();", "1.3"),
+        ("a.comp", "GL_KHR_shader_subgroup_basic", "uint size = gl_SubgroupSize;", "1.3"),
         ("a.rgen", "GL_EXT_ray_tracing", "uvec3 id = gl_LaunchIDEXT;", "1.5"),
     ],
 )
 def test_the_version_is_raised_as_far_as_needed(path, extension, statement, version):
     source = f"#version 460\n#extension {extension} : require\nvoid main() {{ {statement} }}"
     assert f"Version: {version}" in listing(source, path, "vulkan1.2")
+
+
+SHARED_BLOCK = """#version 460
+#extension GL_EXT_shared_memory_block : require
+shared S { uint x; };
+layout(binding = 1) buffer B { uint a; };
+void main() { x = a; barrier(); a = x; }"""
+MEMORY_MODEL = """#version 460
+#pragma use_vulkan_memory_model
+#extension GL_KHR_memory_scope_semantics : require
+layout(binding = 1) coherent buffer B { uint a; };
+void main() { a++; }"""
+
+
+@pytest.mark.parametrize(("source", "version"), [(SHARED_BLOCK, "1.5"), (MEMORY_MODEL, "1.3")])
+def test_only_a_version_that_was_not_asked_for_is_raised(source, version):
+    assert f"Version: {version}" in listing(source, "a.comp", "vulkan1.2")
+    assert "SPIR-V" in refusal(source, "a.comp", target_env="vulkan1.0")
+
+
+def test_vulkan_1_4():
+    assert "Version: 1.6" in listing(MEMORY_MODEL, "a.comp", "vulkan1.3", target_env="vulkan1.4")
+
+
+@pytest.mark.parametrize("env", ["vulkan1.0", "opengl"])
+def test_a_string_may_look_like_a_comment(env):
+    strings = ["a /* b */ c %d", "http://x attribute %d"]
+    calls = "".join(f'debugPrintfEXT("{each}", 1);\n' for each in strings)
+    source = f"#version 450\n#extension GL_EXT_debug_printf : require\nvoid main() {{\n{calls}}}"
+    text = disassemble(compile_glsl(source, "a.comp", target_env=env).spirv)
+    assert re.findall('OpString "(.*)"', text) == strings
+
+
+@pytest.mark.parametrize(("version", "expected"), [("330", 2), ("120", 2), ("300 es", 1)])
+def test_a_backslash_continues_a_comment_only_where_the_version_says_so(version, expected):
+    source = f"""#version {version}
+    out highp vec4 o;
+    void main() {{
+        o = vec4(1.0); // C:\\shaders\\
+        o = vec4(2.0);
+    }}"""
+    assert outputs(source)["o"] == [expected] * 4
 
 
 def test_includes_are_found_and_listed(tmp_path):
@@ -74,14 +99,12 @@ def test_includes_are_found_and_listed(tmp_path):
     arguments = {"path": str(tmp_path / "a.frag"), "include_folders": [str(far.parent)]}
     assert sorted(compile_glsl(source, **arguments).includes) == [str(far), str(near)]
     far.write_text("\nconst float K = nothing;\n")
-    assert refusal(source, **arguments).startswith(f"{far}:2:1: error: 'nothing': undeclared")
+    assert refusal(source, **arguments).startswith(f"{far}:2:17: error: 'nothing': undeclared")
 
 
 @pytest.mark.parametrize("version", ["100", "120", "150", "300 es", "330", "450"])
 def test_errors_give_the_users_line(version):
-    source = (
-        f"/* a\nb */\n#version {version}\nuniform vec4 u;\nvoid main() {{\n  vec4 v = oops;\n}}"
-    )
+    source = f"/* a\nb */\n#version {version}\nvec4 u;\nvoid main() {{\n  vec4 v = oops;\n}}"
     assert refusal(source, "a.vert").splitlines()[:3] == [
         "a.vert:6:12: error: 'oops': undeclared identifier",
         "  vec4 v = oops;",
