@@ -4,7 +4,7 @@ from nirkit.tools.cli import flags
 from nirkit.tools.cli.command import tool
 from nirkit.tools.cli.shaders import read_shader
 from nirkit.tools.driver.codegen import check_target, generate
-from nirkit.tools.driver.files import write_output
+from nirkit.tools.driver.files import refuse_to_replace, write_output
 from nirkit.tools.driver.plugins import load_plugins
 
 
@@ -23,4 +23,5 @@ def main(
     """Write a SPIR-V binary or vec4 assembly for a shader that nir-lower has prepared."""
     load_plugins(plugins)
     check_target(target)
+    refuse_to_replace(output, [source, *(plugins or ())])
     write_output(output, generate(read_shader(source), target, registers))

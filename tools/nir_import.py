@@ -9,8 +9,14 @@ from nirkit.tools.cli import flags
 from nirkit.tools.cli.command import tool
 from nirkit.tools.cli.shaders import write_shader
 from nirkit.tools.driver import report
-from nirkit.tools.driver.files import display_name, make_folder, names_a_folder, read_bytes
-from nirkit.tools.driver.frontend import Import, Input, load_shaders
+from nirkit.tools.driver.files import (
+    display_name,
+    make_folder,
+    names_a_folder,
+    read_bytes,
+    refuse_to_replace,
+)
+from nirkit.tools.driver.frontend import Import, Input, load_shaders, without_glsl
 
 Exact = Annotated[
     bool, typer.Option("-exact", help="Keep matrix products whole, for nir-opt -exact.")
@@ -42,13 +48,16 @@ def main(
     """
     options = Import(stage, entry, defines or (), include_folders or (), target_env, exact)
     options.check()
-    shaders = load_shaders(Input(display_name(source), read_bytes(source)), options, index or 0)
+    given = without_glsl(Input(display_name(source), read_bytes(source)), options)
+    shaders = load_shaders(given, options, index or 0)
     if names_a_folder(output):
         make_folder(output)
         stem = "stdin" if source == "-" else os.path.basename(source)
         for number, shader in enumerate(shaders, index or 1):
             write_shader(os.path.join(output, f"{stem}.{number}.nir"), shader)
         return
+    keeps_all = source.endswith(".nir") and not (index or stage)
+    refuse_to_replace(output, given.includes if keeps_all else [source, *given.includes])
     write_shader(output, *shaders)
     if len(shaders) > 1:
         report.show(

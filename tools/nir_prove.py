@@ -15,7 +15,14 @@ from nirkit.passes.rules.library import builtin_files, load_rules, rules_from_by
 from nirkit.passes.rules.model import Rule
 from nirkit.tools.cli.command import tool
 from nirkit.tools.cli.shaders import write_shader
-from nirkit.tools.driver.files import display_name, make_folder, read_bytes, read_text, write_output
+from nirkit.tools.driver.files import (
+    display_name,
+    make_folder,
+    read_bytes,
+    read_text,
+    refuse_to_replace,
+    write_output,
+)
 from nirkit.tools.driver.usage import UsageError
 
 Rules = Annotated[
@@ -66,6 +73,7 @@ def main(
         raise UsageError("-bits takes 1, 8, 16, 32 or 64")
     if mesa and not source:
         raise UsageError("-mesa needs the path of nir_opt_algebraic.py")
+    refuse_to_replace(output, [source])
     if not all(map(importlib.util.find_spec, ("bitwuzla", "z3"))):
         raise NirError("the solvers are not installed; they are nirkit's extra `prove`")
     from nirkit.passes.prove import prover, report

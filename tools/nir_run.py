@@ -12,7 +12,13 @@ from typer import Option
 from nirkit.ir.errors import NirError, warn
 from nirkit.tools.cli import flags
 from nirkit.tools.cli.command import tool
-from nirkit.tools.driver.files import display_name, read_bytes, read_text, write_output
+from nirkit.tools.driver.files import (
+    display_name,
+    read_bytes,
+    read_text,
+    refuse_to_replace,
+    write_output,
+)
 from nirkit.tools.driver.usage import UsageError
 
 if TYPE_CHECKING:
@@ -72,6 +78,7 @@ def main(
     as_hex: Annotated[bool, Option("-hex", help="Print the bits of each number.")] = False,
 ) -> None:
     """Execute a shader, and print its outputs and what it wrote to buffers."""
+    refuse_to_replace(output, [source])
     is_picture = output.lower().endswith(".png")
     width, height = _counts("-size", size or (_PICTURE_SIZE if is_picture else "2x2"), 2, 2)
     x, y, z = _counts("-groups", groups, 1, 3)

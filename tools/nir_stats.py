@@ -11,7 +11,7 @@ from nirkit.tools.cli import flags
 from nirkit.tools.cli.command import tool
 from nirkit.tools.driver import report
 from nirkit.tools.driver.executors import collect_last_shader
-from nirkit.tools.driver.files import display_name, write_output
+from nirkit.tools.driver.files import display_name, refuse_to_replace, write_output
 from nirkit.tools.driver.folders import find_files
 from nirkit.tools.stats import comparison
 from nirkit.tools.stats.counts import count_file
@@ -35,6 +35,7 @@ def main(
     worst: Worst = 5,
 ) -> None:
     """Count what is in .nir, SPIR-V or vec4 assembly; or report who was helped and hurt."""
+    refuse_to_replace(output, [before, after or before])
     unread: list[str] = []
     old = _count(before, unread)
     if after is None:

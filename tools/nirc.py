@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
+from nirkit.ir.errors import NirError
 from nirkit.tools.cli import flags
 from nirkit.tools.cli.batch import Batch
 from nirkit.tools.cli.command import tool
 from nirkit.tools.driver.codegen import output_suffix
 from nirkit.tools.driver.executors import Executor, InProcess, ProcessPool
 from nirkit.tools.driver.files import make_folder, names_a_folder
-from nirkit.tools.driver.folders import output_name, plan_folder
+from nirkit.tools.driver.folders import Task, output_name, plan_folder
 from nirkit.tools.driver.frontend import Import
 from nirkit.tools.driver.job import Settings
 from nirkit.tools.driver.optimization import Optimization
@@ -79,7 +80,7 @@ def main(
         plugins or (),
     )
     settings.reading.check()
-    settings.new_context()  # so that a wrong flag is reported once, and not for each shader
+    context = settings.new_context()  # so that a wrong flag is reported once, not for each shader
     if depfiles and "-" in (source, output):
         raise UsageError("-MD needs a named input and -o FILE")
     plan = _plan(source, output, settings)
@@ -91,9 +92,11 @@ def main(
     batch = Batch(plan, settings, cache, depfiles, is_folder=os.path.isdir(source))
     if not batch.run(_executor(min(jobs, len(plan)), scheduler)):
         raise typer.Exit(1)
+    if unused := sorted(context.spec_values.keys() - batch.spec_ids):
+        raise NirError(f"no shader here has a specialisation constant with the ID {unused[0]}")
 
 
-def _plan(source: str, output: str, settings: Settings) -> list[tuple[str, str]]:
+def _plan(source: str, output: str, settings: Settings) -> list[Task]:
     suffix = output_suffix(settings.target)
     if os.path.isdir(source):
         if output == "-" or os.path.isfile(output):
@@ -102,7 +105,7 @@ def _plan(source: str, output: str, settings: Settings) -> list[tuple[str, str]]
     if source != "-" and names_a_folder(output):
         make_folder(output)
         output = os.path.join(output, output_name(os.path.basename(source), suffix))
-    return [(source, output)]
+    return [Task(source, output)]
 
 
 def _executor(processes: int, scheduler: str | None) -> Executor:

@@ -147,8 +147,12 @@ def test_the_cache_notices_every_change(capsys):
 
 
 def test_only_in_a_folder_may_a_shader_lack_a_specialisation_constant(capsys):
-    assert nirc("-verify -spec-const 1=3.0 -spec-const 7=1 in -o out") == 0
-    assert result_of("out/deep/a.spv") == 16
+    Path("in/b.spv").write_bytes(compile_glsl(MODULE.replace("constant_id = 1", "constant_id = 7")))
+    for _ in ("compiled", "from the cache"):
+        assert nirc("-verify -spec-const 1=3.0 -spec-const 7=1 -cache cache in -o out") == 0
+        assert nirc("-spec-const 1=3.0 -spec-const 8=1 -cache cache in -o other") == 1
+        assert "specialisation constant with the ID 8" in capsys.readouterr().err
+    assert (result_of("out/deep/a.spv"), result_of("out/b.spv")) == (16, 6)
     assert nirc("-spec-const 7=1 in/deep/a.spv -o a.spv") == 1
     assert "no specialisation constant 7" in capsys.readouterr().err
 

@@ -14,7 +14,15 @@ from nirkit.ir.errors import NirError
 from nirkit.tools.driver import report
 from nirkit.tools.driver.depfile import depfile
 from nirkit.tools.driver.executors import Executor
-from nirkit.tools.driver.files import display_name, make_folder, read_bytes, write_output
+from nirkit.tools.driver.files import (
+    display_name,
+    is_spirv,
+    make_folder,
+    read_bytes,
+    refuse_to_replace,
+    write_output,
+)
+from nirkit.tools.driver.folders import Task
 from nirkit.tools.driver.frontend import Input
 from nirkit.tools.driver.job import Job, Outcome, Settings, failure, run_job
 
@@ -26,11 +34,11 @@ _CLEAR_LINE = "\r\x1b[K"
 
 
 class Batch:
-    """`plan` pairs each input with its output. `is_folder` adds a progress bar and a summary."""
+    """`is_folder` adds a progress bar and a summary."""
 
     def __init__(
         self,
-        plan: list[tuple[str, str]],
+        plan: list[Task],
         settings: Settings,
         cache: Cache | None,
         depfiles: bool,
@@ -44,6 +52,7 @@ class Batch:
         self.failed: list[str] = []
         self.cached = 0
         self.verified = 0
+        self.spec_ids: set[int] = set()  # those of -spec-const that some shader has
         self.shows_progress = is_folder and sys.stderr.isatty()
         self.progress = typer.progressbar(
             length=len(plan), file=sys.stderr, show_pos=True, hidden=not self.shows_progress
@@ -59,10 +68,14 @@ class Batch:
         return not self.failed
 
     def _jobs(self) -> Iterator[Job]:
-        for path, output_path in self.plan:
+        for path, output_path, refusal in self.plan:
             job = Job(Input(display_name(path), b""), output_path, self.settings)
             try:
+                if refusal:
+                    raise NirError(refusal)
                 job = job._replace(source=job.source._replace(data=read_bytes(path)))
+                if not (is_spirv(job.source.data) and self.settings.target == "spirv"):
+                    refuse_to_replace(output_path, [path])
             except NirError as error:
                 self._finish(job, failure(error, path), is_new=False)
                 continue
@@ -92,6 +105,7 @@ class Batch:
                 sys.stderr.write(_CLEAR_LINE)
             report.show(message)
         self.verified += outcome.verified
+        self.spec_ids.update(outcome.spec_ids)
         self.progress.update(1)
 
     def _write(self, job: Job, outcome: Outcome) -> None:
@@ -99,8 +113,11 @@ class Batch:
             return
         if self.is_folder:
             make_folder(os.path.dirname(job.output_path))
+        modules = filter(os.path.isfile, outcome.modules)  # a cluster's are on other machines
+        needed = [*outcome.includes, *self.settings.files(), *modules]
+        refuse_to_replace(job.output_path, needed)
         if self.depfiles:  # first, so that a build never finds a new output with old dependencies
-            needed = [*outcome.includes, *self.settings.files()]
+            refuse_to_replace(job.output_path + ".d", [job.source.path, *needed])
             write_output(job.output_path + ".d", depfile(job.output_path, job.source.path, needed))
         write_output(job.output_path, outcome.output)
 

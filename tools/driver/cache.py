@@ -1,44 +1,30 @@
 """Outcomes kept on disk, under a digest of all that went into them.
 
-A shader's includes are known only once it is compiled, so an entry lists theirs and is checked
-when it is read. An entry that is damaged or out of date is a miss.
+Includes and the modules that plug-ins import are known only once a shader is compiled. So an entry
+records what they held when the compiler read them, and is checked against the files when it is
+read. An entry that is damaged or out of date is a miss.
 """
 
 import functools
 import hashlib
 import json
 import os
-import re
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import nirkit
-from nirkit.tools.driver.files import is_spirv, make_folder, write_output
+from nirkit.tools.driver.files import digest_of_file, is_spirv, make_folder, write_output
 from nirkit.tools.driver.job import Job, Outcome, Settings
-from nirkit.tools.driver.plugins import loaded_plugin_files
-
-_INCLUDE = rb'#\s*include\s*["<]([^">\0\n]+)'
+from nirkit.tools.driver.plugins import plugin_modules
 
 
 def _digest(parts: Iterable[bytes]) -> str:
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
 
 
-def _digest_of_files(paths: Iterable[str | Path]) -> str:
-    return _digest(Path(path).read_bytes() for path in paths)
-
-
-def _digest_of_includes(job: Job, includes: Sequence[str]) -> str:
-    """Also of every place where glslang may look, since a new file there can hide an old one."""
-    if not includes:
-        return ""
-    texts = [Path(path).read_bytes() for path in includes]
-    names = {name for text in (job.source.data, *texts) for name in re.findall(_INCLUDE, text)}
-    folders = {*map(os.path.dirname, (job.source.path, *includes))}
-    folders.update(job.settings.reading.include_folders)
-    places = (os.path.join(os.fsencode(folder), name) for folder in folders for name in names)
-    return _digest([*texts, *sorted(filter(os.path.isfile, places))])
+def _digest_of_files(paths: Iterable[str]) -> str:
+    return _digest(digest_of_file(path).encode() for path in paths)
 
 
 def _own_version() -> str:
@@ -60,8 +46,10 @@ class Cache:
     def __init__(self, folder: str, settings: Settings) -> None:
         make_folder(folder)
         self.folder = folder
-        files = [*settings.files(), *loaded_plugin_files()]
-        self.common = _own_version() + repr(settings) + _digest_of_files(files)
+        self._flag_files = _digest_of_files(settings.files())
+        self._module_digest = functools.cache(digest_of_file)  # a process imports a module once
+        plugins = repr(sorted(plugin_modules().values()))
+        self.common = _own_version() + repr(settings) + self._flag_files + plugins
 
     def _entry(self, job: Job) -> Path:
         glslang = "" if is_spirv(job.source.data) else _glslang_version()
@@ -73,20 +61,24 @@ class Cache:
             checksum, head, output = self._entry(job).read_bytes().split(b"\n", 2)
             if checksum.decode() != _digest([head, output]):
                 return None
-            is_text, messages, includes, included, verified = json.loads(head)
-            if included != _digest_of_includes(job, includes):
-                return None
+            is_text, *fields = json.loads(head)
+            outcome = Outcome(output.decode() if is_text else output, *fields)
         except (OSError, ValueError):
             return None
-        return Outcome(output.decode() if is_text else output, messages, includes, verified)
+        return outcome if self._is_current(outcome) else None
+
+    def _is_current(self, outcome: Outcome) -> bool:
+        from nirkit.ir.glsl.snapshot import header_state
+
+        headers = ((header_state(path), was) for path, was in outcome.header_states.items())
+        modules = ((self._module_digest(path), was) for path, was in outcome.modules.items())
+        return all(now == was for now, was in (*headers, *modules))
 
     def keep(self, job: Job, outcome: Outcome) -> None:
-        if outcome.output is None:
+        # Each job reads the rule files and plug-ins anew, so it may have seen a later version.
+        if outcome.output is None or _digest_of_files(job.settings.files()) != self._flag_files:
             return
-        is_text = isinstance(outcome.output, str)
         output = outcome.output.encode() if isinstance(outcome.output, str) else outcome.output
-        included = _digest_of_includes(job, outcome.includes)
-        fields = [is_text, outcome.messages, outcome.includes, included, outcome.verified]
-        head = json.dumps(fields).encode()
+        head = json.dumps([isinstance(outcome.output, str), *outcome[1:]]).encode()
         entry = b"\n".join([_digest([head, output]).encode(), head, output])
         write_output(str(self._entry(job)), entry)

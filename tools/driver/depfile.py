@@ -1,14 +1,15 @@
 """The dependencies of an output, as a rule that both Make and Ninja read.
 
-A shader chooses the names of its includes, and Make runs what follows a `;` as a command. So a name
-that has no escape in both is refused.
+A shader chooses the names of its includes. Make runs what follows a `;` as a command, and expands
+`[1]` and `%`; Ninja ends a name at `&` or `'`. So a name that has no escape in both is refused.
 """
 
 import re
 
 from nirkit.ir.errors import NirError
 
-_NO_ESCAPE = r"[\x00-\x1f;=|]|\\(?:[ #:]|\Z)"
+# To Make, `~` at the start is a home folder, and `a(b)` is a member of an archive.
+_NO_ESCAPE = r"[^\w +,./@:~!(){}\]#$\x80-\U0010ffff-]|\A(?:\./)*~|[): ]\Z"
 
 
 def depfile(output: str, source: str, needed: list[str]) -> str:
@@ -18,6 +19,7 @@ def depfile(output: str, source: str, needed: list[str]) -> str:
 
 
 def _escaped(path: str) -> str:
-    if re.search(_NO_ESCAPE, path):
-        raise NirError("a depfile cannot name this file, because Make would misread it", path)
+    if found := re.search(_NO_ESCAPE, path):
+        reason = f"Make or Ninja would misread its {found[0][-1]!r}"
+        raise NirError(f"a depfile cannot name this file, because {reason}", path)
     return re.sub(r"([ #:])", r"\\\1", path).replace("$", "$$")

@@ -5,6 +5,7 @@ import io
 import os
 import stat
 import sys
+from collections.abc import Iterable
 from typing import BinaryIO
 
 from nirkit.ir.errors import NirError
@@ -99,6 +100,28 @@ def decode(data: bytes, path: str) -> str:
 
 def read_text(path: str) -> str:
     return decode(read_bytes(path), path)
+
+
+def digest_of_file(path: str) -> str:
+    """Empty if it cannot be read."""
+    import hashlib
+
+    try:
+        with open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return ""
+
+
+def refuse_to_replace(output: str, inputs: Iterable[str]) -> None:
+    """For inputs that are not of the output's kind, so that writing over one would lose it."""
+    if output == "-" or not os.path.isfile(output):
+        return
+    for path in inputs:
+        with contextlib.suppress(OSError):
+            if os.path.samestat(os.stat(output), os.stat(0 if path == "-" else path)):
+                message = f"the output would replace the input {display_name(path)}"
+                raise NirError(f"{message}; give -o another name", output)
 
 
 def write_output(path: str, content: str | bytes) -> None:

@@ -1,57 +1,77 @@
 """Find the shaders in a folder, and name their outputs."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple
 
 from nirkit.ir.errors import NirError
 from nirkit.ir.glsl.stages import stage_of_file
 from nirkit.tools.driver import report
 
 
+class Task(NamedTuple):
+    """`refusal` says why the input is not to be compiled, if it is not."""
+
+    source: str
+    output: str
+    refusal: str = ""
+
+
 def find_files(folder: str, wanted: Callable[[str], bool], skip: Collection[str] = ()) -> list[str]:
     """Sorted names relative to `folder`, without hidden files and the subfolders in `skip`."""
-
-    def refuse(error: OSError) -> None:
-        raise error
-
-    skipped = {os.path.realpath(path) for path in skip}
-    found = []
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = [
-            name
-            for name in folders
-            if name[0] != "." and os.path.realpath(os.path.join(parent, name)) not in skipped
-        ]
-        prefix = os.path.relpath(parent, folder).removeprefix(".")
-        found += [os.path.join(prefix, name) for name in names if name[0] != "." and wanted(name)]
+    skipped = {os.path.realpath(path) for path in (folder, *skip)}
+    found = sorted(name for name in _walk(folder, "", skipped) if wanted(name))
     if not found:
         raise NirError("there is no shader in this folder", folder)
-    return sorted(found)
+    return found
+
+
+def _walk(root: str, prefix: str, skipped: set[str]) -> Iterator[str]:
+    """Links are followed, except to a folder that the walk is inside."""
+    for entry in list(os.scandir(os.path.join(root, prefix))):
+        name = os.path.join(prefix, entry.name)
+        if entry.name.startswith("."):
+            continue
+        if not os.path.isdir(entry):
+            yield name
+        elif (real := os.path.realpath(entry)) not in skipped:
+            yield from _walk(root, name, skipped | {real})
 
 
 def output_name(name: str, suffix: str) -> str:
     return name.removesuffix(".spv") + suffix
 
 
-def plan_folder(source: str, output: str, suffix: str, has_stage: bool) -> list[tuple[str, str]]:
-    """Each input with its output.
+def plan_folder(source: str, output: str, suffix: str, has_stage: bool) -> list[Task]:
+    """`x.frag` and `x.frag.spv` would give the same output, so one of them is chosen.
 
-    `x.frag` and `x.frag.spv` would give the same output. The binary is taken, unless it is that
-    output itself, left by an earlier run.
+    That is the binary, unless it is the output itself, left by an earlier run. A binary that is
+    older than its source may lack an edit, or may have been built with flags that we do not know.
     """
     suffixes = (".spv", ".nir", ".shader_test") if has_stage else (".spv", ".nir")
-    names = find_files(
-        source, lambda name: name.endswith(suffixes) or bool(stage_of_file(name)), [output]
+    names = set(
+        find_files(
+            source, lambda name: name.endswith(suffixes) or bool(stage_of_file(name)), [output]
+        )
     )
+    paired = {name for name in names if f"{name}.spv" in names}
     in_place = os.path.realpath(source) == os.path.realpath(output) and suffix == ".spv"
-    by_output = {
-        output_name(name, suffix): name
-        for name in sorted(names, key=lambda name: name.endswith(".spv") != in_place)
-    }
-    if len(by_output) < len(names) and not in_place:
-        passed_over = len(names) - len(by_output)
-        report.show(f"note: taking the .spv beside {passed_over} of the sources in their place")
-    return sorted(
-        (os.path.join(source, name), os.path.join(output, result))
-        for result, name in by_output.items()
-    )
+    names -= {f"{name}.spv" for name in paired} if in_place else paired
+    if paired and not in_place:
+        report.show(f"note: taking the .spv beside {len(paired)} of the sources in their place")
+    tasks = []
+    for name in sorted(names):
+        path = os.path.join(source, name)
+        refusal = _staleness(path) if not in_place and output_name(name, "") in paired else ""
+        tasks.append(Task(path, os.path.join(output, output_name(name, suffix)), refusal))
+    return tasks
+
+
+def _staleness(binary: str) -> str:
+    source = binary.removesuffix(".spv")
+    try:
+        if os.stat(source).st_mtime_ns <= os.stat(binary).st_mtime_ns:
+            return ""
+    except OSError:  # a broken link; if it is the binary, reading it will say so
+        return ""
+    return f"this is older than {source}, which gives the same output; rebuild it or delete it"

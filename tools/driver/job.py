@@ -6,7 +6,7 @@ A job and its outcome are plain data, so that any process on any machine can do 
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from nirkit.ir.errors import NirWarning
@@ -14,7 +14,7 @@ from nirkit.tools.driver import report
 from nirkit.tools.driver.codegen import check_target, generate
 from nirkit.tools.driver.frontend import Import, Input, load_shader, without_glsl
 from nirkit.tools.driver.optimization import Optimization
-from nirkit.tools.driver.plugins import load_plugins
+from nirkit.tools.driver.plugins import load_plugins, plugin_modules
 
 if TYPE_CHECKING:
     from nirkit.passes.context import Context
@@ -49,12 +49,19 @@ class Job(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """`output` is None after an error. `messages` are complete diagnostics."""
+    """`output` is None after an error. `messages` are complete diagnostics.
+
+    `header_states` and `modules` say what the headers and the plug-ins' imports held when they were
+    read. `spec_ids` are those of `-spec-const` that the shader has.
+    """
 
     output: bytes | str | None
     messages: Sequence[str] = ()
     includes: Sequence[str] = ()
     verified: bool = False
+    header_states: Mapping[str, str] = {}
+    modules: Mapping[str, str] = {}
+    spec_ids: Sequence[int] = ()
 
 
 def failure(error: Exception, path: str) -> Outcome:
@@ -78,6 +85,7 @@ def _compile(source: Input, settings: Settings) -> Outcome:
     context = settings.new_context()
     source = without_glsl(source, settings.reading)
     shader = load_shader(source, settings.reading)
+    spec_ids = sorted({each.spec_id for each in shader.symbols} & context.spec_values.keys())
     verifier = None
     if settings.verify:
         from nirkit.tools.driver.verify import Verifier
@@ -92,4 +100,7 @@ def _compile(source: Input, settings: Settings) -> Outcome:
     output = generate(shader, settings.target, settings.registers)
     if verifier and settings.target in ("spirv", "vec4"):  # a plug-in's code cannot be read back
         verifier.after_emission(output)
-    return Outcome(output, (), source.includes, verifier is not None and verifier.could_run)
+    verified = verifier is not None and verifier.could_run
+    return Outcome(
+        output, (), source.includes, verified, source.header_states, plugin_modules(), spec_ids
+    )
