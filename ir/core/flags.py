@@ -18,6 +18,8 @@ IN_RANGE: Final = 1 << 12
 AS_INT: Final = 1 << 13
 AS_UINT: Final = 1 << 14
 AS_FLOAT: Final = 1 << 15
+# Part of a matrix product that the author named, passed or returned: it is never regrouped.
+KEPT: Final = 1 << 16
 
 PRESERVE: Final = PRESERVE_SIGNED_ZERO | PRESERVE_INF | PRESERVE_NAN
 STRICT: Final = EXACT | PRESERVE

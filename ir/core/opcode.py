@@ -56,5 +56,8 @@ class Opcode:
         self.compound = compound
         self.known: bool = meaning is not None
 
+    def is_matrix_product(self) -> bool:
+        return self.compound and self.name.startswith(("fmat", "fvec_mat"))
+
     def __repr__(self) -> str:
         return f"<opcode {self.name}>"

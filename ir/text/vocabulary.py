@@ -73,6 +73,7 @@ PRECISIONS: Final = ("highp", "mediump", "lowp")
 FLAG_WORDS: Final = {
     "exact": flags.EXACT,
     "relaxed": flags.RELAXED,
+    "kept": flags.KEPT,
     "non_uniform": flags.NON_UNIFORM,
     "nsw": flags.NO_SIGNED_WRAP,
     "nuw": flags.NO_UNSIGNED_WRAP,

@@ -1,8 +1,8 @@
 """Turn long chains of one associative operation into balanced trees, for shorter dependencies.
 
-The operands keep their order. Floats are only associative up to rounding, so a float instruction
-that is exact or preserves something is never part of a chain. Chains stay within a block, so that
-no work moves into a loop.
+The operands keep their order. Floats are only associative up to rounding, so their sums and
+products are balanced only where `regrouping` allows it. Chains stay within a block, so that no work
+moves into a loop.
 """
 
 from __future__ import annotations
@@ -13,6 +13,13 @@ from nirkit.ir.core.graph import Lanes
 from nirkit.ir.core.instructions import Alu
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import before, whole
+from nirkit.passes.analysis.ranges import Ranges
+from nirkit.passes.analysis.regrouping import (
+    divides,
+    has_moderate_constants,
+    may_regroup,
+    may_reorder_sum,
+)
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 
@@ -21,6 +28,7 @@ from nirkit.passes.registry import function_pass
 def rebalance_tree(function: Function, context: Context) -> bool:
     controls = FloatControls(function.shader)
     floats_may_move = context.reassociate and not context.exact
+    ranges = Ranges()
     progress = False
     for instr in function.instructions():
         if not (isinstance(instr, Alu) and instr.op.associative) or _is_link(instr):
@@ -29,13 +37,25 @@ def rebalance_tree(function: Function, context: Context) -> bool:
             floats_may_move and controls.allows_inexact(instr.bit_size) and _is_free(instr)
         ):
             continue
-        if _rebalance(instr):
+        if _rebalance(instr, ranges):
             progress = True
     return progress
 
 
 def _is_free(instr: Alu) -> bool:
+    if instr.op.name in ("fadd", "fmul"):
+        return may_regroup(instr.bit_size, instr.flags)
     return instr.op.result_type != "float" or not instr.flags.bits & STRICT
+
+
+def _may_balance(root: Alu, leaves: list[Lanes], ranges: Ranges) -> bool:
+    terms = [(leaf, False) for leaf in leaves]
+    if root.op.name == "fadd":
+        return may_reorder_sum(terms, ranges)
+    if root.op.name == "fmul":
+        divisors = [term for term in terms if divides(term)]
+        return len(divisors) < 2 and has_moderate_constants(terms)
+    return True
 
 
 def _is_link(instr: Alu) -> bool:
@@ -49,7 +69,7 @@ def _is_link(instr: Alu) -> bool:
     return _is_free(instr) and _is_free(user) and not (instr.flags.bits ^ user.flags.bits) & RELAXED
 
 
-def _rebalance(root: Alu) -> bool:
+def _rebalance(root: Alu, ranges: Ranges) -> bool:
     links = [root]
     leaves: list[Lanes] = []
     height = 0
@@ -63,7 +83,7 @@ def _rebalance(root: Alu) -> bool:
         else:
             leaves.append(operand)
             height = max(height, depth)
-    if height <= (len(leaves) - 1).bit_length():
+    if height <= (len(leaves) - 1).bit_length() or not _may_balance(root, leaves, ranges):
         return False
     builder = before(root)
     for link in links:

@@ -11,6 +11,7 @@ from nirkit.ir.core.opcode import Opcode
 from nirkit.ir.ops.domain import FRACTION_BITS
 from nirkit.ir.ops.scalar import evaluate
 from nirkit.passes.analysis.operands import constant_lanes
+from nirkit.passes.analysis.regrouping import is_authors_fma
 
 # Their results are the same in every rounding mode, as are those of the comparisons.
 NEVER_ROUNDED: Final = frozenset(
@@ -31,7 +32,7 @@ def fold(
         if values is None:
             return None
         sources.append(values)
-    if not op.known or (exact and op.approximate):
+    if not op.known or (exact and op.approximate) or is_authors_fma(op):
         return None
     if controls.nonstandard and _depends_on_mode(op, bit_size, sources, controls.nonstandard):
         return None

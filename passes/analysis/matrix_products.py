@@ -4,6 +4,9 @@ Everything is done lane by lane. A lane is a row of a product if it is a sum of 
 products, and rows belong together if they multiply by the same vector. So column arithmetic, fused
 or not, dot products, and the scalar code of Mesa's late dumps all look alike. A matrix-times-matrix
 product appears as one product for each column.
+
+The terms must be added one after another: `(a + b) + (c + d)` is a grouping of the author's. So is
+an `ffma_weak`, which is the author's `fma()`.
 """
 
 from __future__ import annotations
@@ -20,7 +23,7 @@ from nirkit.passes.analysis.lanes import Scalar, gather, origin, same_scalar
 
 _FADD: Final = OPCODES["fadd"]
 _FMUL: Final = OPCODES["fmul"]
-_FUSED: Final = (OPCODES["ffma"], OPCODES["ffma_weak"])
+_FFMA: Final = OPCODES["ffma"]
 _DOTS: Final = (OPCODES["fdot2"], OPCODES["fdot3"], OPCODES["fdot4"])
 _MOST: Final = 4
 
@@ -123,11 +126,14 @@ class _Sum:
             return False
         op, srcs = alu.op, alu.srcs
         if op is _FADD:
-            return self._absorb_source(srcs[0], lane) and self._absorb_source(srcs[1], lane)
+            earlier, last = (srcs[0], srcs[1]) if _is_one_term(srcs[1]) else (srcs[1], srcs[0])
+            if not _is_one_term(last):
+                return False
+            return self._absorb_source(earlier, lane) and self._absorb_source(last, lane)
         if op in _DOTS:
             for position in range(len(srcs[0].swizzle)):
                 self._add_term(alu, position)
-        elif op is _FMUL or (op in _FUSED and self._absorb_source(srcs[2], lane)):
+        elif op is _FMUL or (op is _FFMA and self._absorb_source(srcs[2], lane)):
             self._add_term(alu, lane)
         else:
             return False
@@ -148,6 +154,10 @@ class _Sum:
         )
 
 
+def _is_one_term(src: Lanes) -> bool:
+    return isinstance(src.value, Alu) and src.value.op is _FMUL
+
+
 def _sums_of_products(block: Block) -> list[_Sum]:
     """The largest sums, found backwards so that a partial sum is not taken for a whole one."""
     sums: list[_Sum] = []
@@ -156,7 +166,7 @@ def _sums_of_products(block: Block) -> list[_Sum]:
     while instr is not None:
         if isinstance(instr, Alu) and instr.components <= _MOST and instr.first_use is not None:
             op = instr.op
-            if (op is _FADD or op in _DOTS or op in _FUSED) and instr not in taken:
+            if (op is _FADD or op in _DOTS or op is _FFMA) and instr not in taken:
                 lanes: list[_Sum] = []
                 for lane in range(instr.components):
                     candidate = _Sum(instr, lane)
@@ -214,7 +224,7 @@ def _product_of(rows: list[_Sum]) -> Product | None:
             product.parts += row.parts
     for part in product.parts:
         product.flags = product.flags.merged(part.flags)
-        product.fused = product.fused or part.op in _FUSED
+        product.fused = product.fused or part.op is _FFMA
         product.dotted = product.dotted or part.op in _DOTS
     return product
 

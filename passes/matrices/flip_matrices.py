@@ -31,6 +31,7 @@ from nirkit.passes.analysis.matrix_products import (
     multiply_columns,
     replace_results,
 )
+from nirkit.passes.analysis.regrouping import may_regroup
 from nirkit.passes.context import Context
 from nirkit.passes.matrices._transposition import Transposer, builtin_partner
 from nirkit.passes.registry import shader_pass
@@ -105,7 +106,7 @@ class _Flipper:
         value: Instr
         if row_major and product.dotted and _is_regular(grid, False):
             value = multiply_columns(builder, product.columns, product.vector)
-        elif not _is_regular(grid, True) or product.dotted:
+        elif not _is_regular(grid, True) or product.dotted or not _may_sort(product, grid):
             return None
         elif row_major or self._transposes(first):
             value = _dots(builder, product, grid, None)
@@ -137,7 +138,7 @@ def _restore_unit_factors(function: Function) -> list[tuple[Src, Alu]]:
     """For now, make `+ M[3]` into `+ M[3] * 1.0` again, as it was in `M * vec4(p, 1.0)`."""
     units: list[tuple[Src, Alu]] = []
     for instr in function.instructions():
-        if isinstance(instr, Alu) and instr.op.name in ("fadd", "ffma", "ffma_weak"):
+        if isinstance(instr, Alu) and instr.op.name in ("fadd", "ffma"):
             for src in instr.srcs if len(instr.srcs) == 2 else instr.srcs[2:]:
                 if _element(origin(src.value, src.swizzle[0])) is not None:
                     builder = before(instr)
@@ -200,6 +201,13 @@ def _is_regular(grid: list[list[_Element]], by_rows: bool) -> bool:
             if not by_rows and (element.column != line[0].column or element.row != above.row):
                 return False
     return True
+
+
+def _may_sort(product: Product, grid: list[list[_Element]]) -> bool:
+    """A dot product takes the terms in the matrix's order. The first two commute anyway."""
+    columns = [element.column for element in grid[0]]
+    in_order = sorted(columns[:2]) + columns[2:] == sorted(columns)
+    return in_order or may_regroup(product.parts[0].bit_size, product.flags)
 
 
 def _dots(

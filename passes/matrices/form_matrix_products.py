@@ -19,7 +19,7 @@ from nirkit.passes.analysis.matrix_products import (
     find_products,
     replace_results,
 )
-from nirkit.passes.analysis.precision import may_regroup_floats
+from nirkit.passes.analysis.regrouping import may_regroup_floats
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 from nirkit.passes.values.dce import dce

@@ -2,12 +2,12 @@
 
 Only a chain that is grouped from the left, as the language groups it, is touched. In
 `P * (V * M) * v` the author asked for `V * M` first, often because two large translations cancel
-there, so it stays as it is.
+there, so it stays as it is. So does a product that the author named, which import marks as kept.
 """
 
 from __future__ import annotations
 
-from nirkit.ir.core.flags import STRICT
+from nirkit.ir.core.flags import KEPT, STRICT
 from nirkit.ir.core.graph import Instr, enclosing_loop
 from nirkit.ir.core.instructions import Alu
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
@@ -19,7 +19,7 @@ from nirkit.passes.analysis.matrix_products import (
     multiply_columns,
     replace_results,
 )
-from nirkit.passes.analysis.precision import may_regroup_floats
+from nirkit.passes.analysis.regrouping import may_regroup, may_regroup_floats
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 
@@ -76,7 +76,17 @@ class _Chain:
             self.left = left
             self.inner.append(inner)
         self.right = [inner.vector for inner in self.inner]
-        grouped_by_author = all(entry in made_by for column in self.right for entry in column)
+        flags = self.product.flags
+        for inner in self.inner:
+            flags = flags.merged(inner.flags)
+        if not may_regroup(self.product.parts[0].bit_size, flags):
+            return False
+        # A named product on the right is one operand of the chain, like any other matrix.
+        grouped_by_author = all(
+            entry in made_by and not made_by[entry][0].flags.bits & KEPT
+            for column in self.right
+            for entry in column
+        )
         loop = enclosing_loop(self.product.parts[0].block)
         same_loop = all(enclosing_loop(inner.parts[0].block) is loop for inner in self.inner)
         return same_loop and not grouped_by_author

@@ -12,7 +12,7 @@ from nirkit.ir.edit.builder import before, lane
 from nirkit.ir.edit.matrix_algebra import expand_inversion, is_inversion
 from nirkit.passes.analysis.lanes import origins
 from nirkit.passes.analysis.matrix_products import multiply_columns
-from nirkit.passes.analysis.precision import may_regroup_floats
+from nirkit.passes.analysis.regrouping import may_regroup_floats
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 

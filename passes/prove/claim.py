@@ -10,6 +10,7 @@ from nirkit.ir.ops.domain import Bits, Domain, Float, Lane, Term, apply
 from nirkit.passes.analysis.folding import NEVER_ROUNDED
 from nirkit.passes.rules.model import (
     CONST,
+    FITS,
     HOLDS,
     INF,
     LITERAL,
@@ -162,7 +163,7 @@ class Claim:
         return apply(op, sources)
 
     def _meaning(self, guard: Guard) -> list[Bits]:
-        if guard.name == CONST:
+        if guard.name in (CONST, FITS):
             return []
         lanes = self._value(guard.args[0])
         if guard.name == HOLDS:

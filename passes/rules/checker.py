@@ -17,6 +17,7 @@ from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.ir.suggest import suggestion
 from nirkit.passes.rules.model import (
     CONST,
+    FITS,
     HOLDS,
     LITERAL,
     OPERATION,
@@ -96,6 +97,8 @@ class _Checker:
 
     def _guard(self, condition: Condition) -> tuple[str, list[Term], bool]:
         test = condition.test
+        if test.name == FITS:
+            return self._fits(condition)
         count = {CONST: 1, POWER_OF_TWO: 1, **RANGE_FACTS}.get(test.name)
         if count is None:
             if not test.args:
@@ -112,6 +115,16 @@ class _Checker:
         if of_floats:
             self._restrict(sizes[0], FLOAT_SIZES, test.args[0])
         return test.name, test.args, condition.negated
+
+    def _fits(self, condition: Condition) -> tuple[str, list[Term], bool]:
+        test = condition.test
+        op = OPCODES.get(test.args[0].name) if len(test.args) == 1 and test.args[0].args else None
+        if op is None or op.result_type != "float":
+            raise test.place.error("fits takes one float operation, such as fits(fmul(b, c))")
+        if condition.negated:
+            raise test.place.error("fits cannot be negated")
+        self._infer(test.args[0], "float")
+        return FITS, test.args, False
 
     def _infer(self, term: Term, wanted: str) -> _SizeClass:
         if term in self.classes:

@@ -9,11 +9,13 @@ from nirkit.ir.core.flags import (
     PRESERVE_INF,
     PRESERVE_NAN,
     PRESERVE_SIGNED_ZERO,
+    RELAXED,
     Flags,
 )
 from nirkit.ir.core.float_controls import FloatControls
 from nirkit.ir.core.graph import IDENTITY, Instr, Lanes, enclosing_loop
 from nirkit.ir.core.instructions import Alu, Const
+from nirkit.ir.core.numbers import bits_to_float
 from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.ir.ops.scalar import evaluate
 from nirkit.passes.analysis.lanes import is_move
@@ -25,15 +27,18 @@ from nirkit.passes.analysis.operands import (
     sole_user,
 )
 from nirkit.passes.analysis.ranges import CLAMPS, Range, Ranges, constant_range
+from nirkit.passes.analysis.regrouping import fits, is_narrow
 from nirkit.passes.rules.index import Form, Plan, State, Test, is_gather
 from nirkit.passes.rules.model import (
     CONST,
+    FITS,
     HOLDS,
     INF,
     LITERAL,
     LOWER,
     NAN,
     POWER_OF_TWO,
+    RANGE,
     ROUNDING,
     SIGNED_ZERO,
     VARIABLE,
@@ -134,10 +139,15 @@ class Matcher:
             return  # the replacement would keep it alive
         if not self._may_touch(plan, flags.bits):
             return
+        if plan.rule.losses & RANGE and is_narrow(plan.float_sizes & 16, flags):
+            return
         is_plain_clamp = root.op.name in CLAMPS and not flags.bits & PRESERVE_NAN
         ranges = self._ranges_for_clamps if is_plain_clamp else self._ranges
         for guard in plan.rule.guards:
-            if not _holds(guard, bindings, ranges):
+            if guard.name == FITS:
+                if not _fits(guard.args[0], bindings, flags):
+                    return
+            elif not _holds(guard, bindings, ranges):
                 return
         self._best = Match(plan, bindings, flags)
 
@@ -178,6 +188,19 @@ def _holds(guard: Guard, bindings: dict[int, Lanes], ranges: Ranges) -> bool:
     if name == "integral":
         return known.integral
     return known.low >= 0.0 and (name == "nonnegative" or known.high <= 1.0)
+
+
+def _fits(merge: Node, bindings: dict[int, Lanes], flags: Flags) -> bool:
+    """Whether the operation is left for run time, or gives a constant that is in range."""
+    for node in postorder([merge]):
+        if node.kind == VARIABLE and constant_lanes(bindings[node.value]) is None:
+            return True
+    size = 16 if flags.bits & RELAXED else merge.bit_size
+    may_be_zero = merge.name in ("fadd", "fsub") or any(
+        [not any(_computed(arg, bindings)) for arg in merge.args]
+    )
+    values = [bits_to_float(lane, merge.bit_size) for lane in _computed(merge, bindings)]
+    return all([fits(value, size, may_be_zero) for value in values])
 
 
 def _range(node: Node, bindings: dict[int, Lanes], ranges: Ranges) -> Range:

@@ -12,8 +12,15 @@ ROUNDING: Final = 1
 SIGNED_ZERO: Final = 2
 INF: Final = 4
 NAN: Final = 8
+RANGE: Final = 16  # a new intermediate may be larger or smaller than any that there was
 EVERY_LOSS: Final = ROUNDING | SIGNED_ZERO | INF | NAN
-LOSSES: Final = {"rounding": ROUNDING, "signed-zero": SIGNED_ZERO, "inf": INF, "nan": NAN}
+LOSSES: Final = {
+    "rounding": ROUNDING,
+    "signed-zero": SIGNED_ZERO,
+    "inf": INF,
+    "nan": NAN,
+    "range": RANGE,
+}
 
 OPERATION: Final = 0
 VARIABLE: Final = 1
@@ -23,6 +30,7 @@ ANY_WIDTH: Final = 0  # as many lanes as the matched instruction has
 
 # The named conditions. Any other is a boolean expression, and is called `HOLDS`.
 CONST: Final = "const"
+FITS: Final = "fits"
 POWER_OF_TWO: Final = "power_of_two"
 RANGE_FACTS: Final = {
     "number": 1,

@@ -1,22 +1,22 @@
 """Gather the constants and the scalars in a sum or a product: `(v * s) * 2 * t` is `v * (s*t*2)`.
 
 The operands are only sorted into three trees, of vectors, scalars and constants. Each keeps the
-grouping that the author gave it, so `(a - b)` still cancels first. Half precision has too little
-range for this, and exact code may not be touched.
+grouping that the author gave it. Floats move only as far as `regrouping` allows, which for most
+sums means that constants merge where they follow each other, as in `(x + 1.0) + 2.0`.
 """
 
 from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.core.flags import RELAXED, STRICT
 from nirkit.ir.core.graph import IDENTITY, Lanes
 from nirkit.ir.core.instructions import Alu, Const
 from nirkit.ir.core.opcode import Opcode
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import Builder, before, whole
 from nirkit.ir.ops.alu.table import OPCODES
-from nirkit.passes.analysis.precision import may_regroup_floats
+from nirkit.passes.analysis import regrouping
+from nirkit.passes.analysis.ranges import Ranges
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 
@@ -24,6 +24,7 @@ _MOST_NODES: Final = 12
 _VECTOR: Final = 0
 _SCALAR: Final = 1
 _CONSTANT: Final = 2
+_KINDS: Final = (_VECTOR, _SCALAR, _CONSTANT)
 
 
 class _Family:
@@ -32,6 +33,7 @@ class _Family:
     def __init__(self, combine: str, undo: str = "") -> None:
         self.combine = OPCODES[combine]
         self.undo = OPCODES[undo or combine]
+        self.is_sum = combine.endswith("add")
         self.is_float = self.combine.result_type == "float"
 
 
@@ -51,7 +53,8 @@ _FAMILIES: Final[dict[Opcode, _Family]] = {
 def reassociate(function: Function, context: Context) -> bool:
     if not context.reassociate:
         return False
-    floats_too = may_regroup_floats(function, context)
+    floats_too = regrouping.may_regroup_floats(function, context)
+    ranges = Ranges()
     progress = False
     for instr in reversed(function.instructions()):
         if not isinstance(instr, Alu) or instr.first_use is None:
@@ -60,12 +63,15 @@ def reassociate(function: Function, context: Context) -> bool:
         if family is None or (family.is_float and not floats_too) or not _is_free(instr, family):
             continue
         if _joins(instr.srcs[0], instr, family) or _joins(instr.srcs[1], instr, family):
-            progress = _Tree(instr, family).improve() or progress
+            if _Tree(instr, family, False).improve(ranges) or (
+                family.is_float and _Tree(instr, family, True).improve(ranges)
+            ):
+                progress = True
     return progress
 
 
 def _is_free(alu: Alu, family: _Family) -> bool:
-    return not family.is_float or (alu.bit_size > 16 and not alu.flags.bits & (STRICT | RELAXED))
+    return not family.is_float or regrouping.may_regroup(alu.bit_size, alu.flags)
 
 
 def _joins(src: Lanes, root: Alu, family: _Family) -> bool:
@@ -83,24 +89,35 @@ class _Term:
         self.parts = parts
         self.inverted = inverted
         self.width: int = len(lanes.swizzle) if lanes is not None else max(p.width for p in parts)
+        self.is_constant = lanes is not None and isinstance(lanes.value, Const)
+        # Only for floats: whether a run-time divisor is in it, and the lanes of a constant.
+        self.has_divisor: bool = any([part.has_divisor for part in parts])
+        self.values: list[float] = []
 
 
 class _Tree:
-    def __init__(self, root: Alu, family: _Family) -> None:
+    """With `only_constants`, it takes in just the operations that have a constant operand."""
+
+    def __init__(self, root: Alu, family: _Family, only_constants: bool) -> None:
         self.root = root
         self.family = family
+        self.only_constants = only_constants
         self.nodes: list[Alu] = []
+        self.operands: list[regrouping.Term] = []
         self.cost = 0
+        self.is_safe = True  # no new intermediate breaks the float contract
 
-    def improve(self) -> bool:
+    def improve(self, ranges: Ranges) -> bool:
         root = self.root
         vector, scalar, constant = self._sort(root, IDENTITY[root.components], False)
         if constant is not None and constant.width > 1:
-            result = self._join(self._join(vector, scalar, True), constant, True)
+            result = self._join(self._join_anew(vector, scalar), constant)
         else:
-            result = self._join(vector, self._join(scalar, constant, True), True)
+            result = self._join(vector, self._join(scalar, constant))
         assert result is not None
         if self.cost >= sum(node.components for node in self.nodes):
+            return False
+        if self.family.is_float and not (self.is_safe and self._may_reorder(ranges)):
             return False
         builder = before(root)
         for node in self.nodes:
@@ -112,33 +129,85 @@ class _Tree:
             node.remove()
         return True
 
+    def _may_reorder(self, ranges: Ranges) -> bool:
+        operands = self.operands
+        if len([lanes for lanes, _ in operands if not isinstance(lanes.value, Const)]) < 2:
+            return True  # only constants meet, and each merge has been checked
+        if self.family.is_sum:
+            return regrouping.may_reorder_sum(operands, ranges)
+        return regrouping.has_moderate_constants(operands)
+
     def _sort(self, node: Alu, swizzle: tuple[int, ...], inverted: bool) -> list[_Term | None]:
         """The vector, scalar and constant parts of these lanes of `node`."""
         self.nodes.append(node)
-        parts: list[_Term | None] = [None, None, None]
+        sides: list[list[_Term | None]] = []
         for position, src in enumerate(node.srcs):
             flipped = inverted != (position == 1 and node.op is not self.family.combine)
             value, lanes = src.value, src.select(swizzle)
-            if len(self.nodes) < _MOST_NODES and _joins(src, self.root, self.family):
+            if self._takes_in(src):
                 assert isinstance(value, Alu)
-                for kind, term in enumerate(self._sort(value, lanes, flipped)):
-                    parts[kind] = self._join(parts[kind], term, kind != _CONSTANT)
-                continue
-            if isinstance(value, Const):
-                kind, is_splat = _CONSTANT, len({value.values[lane] for lane in lanes}) == 1
+                sides.append(self._sort(value, lanes, flipped))
             else:
-                is_splat = lanes.count(lanes[0]) == len(lanes)
-                kind = _SCALAR if is_splat else _VECTOR
-            operand = _Term(Lanes(value, lanes[:1] if is_splat else lanes), [], flipped)
-            parts[kind] = self._join(parts[kind], operand, kind != _CONSTANT)
-        return parts
+                sides.append(self._operand(Lanes(value, lanes), flipped))
+        left, right = sides
+        # Where both sides are of one kind, their join is the operation that the author wrote.
+        is_authors = len([1 for k in _KINDS if left[k] is not None or right[k] is not None]) == 1
+        if is_authors and left[_CONSTANT] is None:
+            return [self._join(left[kind], right[kind]) for kind in _KINDS]
+        return [self._join_anew(left[kind], right[kind]) for kind in _KINDS]
 
-    def _join(self, a: _Term | None, b: _Term | None, costs: bool) -> _Term | None:
+    def _takes_in(self, src: Lanes) -> bool:
+        if len(self.nodes) >= _MOST_NODES or not _joins(src, self.root, self.family):
+            return False
+        return not self.only_constants or any([isinstance(s.value, Const) for s in src.value.srcs])
+
+    def _operand(self, lanes: Lanes, inverted: bool) -> list[_Term | None]:
+        value, swizzle = lanes.value, lanes.swizzle
+        if isinstance(value, Const):
+            kind, is_splat = _CONSTANT, len({value.values[lane] for lane in swizzle}) == 1
+        else:
+            is_splat = swizzle.count(swizzle[0]) == len(swizzle)
+            kind = _SCALAR if is_splat else _VECTOR
+        term = _Term(Lanes(value, swizzle[:1] if is_splat else swizzle), [], inverted)
+        if self.family.is_float:
+            self.operands.append((lanes, inverted))
+            term.has_divisor = not self.family.is_sum and regrouping.divides((lanes, inverted))
+            if kind == _CONSTANT:
+                term.values = regrouping.constant_floats(lanes) or []
+        return [term if each == kind else None for each in _KINDS]
+
+    def _join(self, a: _Term | None, b: _Term | None) -> _Term | None:
         if a is None or b is None:
             return a if b is None else b
         joined = _Term(None, [b, a] if a.inverted else [a, b], a.inverted and b.inverted)
-        self.cost += joined.width * costs
+        joined.is_constant = a.is_constant and b.is_constant
+        self.cost += 0 if joined.is_constant else joined.width
         return joined
+
+    def _join_anew(self, a: _Term | None, b: _Term | None) -> _Term | None:
+        """A join that makes an intermediate which the author did not write."""
+        joined = self._join(a, b)
+        if a is None or b is None or joined is None:
+            return joined
+        if a.has_divisor and b.has_divisor:
+            self.is_safe = False
+        if a.values and b.values:
+            joined.values = self._merged(joined.parts[0], joined.parts[1])
+        return joined
+
+    def _merged(self, a: _Term, b: _Term) -> list[float]:
+        size, undoes = self.root.bit_size, a.inverted != b.inverted
+        values: list[float] = []
+        for x, y in zip(a.values, b.values, strict=True):
+            if self.family.is_sum:
+                merged = regrouping.merged_addends(x, -y if undoes else y, size)
+            else:
+                merged = regrouping.merged_factors(x, y, undoes, size)
+            if merged is None:
+                self.is_safe = False
+                return []
+            values.append(merged)
+        return values
 
     def _build(self, builder: Builder, term: _Term) -> Lanes:
         """The leftmost operand of the root is never inverted, so neither is the whole."""

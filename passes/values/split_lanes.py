@@ -14,6 +14,7 @@ from nirkit.ir.core.numbers import bits_to_float
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import before
 from nirkit.passes.analysis.lanes import Scalar, gather, is_per_lane, origin, origins
+from nirkit.passes.analysis.regrouping import is_authors_fma
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 
@@ -40,7 +41,7 @@ def split_lanes(function: Function, context: Context) -> bool:
     for instr in function.instructions():
         if not isinstance(instr, Alu) or not 1 < instr.components <= 4 or not is_per_lane(instr):
             continue
-        if instr.flags.bits & STRICT:
+        if instr.flags.bits & STRICT or is_authors_fma(instr.op):
             continue
         kinds = [_kind_of_lane(instr, lane) for lane in range(instr.components)]
         if kinds.count(kinds[0]) < len(kinds):

@@ -19,6 +19,7 @@ from nirkit.passes.analysis.lanes import (
     is_per_lane,
     origin,
 )
+from nirkit.passes.analysis.regrouping import is_authors_fma
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 
@@ -45,7 +46,8 @@ def _packs(seed: Alu) -> list[list[Alu]]:
     for src in seed.srcs:
         value = src.value
         if isinstance(value, Alu) and value.components == 1 and is_per_lane(value):
-            if value.has_one_use() and value.block is seed.block and not value.exact:
+            is_fixed = value.exact or is_authors_fma(value.op)
+            if value.has_one_use() and value.block is seed.block and not is_fixed:
                 key = (value.op.number, value.operand_bit_size(), value.flags.bits)
                 groups.setdefault(key, []).append(value)
     return [group for group in groups.values() if len(group) > 1]

@@ -63,6 +63,7 @@ def store(frame: Frame, target: Deref, value: Value, access: Access = PLAIN) -> 
     type = target.type
     if type.components:
         stored = frame.mov(computed(type, frame.lanes_of(value)).lanes)
+        frame.products.store(target, stored)
         bits = access.bits | declared_access(target)
         frame.store(target, stored, -1, bits).indices = access.indices
     elif isinstance(value, Parts):

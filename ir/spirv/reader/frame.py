@@ -23,6 +23,7 @@ from nirkit.ir.core.types import (
 from nirkit.ir.edit.builder import Builder, open_types, whole
 from nirkit.ir.errors import NirError
 from nirkit.ir.spirv.reader.module import Module, mode_of, storage_of
+from nirkit.ir.spirv.reader.named_products import NamedProducts
 from nirkit.ir.spirv.reader.values import (
     Address,
     Computed,
@@ -49,6 +50,7 @@ class Frame(Builder):
         self.anchors: list[Instr] = []
         self.result: Deref | None = None
         self.tables: dict[Value, Deref] = {}  # read-only temporaries, by the constant they hold
+        self.products = NamedProducts()
         self._literals: dict[Value, Lanes] = {}
         self._prologue = self.anchor()
 

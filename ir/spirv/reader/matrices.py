@@ -6,9 +6,11 @@ for each column, so that it can leave as the instruction that it came as.
 
 from __future__ import annotations
 
+from typing import Final
+
 from nirkit.ir.core.flags import EXACT
 from nirkit.ir.core.graph import Instr, Lanes
-from nirkit.ir.core.types import Matrix
+from nirkit.ir.core.types import Matrix, Word
 from nirkit.ir.edit.builder import lane, whole
 from nirkit.ir.edit.matrix_algebra import determinant, dot, inverse, transposed
 from nirkit.ir.spirv.khronos import op
@@ -16,22 +18,27 @@ from nirkit.ir.spirv.reader import aggregates
 from nirkit.ir.spirv.reader.frame import Frame, computed
 from nirkit.ir.spirv.reader.values import Parts, Value, malformed
 
+_HLSL_AND_SLANG: Final = (5, 11)  # as OpSource numbers them
+
 
 def read_product(frame: Frame, inst: list[int]) -> None:
     opcode = inst[0]
     if opcode == op.OpMatrixTimesVector:
-        frame.define(inst, _times(frame, _columns(frame, inst[3]), frame.lanes(inst[4]), "vec"))
+        columns, vector = _factor(frame, inst[3]), frame.lanes(inst[4])
+        result = _times(frame, columns, vector, "vec")
+        frame.products.apply(vector, result)
+        frame.define(inst, result)
     elif opcode == op.OpVectorTimesMatrix:
-        vector, columns = frame.lanes(inst[3]), _columns(frame, inst[4])
+        vector, columns = frame.lanes(inst[3]), _factor(frame, inst[4])
         if _stays_whole(frame):
             frame.define(inst, frame.alu(f"fvec_{_shape(columns)}", vector, *columns))
         else:
             frame.define(inst, frame.vec([dot(frame, vector, column) for column in columns]))
     elif opcode == op.OpMatrixTimesMatrix:
-        left = _columns(frame, inst[3])
-        _define(
-            frame, inst, [_times(frame, left, each, "col") for each in _columns(frame, inst[4])]
-        )
+        left = _factor(frame, inst[3])
+        product = [_times(frame, left, each, "col") for each in _factor(frame, inst[4])]
+        frame.products.define(product, inst[2] in frame.module.names or _has_no_chains(frame))
+        _define(frame, inst, product)
     elif opcode == op.OpMatrixTimesScalar:
         scalar = frame.lanes(inst[4])
         _define(frame, inst, [frame.alu("fmul", each, scalar) for each in _columns(frame, inst[3])])
@@ -68,6 +75,21 @@ def _columns(frame: Frame, id: int) -> list[Lanes]:
         raise malformed(f"%{id} is not a matrix")
     parts = [aggregates.part(frame, value, index) for index in range(type.length)]
     return [computed(type.column, frame.lanes_of(part)).lanes for part in parts]
+
+
+def _factor(frame: Frame, id: int) -> list[Lanes]:
+    columns = _columns(frame, id)
+    frame.products.multiply(columns)
+    return columns
+
+
+def _has_no_chains(frame: Frame) -> bool:
+    """In HLSL and Slang a product is a call of `mul`, so every grouping is the author's."""
+    for note in frame.module.environment.debug:
+        language = note.operands[0] if note.name == "OpSource" else None
+        if isinstance(language, Word) and language.value in _HLSL_AND_SLANG:
+            return True
+    return False
 
 
 def _square(frame: Frame, id: int) -> list[Lanes]:

@@ -34,7 +34,16 @@ CASES = {
         ("fadd(exact(fmul(a, b)), c)", None),
     ],
     "rebalance-tree": [
-        ("fadd(fadd(fadd(a, b), c), d)", "fadd(fadd(a, b), fadd(c, d))"),
+        ("fmul(fmul(fmul(a, b), c), d)", "fmul(fmul(a, b), fmul(c, d))"),
+        (
+            "fadd(fadd(fadd(fabs(a), fabs(b)), fabs(c)), 1.0)",
+            "fadd(fadd(fabs(a), fabs(b)), fadd(fabs(c), 1.0))",
+        ),
+        ("fadd(fadd(fadd(a, b), c), d)", None),  # c may be there to cancel a
+        ("fmul(fmul(fmul(a, b), frcp(c)), frcp(d))", None),
+        ("fmul(fmul(fmul(a, b), 1e+20), 1e+20)", None),
+        ("relaxed(fmul(relaxed(fmul(relaxed(fmul(a, b)), c)), d))", None),
+        ("fmul(fmul(fmul(h, h), h), h)", None),
         ("imul(a, imul(v, imul(u.zyx, w)))", "imul(imul(a, v), imul(u.zyx, w))"),
         ("no_wrap(iadd(iadd(iadd(a, b), c), d))", "iadd(iadd(a, b), iadd(c, d))"),
         ("exact(ior(ior(ior(a, b), c), d))", "exact(ior(exact(ior(a, b)), exact(ior(c, d))))"),

@@ -33,7 +33,9 @@ def regrouped(statements, declarations="", first="dce", context=None):
     ("statements", "cost"),
     [
         ("gl_Position = P * V * M * v;", 3 * MATRIX_VECTOR),
-        ("mat4 m = V * M; gl_Position = m * v; other = m * w;", 4 * MATRIX_VECTOR),
+        ("mat4 m = V * M; gl_Position = m * v; other = m * w;", MATRIX_MATRIX + 2 * MATRIX_VECTOR),
+        ("mat4 m = V * M; gl_Position = P * m * v;", MATRIX_MATRIX + 2 * MATRIX_VECTOR),
+        ("mat4 m = P * V; gl_Position = m * M * v;", MATRIX_MATRIX + 2 * MATRIX_VECTOR),
         ("gl_Position = P * N * v.xyz;", MATRIX_VECTOR + 20),
         ("gl_Position = vec4(mat3(V * M) * v.xyz, 1);", 20 + 21),
         # The author's own grouping stays.

@@ -48,8 +48,8 @@ LANES_LEFT = {
     "gather divisors": ("reassociate", "%x = fdiv %b.xxxx, %a; %result = fdiv %x, %b.yyyy", 5),
     "gather constants": (
         "reassociate,constant-folding",
-        "%k = load_const (3.0); %x = fsub %k, %a; %y = fsub %b, %x; %result = fadd %y, %k",
-        8,
+        "%k = load_const (3.0); %x = fsub %k, %a; %y = fsub %k, %x; %result = fadd %y, %k",
+        4,
     ),
     "gather integers": (
         "reassociate,constant-folding",
