@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from nirkit.ir.core.shader import Shader
+
+if TYPE_CHECKING:
+    from nirkit.passes.analysis.cost import UnrollingBudget
 
 
 class Step:
@@ -30,6 +34,7 @@ class Context:
         self.traced: set[str] = set()  # the passes that are to `write` what they do
         self.write: Callable[[str], None] = print
         self.counts: dict[str, int] = {}
+        self.unrolling: UnrollingBudget | None = None  # set by the first `loop-unroll`
         self.step_limit = -1  # steps past this many are skipped
         self.steps = 0
         self.pass_name = ""

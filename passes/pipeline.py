@@ -5,10 +5,13 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core.shader import Shader
+from nirkit.passes.analysis.loops import function_loops
 from nirkit.passes.context import Context
 from nirkit.passes.manager import run_pass
 
-_MOST_ROUNDS: Final = 24  # a guard against passes that undo each other
+# A guard against passes, or a user's rules, that undo each other. A round that leaves fewer
+# instructions or fewer loops does not count, so work that is getting somewhere is never cut short.
+_MOST_IDLE_ROUNDS: Final = 24
 
 
 class Stage:
@@ -40,7 +43,7 @@ PIPELINE: Final = [
     ),
     Stage(
         "simplify",
-        """copy-prop constant-folding remove-phis dce if dead-cf cse
+        """copy-prop constant-folding remove-phis sccp dce if dead-cf cse
            lower-variable-initializers lower-vars-to-ssa copy-prop-vars dead-write-vars
            remove-dead-variables undef peephole-select shrink-vectors split-lanes algebraic
            reassociate cse-lanes loop-unroll""",
@@ -78,9 +81,16 @@ def optimize(shader: Shader, context: Context, late_rules: bool = True) -> None:
 
 
 def _run_stage(shader: Shader, stage: Stage, context: Context) -> None:
-    passes = stage.passes
-    idle = 0
-    for turn in range(len(passes) * (_MOST_ROUNDS if stage.repeat else 1)):
-        idle = 0 if run_pass(shader, passes[turn % len(passes)], context) else idle + 1
-        if idle == len(passes):
+    idle_passes = idle_rounds = size = loops = 0
+    while idle_rounds < _MOST_IDLE_ROUNDS:
+        for name in stage.passes:
+            idle_passes = 0 if run_pass(shader, name, context) else idle_passes + 1
+            if idle_passes == len(stage.passes):
+                return
+        if not stage.repeat:
             return
+        earlier_size, earlier_loops = size, loops
+        size = sum([len(function.instructions()) for function in shader.functions])
+        loops = sum([len(function_loops(function)) for function in shader.functions])
+        if size >= earlier_size and loops >= earlier_loops:
+            idle_rounds += 1

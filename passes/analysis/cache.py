@@ -16,6 +16,7 @@ from nirkit.ir.core.shader import CONTROL_FLOW, Function
 # These look at instructions, so any change outdates them. Those that follow from the control flow
 # alone make up `CONTROL_FLOW`.
 USAGE: Final = CONTROL_FLOW + 1
+SIZE: Final = USAGE << 1
 
 _Result = TypeVar("_Result")
 

@@ -12,10 +12,12 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core.float_controls import FloatControls
-from nirkit.ir.core.graph import Body, Choice, If, Instr, Lanes, Loop, Phi, Src, Switch
+from nirkit.ir.core.graph import Body, Choice, If, Instr, Loop, Phi, Src, Switch
 from nirkit.ir.core.instructions import Alu, Const
-from nirkit.ir.edit.control import constructs
-from nirkit.passes.analysis.folding import fold
+from nirkit.ir.core.shader import LOOPS, Function
+from nirkit.ir.edit.control import constructs, loops_within
+from nirkit.passes.analysis.cache import cached
+from nirkit.passes.analysis.partial_folding import fold_known, may_ignore_operand
 
 _MAX_DEPTH: Final = 12  # of an expression that is run
 _MAX_TESTS: Final = 8  # further ones are taken to depend on data
@@ -43,12 +45,48 @@ class Trips:
         self.count = len(outcomes) - 1
 
 
+def function_loops(function: Function) -> list[Loop]:
+    """At any depth, each after those inside it."""
+    return cached(LOOPS, function, _find_loops)
+
+
+def _find_loops(function: Function) -> list[Loop]:
+    return loops_within(function.body)
+
+
 def induction_variables(loop: Loop, controls: FloatControls) -> list[Phi]:
     """The phis at the top of the loop whose value in each iteration follows from constants."""
     run = _Run(loop, controls)
     run.advance()
     run.advance()
-    return [phi for phi in loop.body.first.phis() if run.state.get(phi) is not None]
+    return list(run.state)
+
+
+def counted_values(loop: Loop, controls: FloatControls) -> set[Instr]:
+    """What unrolling makes constant: the induction variables, and arithmetic on them alone."""
+    counters = induction_variables(loop, controls)
+    known: set[Instr] = set(counters)
+    pending: list[Instr] = list(counters)
+    while pending:
+        for use in pending.pop().uses():
+            user = use.user
+            if isinstance(user, Alu) and user not in known:
+                if all([src.value in known or isinstance(src.value, Const) for src in user.srcs]):
+                    known.add(user)
+                    pending.append(user)
+    return known
+
+
+def may_be_counted(loop: Loop) -> bool:
+    """A quick test that spares running the loop: whether constants could ever decide an exit."""
+    if any([_ends_in(body, "break") for body in loop.bodies]):
+        return True
+    reach = _Reach(loop)
+    for body in loop.bodies:
+        for test in _tests(body)[:_MAX_TESTS]:
+            if any(test.breaks) and reach.may_be_known(test.construct.branch.srcs[0].value, 0):
+                return True
+    return False
 
 
 def count_trips(loop: Loop, at_most: int, controls: FloatControls) -> Trips | None:
@@ -66,6 +104,36 @@ def count_trips(loop: Loop, at_most: int, controls: FloatControls) -> Trips | No
             break
         run.advance()
     return None
+
+
+def _starting_values(loop: Loop) -> dict[Phi, tuple[int, ...]]:
+    found: dict[Phi, tuple[int, ...]] = {}
+    for phi in loop.body.first.phis():
+        src = phi.incoming(loop.before)
+        if src is not None and isinstance(src.value, Const):
+            found[phi] = src.value.values
+    return found
+
+
+class _Reach:
+    """What `_Run` could come to know in some iteration, found without computing anything."""
+
+    def __init__(self, loop: Loop) -> None:
+        self.loop = loop
+        self.answers: dict[Instr, bool] = {phi: True for phi in _starting_values(loop)}
+
+    def may_be_known(self, instr: Instr, depth: int) -> bool:
+        if isinstance(instr, Const):
+            return True
+        if instr not in self.answers and depth < _MAX_DEPTH:
+            self.answers[instr] = False
+            if isinstance(instr, Alu) or (
+                isinstance(instr, Phi) and instr.block is not self.loop.body.first
+            ):
+                sources = [self.may_be_known(src.value, depth + 1) for src in instr.srcs]
+                needs_all = isinstance(instr, Alu) and not may_ignore_operand(instr)
+                self.answers[instr] = all(sources) if needs_all else any(sources)
+        return self.answers.get(instr, False)
 
 
 def _tests(body: Body) -> list[_Test]:
@@ -108,13 +176,9 @@ class _Run:
     def __init__(self, loop: Loop, controls: FloatControls) -> None:
         self.loop = loop
         self.controls = controls
-        self.state: dict[Phi, tuple[int, ...]] = {}
+        self.state = _starting_values(loop)
         self.values: dict[Instr, tuple[int, ...] | None] = {}
         self.read_state = False
-        for phi in loop.body.first.phis():
-            src = phi.incoming(loop.before)
-            if src is not None and isinstance(src.value, Const):
-                self.state[phi] = src.value.values
 
     def advance(self) -> None:
         following: dict[Phi, tuple[int, ...]] = {}
@@ -141,20 +205,8 @@ class _Run:
         return self.values.get(instr)
 
     def _compute(self, alu: Alu, depth: int) -> tuple[int, ...] | None:
-        op = alu.op
-        is_logic = alu.bit_size == 1 and alu.components == 1 and op.name in ("iand", "ior")
-        operands: list[Lanes] = []
-        for src in alu.srcs:
-            value = self.value(src.value, depth)
-            if value is not None:
-                if is_logic and value[src.swizzle[0]] == int(op.name == "ior"):
-                    return (value[src.swizzle[0]],)
-                operands.append(Lanes(Const(src.value.bit_size, value), src.swizzle))
-            elif not is_logic:
-                return None
-        if len(operands) < len(alu.srcs):
-            return None
-        return fold(op, alu.operand_bit_size(), operands, True, self.controls)
+        known = [self.value(src.value, depth) for src in alu.srcs]
+        return fold_known(alu, known, True, self.controls)
 
     def _merge(self, phi: Phi, depth: int) -> tuple[int, ...] | None:
         construct = phi.block.prev

@@ -1,9 +1,10 @@
 """Replace calls by the bodies of the functions that they call, and remove unused functions.
 
-Callees first lose their early returns. Sizes are then summed bottom-up, so that an exponential
-blow-up is refused before it starts; the copying goes top-down, so its time is linear in its output.
+A `DontInline` function stays, and so do the large ones where the cost model says that inlining
+would blow the module up; unless the target sets the option `inline_all`.
 
-A `DontInline` function stays, unless the target sets the option `inline_all`.
+Callees first lose their early returns. Sizes are then summed bottom-up, so that a result past the
+limits is refused before it starts; the copying goes top-down, so its time is linear in its output.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ from nirkit.ir.edit.control import constructs, splice
 from nirkit.ir.errors import NirError
 from nirkit.ir.limits import MAX_INSTRUCTIONS, MAX_NESTING
 from nirkit.ir.ops.intrinsics import ENDS, LOAD_PARAM
+from nirkit.passes.analysis.cost import affordable_callees
 from nirkit.passes.context import Context
 from nirkit.passes.control._reshape import Reshaping, remove_returns, straighten, too_deep
 from nirkit.passes.registry import shader_pass
@@ -29,9 +31,10 @@ def inline(shader: Shader, context: Context) -> bool:
         return False
     entries = [entry.function for entry in shader.entry_points] or shader.functions
     used = _callees_first(entries)
-    inline_all = "inline_all" in context.options
-    called = {call.callee for calls in used.values() for call in calls}
-    inlined = {f for f in called if f.defined and (inline_all or "DontInline" not in f.hints)}
+    inlined = {call.callee for calls in used.values() for call in calls if call.callee.defined}
+    if "inline_all" not in context.options:
+        wanted = {function for function in inlined if "DontInline" not in function.hints}
+        inlined = affordable_callees(used, wanted, {f for f in wanted if _lacks_signature(f)})
     outlines: dict[Function, _Outline] = {}
     for function in used:
         if function in inlined:
@@ -66,6 +69,11 @@ class _Outline:
         self.looped: set[Call] = set()  # those of them that are in a loop
         self.parameters: list[Intrinsic] = []
         self.blocked: list[Loop] = []  # whose continue bodies would end the invocation
+
+
+def _lacks_signature(function: Function) -> bool:
+    """Mesa's dumps give no types to parameters, and no target can write such a function."""
+    return any([parameter.type is None for parameter in function.parameters])
 
 
 def _calls(function: Function) -> list[Call]:

@@ -1,9 +1,10 @@
 """Unroll loops whose trip count is known, completely.
 
-A loop marked `Unroll` has a large budget and one marked `DontUnroll` none. Others are unrolled
-where that lets a local array become SSA values, unless they sample, or where the result is a
-little arithmetic. Drivers unroll too, knowing their own costs; a target that has no driver after it
-sets `prefer_unroll`, and gets every short loop unrolled.
+A loop marked `Unroll` is unrolled if the cost model has room for it, and otherwise keeps its hint
+for the driver. `DontUnroll` forbids it, and `PartialCount` limits the copies. Other loops are
+unrolled where that lets a local array become SSA values, unless they sample, or where the result is
+a little arithmetic. Drivers unroll too, knowing their own costs; a target that has no driver after
+it sets `prefer_unroll`, and gets every short or marked loop unrolled, whatever the module's size.
 
 The copies go into the loop's own body, which then never repeats: any further `break` still has its
 target, until the loop is dissolved.
@@ -15,30 +16,37 @@ from typing import Final
 
 from nirkit.ir.core import modes
 from nirkit.ir.core.float_controls import FloatControls
-from nirkit.ir.core.graph import Instr, Loop, enclosing_loop
-from nirkit.ir.core.instructions import Alu, Call, Const, Deref, Intrinsic, Opaque, Tex
+from nirkit.ir.core.graph import Choice, Instr, Loop, Phi, enclosing_loop
+from nirkit.ir.core.instructions import Call, Const, Deref, Intrinsic, Opaque, Tex
 from nirkit.ir.core.shader import Function
 from nirkit.ir.edit.builder import after, at_end, at_start
 from nirkit.ir.edit.clone import Cloner
 from nirkit.ir.edit.control import (
     delete_body,
     extract,
-    loops_within,
     remove_construct,
     splice,
 )
 from nirkit.ir.edit.ssa import local_for
 from nirkit.ir.limits import MAX_INSTRUCTIONS
 from nirkit.ir.ops.intrinsics import LOAD_PARAM, LOADS, STORES
-from nirkit.passes.analysis.loops import Trips, count_trips, induction_variables
+from nirkit.passes.analysis.cost import UnrollingBudget, construct_size, instruction_size
+from nirkit.passes.analysis.loops import (
+    Trips,
+    count_trips,
+    counted_values,
+    function_loops,
+    may_be_counted,
+)
 from nirkit.passes.context import Context
 from nirkit.passes.control._reshape import Reshaping, can_dissolve, dissolve, straighten
 from nirkit.passes.registry import function_pass
 
-# The most operations that the copies of one loop may hold.
-_HINTED_BUDGET: Final = 32768
-_ARRAY_BUDGET: Final = 1024
-_SMALL_BUDGET: Final = 48
+# The most that the copies of one loop may hold, in the cost model's units.
+_HINTED_SIZE: Final = 512
+_ARRAY_SIZE: Final = 1024
+_SMALL_SIZE: Final = 32
+_DRIVERLESS_HINTED_SIZE: Final = 32768
 _MAX_HINTED_TRIPS: Final = 1024
 _MAX_TRIPS: Final = 32
 _MAX_LEVELS: Final = 4  # of loops in one that is unrolled; this keeps a deep nest linear
@@ -46,25 +54,19 @@ _MAX_LEVELS: Final = 4  # of loops in one that is unrolled; this keeps a deep ne
 
 @function_pass("loop-unroll", "Unroll loops with a known trip count, within a budget.")
 def loop_unroll(function: Function, context: Context) -> bool:
-    loops = loops_within(function.body)
+    loops = function_loops(function)
     if not loops:
         return False
     edits = Reshaping(function)
-    room = MAX_INSTRUCTIONS // 2 - len(function.instructions())
-    generous = "prefer_unroll" in context.options
-    controls = FloatControls(function.shader)
+    planner = _Planner(function, context, edits)
     chosen: list[tuple[Loop, Trips]] = []
     levels: dict[Loop, int] = {}  # of loops within each
     for loop in loops:
         within = levels.get(loop, 0)
-        if within < _MAX_LEVELS and "DontUnroll" not in loop.hints:
-            instructions = [instr for body in loop.bodies for instr in body.instructions()]
-            limit = _trip_limit(loop, instructions, generous, controls)
-            trips = count_trips(loop, min(limit, room // (len(instructions) + 1)), controls)
-            if trips is not None and can_dissolve(loop, edits):
-                chosen.append((loop, trips))
-                room -= trips.count * len(instructions)
-                within = _MAX_LEVELS  # the loops around it wait until its copies are folded
+        trips = planner.plan(loop) if within < _MAX_LEVELS else None
+        if trips is not None:
+            chosen.append((loop, trips))
+            within = _MAX_LEVELS  # the loops around it wait until its copies are folded
         outer = enclosing_loop(loop.before)
         if outer is not None:
             levels[outer] = max(levels.get(outer, 0), within + 1)
@@ -75,46 +77,112 @@ def loop_unroll(function: Function, context: Context) -> bool:
     return edits.finish()
 
 
-def _trip_limit(
-    loop: Loop, instructions: list[Instr], generous: bool, controls: FloatControls
-) -> int:
-    size = 1
-    accesses_memory = False
-    costly = False  # it samples, calls, or does anything else but compute, load and store
-    for instr in instructions:
-        if isinstance(instr, (Alu, Intrinsic, Tex, Call, Opaque)):
-            size += 1
-            costly = costly or not isinstance(instr, (Alu, Intrinsic))
-            if isinstance(instr, Intrinsic):
-                costly = costly or not instr.info.traits & (LOADS | STORES)
-                accesses_memory = accesses_memory or not _is_temporary_access(instr)
-    if "Unroll" in loop.hints:
-        return min(_MAX_HINTED_TRIPS, _HINTED_BUDGET // size)
-    if generous or (not costly and _indexes_local_array(loop, controls)):
-        budget = _ARRAY_BUDGET
-    else:
-        budget = 0 if costly or accesses_memory else _SMALL_BUDGET
-    return max(1, min(_MAX_TRIPS, budget // size))
+class _Planner:
+    """Says which loops are worth their copies, and pays for those."""
+
+    def __init__(self, function: Function, context: Context, edits: Reshaping) -> None:
+        self.function = function
+        self.context = context
+        self.edits = edits
+        self.controls = FloatControls(function.shader)
+        self.driverless = "prefer_unroll" in context.options
+        self.instructions_left = -1  # before the limit on a module; counted when first needed
+
+    def plan(self, loop: Loop) -> Trips | None:
+        if "DontUnroll" in loop.hints or not may_be_counted(loop):
+            return None
+        trip = _Trip(loop, counted_values(loop, self.controls))
+        budget = self._budget()
+        allowed = self._size_limit(loop, trip)
+        if not self.driverless:
+            allowed = min(allowed, trip.rolled_size + budget.room(trip.indexes_array))
+        most = min(_trip_limit(loop), max(1, allowed // trip.size))
+        if self.instructions_left < 0:
+            self.instructions_left = max(
+                0, MAX_INSTRUCTIONS // 2 - len(self.function.instructions())
+            )
+        most = min(most, self.instructions_left // trip.instructions)
+        trips = count_trips(loop, most, self.controls)
+        if trips is None or not can_dissolve(loop, self.edits):
+            return None
+        budget.spend(trips.count * trip.size - trip.rolled_size)
+        self.instructions_left -= trips.count * trip.instructions
+        return trips
+
+    def _budget(self) -> UnrollingBudget:
+        budget = self.context.unrolling
+        if budget is None or budget.shader is not self.function.shader:
+            budget = self.context.unrolling = UnrollingBudget(self.function.shader)
+        return budget
+
+    def _size_limit(self, loop: Loop, trip: _Trip) -> int:
+        if "Unroll" in loop.hints:
+            if self.driverless:
+                return _DRIVERLESS_HINTED_SIZE
+            return _ARRAY_SIZE if trip.indexes_array else _HINTED_SIZE
+        if self.driverless or (trip.indexes_array and not trip.costly):
+            return _ARRAY_SIZE
+        return 0 if trip.costly or trip.accesses_memory else _SMALL_SIZE
 
 
-def _is_temporary_access(instr: Intrinsic) -> bool:
-    return all([instr.deref(i).mode & modes.TEMPORARY for i in range(instr.info.derefs)])
+class _Trip:
+    """What one copy of a loop's body will be like, once its counters are constants."""
+
+    def __init__(self, loop: Loop, counted: set[Instr]) -> None:
+        self.size = 0
+        self.rolled_size = construct_size(loop)  # of the loop as it is
+        self.instructions = 1
+        self.indexes_array = False  # a counter picks an element of a temporary
+        self.accesses_memory = False
+        self.costly = False  # it samples, calls, or does anything else but compute, load and store
+        for body in loop.bodies:
+            for block in body.blocks():
+                for instr in block.instructions():
+                    self._add(instr, counted, block is loop.body.first)
+                construct = block.next
+                if construct is not None:
+                    self.rolled_size += construct_size(construct)
+                    if not isinstance(construct, Choice) or not _is_known(
+                        construct.branch.srcs[0].value, counted
+                    ):
+                        self.size += construct_size(construct)
+        self.size = max(1, self.size)
+
+    def _add(self, instr: Instr, counted: set[Instr], at_top: bool) -> None:
+        size = instruction_size(instr)
+        self.instructions += 1
+        self.rolled_size += size
+        if instr in counted or (at_top and isinstance(instr, Phi)):
+            return
+        if isinstance(instr, Deref):
+            if instr.mode & modes.TEMPORARY and len(instr.srcs) > 1:
+                self.indexes_array = self.indexes_array or instr.srcs[1].value in counted
+        elif isinstance(instr, Intrinsic) and instr.info.traits & (LOADS | STORES):
+            derefs = [instr.deref(position) for position in range(instr.info.derefs)]
+            if not all([deref.mode & modes.TEMPORARY for deref in derefs]):
+                self.accesses_memory = True
+            elif all([_has_known_path(deref, counted) for deref in derefs]):
+                return
+        elif isinstance(instr, (Intrinsic, Tex, Call, Opaque)):
+            self.costly = True
+        self.size += size
 
 
-def _indexes_local_array(loop: Loop, controls: FloatControls) -> bool:
-    """Whether the index of a temporary follows from the induction variables alone."""
-    pending: list[Instr] = list(induction_variables(loop, controls))
-    known = set(pending)
-    while pending:
-        for use in pending.pop().uses():
-            user = use.user
-            if isinstance(user, Deref) and user.mode & modes.TEMPORARY:
-                return True
-            if isinstance(user, Alu) and user not in known:
-                if all([src.value in known or isinstance(src.value, Const) for src in user.srcs]):
-                    known.add(user)
-                    pending.append(user)
-    return False
+def _is_known(value: Instr, counted: set[Instr]) -> bool:
+    return value in counted or isinstance(value, Const)
+
+
+def _has_known_path(deref: Deref, counted: set[Instr]) -> bool:
+    steps = [step for step in deref.path() if len(step.srcs) > 1]
+    return all([_is_known(step.srcs[1].value, counted) for step in steps])
+
+
+def _trip_limit(loop: Loop) -> int:
+    for hint in loop.hints:
+        name, _, operand = hint.partition("=")
+        if name == "PartialCount" and operand.isdecimal():
+            return min(int(operand), _MAX_HINTED_TRIPS)
+    return _MAX_HINTED_TRIPS if "Unroll" in loop.hints else _MAX_TRIPS
 
 
 def _unroll(loop: Loop, trips: Trips, edits: Reshaping) -> None:

@@ -11,6 +11,7 @@ from support.outline import outline, outline_after, shader_with
 
 CALL = "call f %out, %x, %p, %q;"
 WRITE = "@store_deref (%to, %n);"
+TYPED = "n (uint), 1 a (bool), 1 b (bool)"
 THRICE = """loop {; %i = phi top: %0, next: %j; %go = ult %i, %3;
 if %go {; } else {; break; }; BODY } continue {; block next:; CONTINUE %j = iadd %i, %1; }"""
 
@@ -98,13 +99,29 @@ def test_many_early_returns_stay_shallow():
     assert nesting_height(main.body) < 60
 
 
-def test_exponential_growth_is_refused_before_it_starts():
-    functions = callee(WRITE, name="f40")
-    for level in range(40):
+def call_tree(depth):
+    functions = callee(WRITE, name=f"f{depth}")
+    for level in range(depth):
         functions += callee(f"call f{level + 1} %to, %n, %a, %b;" * 2, name=f"f{level}")
-    shader = shader_with("call f0 %out, %x, %p, %q", functions)
+    return shader_with("call f0 %out, %x, %p, %q", functions.replace("n, 1 a, 1 b", TYPED))
+
+
+def test_a_tree_of_calls_is_inlined_whole_if_that_is_affordable():
+    assert len(assert_pass_keeps_results(call_tree(5), "inline").functions) == 1
+
+
+def test_calls_stay_where_inlining_would_blow_up_and_a_second_run_agrees():
+    shader = assert_pass_keeps_results(call_tree(9), "inline,dce")
+    assert sum(len(function.instructions()) for function in shader.functions) < 150
+    assert "call" in outline(shader)
+    assert not run_pass(shader, "inline", Context())
+
+
+def test_exponential_growth_that_a_target_needs_is_refused_before_it_starts():
+    shader, context = call_tree(40), Context()
+    context.options = {"inline_all"}
     with pytest.raises(NirError, match="limit of 2,000,000 instructions"):
-        run_pass(shader, "inline", Context())
+        run_pass(shader, "inline", context)
     assert outline(shader) == "call"
 
 

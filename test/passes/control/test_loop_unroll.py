@@ -2,8 +2,10 @@ import pytest
 
 from nirkit.ir.core.flags import RELAXED
 from nirkit.ir.core.instructions import Alu
+from nirkit.passes.analysis.loops import function_loops, may_be_counted
 from support.execute import assert_pass_keeps_results
 from support.outline import outline_after, shader_with
+from support.snippets import from_glsl
 
 PASSES = "loop-unroll,constant-folding,dce"
 LOCAL = "decl_var uint[16] cells = { }"
@@ -26,6 +28,36 @@ def test_hints():
     assert "loop" in outline_after(PASSES, counted(100))
     assert outline_after(PASSES, counted(100, hint="[Unroll]")) == "imul " * 100 + "store"
     assert "loop" in outline_after(PASSES, counted(2, hint="[DontUnroll]"))
+
+
+def test_a_marked_loop_that_is_too_large_keeps_its_hint():
+    shader = assert_pass_keeps_results(shader_with(counted(600, hint="[Unroll]")), PASSES)
+    assert [loop.hints for loop in function_loops(shader.functions[0])] == [["Unroll"]]
+    for_vec4 = outline_after(PASSES, counted(600, hint="[Unroll]"), options=["prefer_unroll"])
+    assert "loop" not in for_vec4
+
+
+@pytest.mark.parametrize(("trips", "unrolled"), [(4, True), (5, False)])
+def test_a_partial_count_limits_the_copies(trips, unrolled):
+    found = outline_after(PASSES, counted(trips, hint="[Unroll, PartialCount=4]"))
+    assert ("loop" not in found) == unrolled
+
+
+def test_loops_share_one_budget_however_often_the_pass_runs():
+    loop = "[[unroll]] for (uint k = 0u; k < 40u; k++) s = (s * s + k) ^ (s >> 3u);"
+    source = f"""#version 450
+    #extension GL_EXT_control_flow_attributes : require
+    layout(binding = 0) buffer B {{ uint v; }};
+    void main() {{ uint s = v; {loop * 6} v = s; }}"""
+    passes = "lower-vars-to-ssa,copy-prop" + ",loop-unroll" * 3
+    shader = assert_pass_keeps_results(from_glsl(source, "comp"), passes)
+    assert 0 < len(function_loops(shader.functions[0])) < 6
+
+
+def test_a_loop_with_an_unknown_bound_is_not_even_tried():
+    known, unknown = (shader_with(counted(bound)).functions[0] for bound in (3, "mov %x"))
+    assert may_be_counted(function_loops(known)[0])
+    assert not may_be_counted(function_loops(unknown)[0])
 
 
 def test_a_specialisation_constant_is_no_bound():
