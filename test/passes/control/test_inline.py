@@ -110,11 +110,11 @@ def test_a_tree_of_calls_is_inlined_whole_if_that_is_affordable():
     assert len(assert_pass_keeps_results(call_tree(5), "inline").functions) == 1
 
 
-def test_calls_stay_where_inlining_would_blow_up_and_a_second_run_agrees():
-    shader = assert_pass_keeps_results(call_tree(9), "inline,dce")
+@pytest.mark.parametrize("passes", ["inline,dce", "inline,dce,inline,dce,inline,dce"])
+def test_calls_stay_where_inlining_would_blow_up_however_often_it_runs(passes):
+    shader = assert_pass_keeps_results(call_tree(10), passes)
     assert sum(len(function.instructions()) for function in shader.functions) < 150
     assert "call" in outline(shader)
-    assert not run_pass(shader, "inline", Context())
 
 
 def test_exponential_growth_that_a_target_needs_is_refused_before_it_starts():

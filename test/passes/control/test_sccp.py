@@ -52,6 +52,6 @@ def test_an_operand_that_decides_alone(test, decided):
 @pytest.mark.parametrize(("other", "decided"), [("%2", True), ("%3", False)])
 def test_a_switch_on_a_phi(other, decided):
     body = f"""if %p {{; block a:; }} else {{; block b:; }}; %n = phi a: %2, b: {other};
-    switch %n {{; case 2:; block two:; break; default:; block rest:; }};
+    switch %n {{; case 2:; block two:; break switch; default:; block rest:; }};
     %r = phi two: %1, rest: %x; {STORE}"""
     assert (outline_after(PASSES, body) == "store") == decided
