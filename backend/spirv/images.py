@@ -5,14 +5,28 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.backend.spirv import memory
+from nirkit.backend.spirv.accesses import (
+    image_operands,
+    is_non_uniform,
+    pointer_for,
+    qualify_memory,
+)
 from nirkit.backend.spirv.pointers import Pointers
 from nirkit.backend.spirv.values import Code
-from nirkit.ir.core.flags import NON_UNIFORM
+from nirkit.ir.core.access import (
+    NON_TEMPORAL,
+    NON_UNIFORM,
+    SIGN_EXTEND,
+    ZERO_EXTEND,
+    Access,
+    access_of,
+)
 from nirkit.ir.core.graph import Instr, Src
-from nirkit.ir.core.instructions import Deref, Intrinsic, LoadSymbol, Tex
+from nirkit.ir.core.instructions import Deref, Intrinsic, LoadSymbol, Opaque, Tex
 from nirkit.ir.core.types import INT, Image, Numeric, numeric, pointer
 from nirkit.ir.errors import NirError
 from nirkit.ir.spirv import vocabulary
+from nirkit.ir.spirv.access_operands import IMAGE_OPERANDS, mask_of
 from nirkit.ir.spirv.khronos import op
 
 _SAMPLES: Final = ("tex", "txb", "txl", "txd")
@@ -24,8 +38,8 @@ _ROLES: Final = frozenset(
 
 
 def load_handle(pointers: Pointers, deref: Deref, user: Instr) -> int:
-    id = memory.load(pointers, deref)
-    if _is_non_uniform(pointers, deref, user):
+    id = memory.load(pointers, deref, _handle_access(user))
+    if is_non_uniform(deref, _handle_access(user)):
         pointers.code.non_uniform(id)
     return id
 
@@ -35,7 +49,7 @@ def plain_image(pointers: Pointers, deref: Deref, user: Instr) -> int:
     id = load_handle(pointers, deref, user)
     if type.combined:
         id = code.emit(op.OpImage, vocabulary.with_sampler(type, False), [id])
-        if _is_non_uniform(pointers, deref, user):
+        if is_non_uniform(deref, _handle_access(user)):
             code.non_uniform(id)
     return id
 
@@ -48,7 +62,7 @@ def sampled_image(pointers: Pointers, texture: Deref, sampler: Deref | None, use
         return load_handle(pointers, texture, user)
     operands = [plain_image(pointers, texture, user), load_handle(pointers, sampler, user)]
     id = code.emit(op.OpSampledImage, vocabulary.with_sampler(type, True), operands)
-    if _is_non_uniform(pointers, texture, user) or pointers.is_non_uniform(sampler):
+    if any(is_non_uniform(each, _handle_access(user)) for each in (texture, sampler)):
         code.non_uniform(id)
     return id
 
@@ -59,8 +73,10 @@ def image_type(deref: Deref, user: Instr) -> Image:
     return deref.type
 
 
-def _is_non_uniform(pointers: Pointers, deref: Deref, user: Instr) -> bool:
-    return pointers.is_non_uniform(deref) or user.flags.bits & NON_UNIFORM != 0
+def _handle_access(user: Instr) -> Access:
+    """The rest of the user's access is about the texels, and not about loading the descriptor."""
+    assert isinstance(user, (Intrinsic, Tex, Opaque))
+    return access_of(user.access.bits & NON_UNIFORM)
 
 
 def _deref(tex: Tex, role: str) -> Deref | None:
@@ -140,7 +156,7 @@ def emit_tex(pointers: Pointers, tex: Tex) -> None:
 
 
 def _image_operands(code: Code, tex: Tex, type: Image) -> list[int]:
-    mask = int(tex.indices.get("image_operands", "0"))
+    mask = mask_of(tex.access.bits & (SIGN_EXTEND | ZERO_EXTEND | NON_TEMPORAL), IMAGE_OPERANDS)
     ids: list[int] = []
     for bit, role in vocabulary.IMAGE_ROLES:
         src = tex.source(role)
@@ -216,20 +232,27 @@ def emit_image_intrinsic(pointers: Pointers, instr: Intrinsic) -> None:
     coordinate = code.gather(lanes, code.integer_kind(lanes, "int"))
     sample = code.integers(instr.srcs[2], "int") if type.multisampled else 0
     if name.startswith("atomic"):
-        operands = [pointers.get(deref), coordinate, sample or code.module.number(0)]
+        qualify_memory(pointers, deref, instr.access)
+        operands = [
+            pointer_for(pointers, deref, instr.access),
+            coordinate,
+            sample or code.module.number(0),
+        ]
         texel = code.emit(op.OpImageTexelPointer, pointer(type.texel, "Image"), operands)
-        if _is_non_uniform(pointers, deref, instr):
+        if is_non_uniform(deref, instr.access):
             code.non_uniform(texel)
         memory.emit_atomic(code, instr, texel, type.texel, instr.srcs[3:])
         return
     if name not in ("load", "store"):
         raise NirError(f"SPIR-V output does not support @{instr.info.name}", line=instr.line)
-    rest, level = [instr.number("image_operands")], instr.srcs[-1]
+    of_access = image_operands(pointers, deref, instr.access, name == "store")
+    rest, level = of_access[:1], instr.srcs[-1]
     if code.constant_bits(code.lanes(level)) != [0]:
         code.module.infer("ImageReadWriteLodAMD", "SPV_AMD_shader_image_load_store_lod")
         rest = [rest[0] | vocabulary.IMAGE_LOD, code.integers(level, "int")]
     if sample:
         rest = [rest[0] | vocabulary.IMAGE_SAMPLE, *rest[1:], sample]
+    rest += of_access[1:]
     if type.format == "Unknown" and type.dim != "SubpassData":
         code.module.infer(f"StorageImage{'Read' if name == 'load' else 'Write'}WithoutFormat")
     operands = [plain_image(pointers, deref, instr), coordinate]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.backend.spirv import images, memory
+from nirkit.backend.spirv.accesses import is_non_uniform, pointer_for, qualify_memory
 from nirkit.backend.spirv.arithmetic import emit_alu
 from nirkit.backend.spirv.calls import Calls
 from nirkit.backend.spirv.matrices import Matrices
@@ -15,6 +16,7 @@ from nirkit.backend.spirv.values import Code
 from nirkit.backend.spirv.words import (
     opcode_of,
 )
+from nirkit.ir.core.access import NON_UNIFORM
 from nirkit.ir.core.graph import Instr, Src
 from nirkit.ir.core.instructions import Alu, Call, Deref, Intrinsic, Opaque, SourceOperand, Tex
 from nirkit.ir.core.shader import Function
@@ -76,7 +78,9 @@ class Instructions:
             images.emit_image_intrinsic(pointers, instr)
         elif info.known and info.name.startswith("deref_atomic"):
             deref = instr.deref()
-            memory.emit_atomic(code, instr, pointers.get(deref), deref.type, instr.srcs[1:])
+            qualify_memory(pointers, deref, instr.access)
+            address = pointer_for(pointers, deref, instr.access)
+            memory.emit_atomic(code, instr, address, deref.type, instr.srcs[1:])
         else:
             self._small_intrinsic(instr, info.name)
 
@@ -84,7 +88,7 @@ class Instructions:
         deref = instr.deref()
         variable = deref.root().variable if self.results else None
         if variable is None or variable not in self.results:
-            return memory.load(self.pointers, deref, instr)
+            return memory.load(self.pointers, deref, instr.access)
         indices = [step.constant_index() for step in deref.path()[1:]]
         return self.code.emit(op.OpCompositeExtract, deref.type, [self.results[variable], *indices])
 
@@ -146,6 +150,8 @@ class Instructions:
         id = code.emit(opcode, type, words)
         for decoration in instr.decorations:
             module.decorate_with(id, decoration)
+        if instr.access.bits & NON_UNIFORM and isinstance(type, Pointer):
+            code.non_uniform(id)  # a pointer into a non-uniform resource
         if instr.exact and not module.has("FloatControls2"):
             module.decorate(id, "NoContraction")
         if type.components:
@@ -166,10 +172,14 @@ class Instructions:
             if not type.components:
                 raise NirError(f"a {type.name} must be passed as a deref", line=src.user.line)
             return code.get(src, kind_of(type))
-        if isinstance(type, Pointer):
-            return pointers.get_as(value, type)
-        if vocabulary.is_untyped_pointer(type):
-            return pointers.get(value)
+        user = src.user
+        assert isinstance(user, Opaque)
+        qualify_memory(pointers, value, user.access)
+        if isinstance(type, Pointer) or vocabulary.is_untyped_pointer(type):
+            id = pointers.get_as(value, type) if isinstance(type, Pointer) else pointers.get(value)
+            if is_non_uniform(value, user.access):
+                code.non_uniform(id)
+            return id
         if isinstance(type, Image) and type.combined:
             paired = sampler if isinstance(sampler, Deref) else None
             return images.sampled_image(pointers, value, paired, src.user)

@@ -9,6 +9,7 @@ from nirkit.backend.spirv.arithmetic import control_floats
 from nirkit.backend.spirv.pointers import Pointers
 from nirkit.backend.spirv.values import Column
 from nirkit.ir.core import modes
+from nirkit.ir.core.access import Access
 from nirkit.ir.core.flags import STRICT
 from nirkit.ir.core.graph import Block, Instr, Src
 from nirkit.ir.core.instructions import DEREF_ARRAY, Alu, Call, Deref, Intrinsic, Opaque
@@ -63,9 +64,7 @@ class Matrices:
         parent = column.parent
         if parent is None or not isinstance(parent.type, Matrix) or column.kind != DEREF_ARRAY:
             return None
-        return (
-            parent if column.constant_index() == index and not effects.is_volatile(access) else None
-        )
+        return parent if column.constant_index() == index and effects.is_plain(access) else None
 
     def _plan_store(self, instr: Instr, run: list[Instr]) -> list[Instr]:
         if not isinstance(instr, Intrinsic) or instr.info is not STORE_DEREF:
@@ -153,9 +152,9 @@ class Matrices:
             assert parent is not None
             if instr.info is STORE_DEREF and instr is group[-1]:
                 value = self._matrix([member.srcs[1] for member in group])
-                memory.store(self.pointers, parent, value, instr)
+                memory.store(self.pointers, parent, value, _whole_access(group))
             elif instr.info is LOAD_DEREF and group[0] not in code.matrices:
-                code.matrices[group[0]] = memory.load(self.pointers, parent, instr)
+                code.matrices[group[0]] = memory.load(self.pointers, parent, _whole_access(group))
                 code.annotate(instr, code.matrices[group[0]])
         elif instr is group[-1]:
             operands = [
@@ -226,3 +225,12 @@ def _is_used_by(value: Instr, mark: int) -> bool:
     return any(
         use.user.block is value.block and value.mark < use.user.mark <= mark for use in value.uses()
     )
+
+
+def _whole_access(columns: list[Instr]) -> Access:
+    """A matrix is where its first column is."""
+    accesses = [column.access for column in columns if isinstance(column, Intrinsic)]
+    merged = first = accesses[0]
+    for access in accesses[1:]:
+        merged = merged.merged(access)
+    return merged.aligned(first.align_mul, first.align_offset)

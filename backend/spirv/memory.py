@@ -4,20 +4,21 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirkit.backend.spirv.accesses import is_non_uniform, memory_operands, pointer_for
 from nirkit.backend.spirv.module import ModuleWriter
 from nirkit.backend.spirv.pointers import Pointers
 from nirkit.backend.spirv.values import Code
-from nirkit.ir.core import modes
+from nirkit.ir.core.access import PLAIN, Access
 from nirkit.ir.core.graph import Src
-from nirkit.ir.core.instructions import DEREF_CAST, DEREF_STRUCT, Deref, Intrinsic
+from nirkit.ir.core.instructions import DEREF_STRUCT, Deref, Intrinsic
 from nirkit.ir.core.shader import Variable
 from nirkit.ir.core.types import UINT, Numeric, Pointer, Struct, Type, pointer
+from nirkit.ir.edit.accesses import element_access
 from nirkit.ir.errors import NirError
 from nirkit.ir.ops.intrinsics import COPY_DEREF
 from nirkit.ir.spirv import semantics, vocabulary
 from nirkit.ir.spirv.binary import MAX_WORD_COUNT
 from nirkit.ir.spirv.khronos import op
-from nirkit.ir.spirv.vocabulary import declared_access
 from nirkit.passes.analysis.numeric_types import kind_of
 
 _ATOMICS: Final = {name: opcode for opcode, name in vocabulary.ATOMICS.items()}
@@ -41,17 +42,18 @@ def find_tables(code: Code) -> set[Variable]:
     return tables
 
 
-def load(pointers: Pointers, deref: Deref, instr: Intrinsic | None = None) -> int:
-    """Any type, in the form that it has there. `instr` says how."""
+def load(pointers: Pointers, deref: Deref, access: Access = PLAIN) -> int:
+    """Any type, in the form that it has there."""
     code = pointers.code
-    operands = [pointers.get(deref), *_memory_operands(code.module, deref, instr, False)]
+    operands = [pointer_for(pointers, deref, access)]
+    operands += memory_operands(pointers, deref, access, False, deref.type)
     return code.emit(op.OpLoad, deref.type, operands, pointers.is_bare(deref))
 
 
-def store(pointers: Pointers, deref: Deref, value: int, instr: Intrinsic | None = None) -> None:
+def store(pointers: Pointers, deref: Deref, value: int, access: Access = PLAIN) -> None:
     code = pointers.code
-    operands = _memory_operands(code.module, deref, instr, True)
-    code.effect(op.OpStore, [pointers.get(deref), value, *operands])
+    operands = memory_operands(pointers, deref, access, True, deref.type)
+    code.effect(op.OpStore, [pointer_for(pointers, deref, access), value, *operands])
 
 
 def emit_store(pointers: Pointers, instr: Intrinsic) -> None:
@@ -59,15 +61,16 @@ def emit_store(pointers: Pointers, instr: Intrinsic) -> None:
     code, deref, source = pointers.code, instr.deref(), instr.srcs[1]
     kind = kind_of(deref.type)
     if instr.write_mask == (1 << deref.type.components) - 1:
-        store(pointers, deref, code.get(source, kind), instr)
+        store(pointers, deref, code.get(source, kind), instr.access)
         return
-    base, type = pointers.get(deref), pointer(kind, pointers.storage(deref))
-    operands = _memory_operands(code.module, deref, instr, True, kind.bit_size // 8)
+    base, type = pointer_for(pointers, deref, instr.access), pointer(kind, pointers.storage(deref))
     for index, lane in enumerate(code.lanes(source)):
         if instr.write_mask >> index & 1:
             chain = code.emit(op.OpAccessChain, type, [base, code.module.number(index)])
-            if pointers.is_non_uniform(deref):
+            access = element_access(instr.access, deref, index)
+            if is_non_uniform(deref, access):
                 code.non_uniform(chain)
+            operands = memory_operands(pointers, deref, access, True, kind)
             code.effect(op.OpStore, [chain, code.gather([lane], kind), *operands])
 
 
@@ -77,9 +80,9 @@ def emit_copy(pointers: Pointers, instr: Intrinsic, tables: set[Variable]) -> No
     if table is not None and table in tables and table.initializer is not None:
         value = code.module.literal(table.initializer, target.type, bare)
     else:
-        value = load(pointers, source, instr)
+        value = load(pointers, source, instr.source_access)
         value = convert(code, value, source.type, pointers.is_bare(source), target.type, bare)
-    store(pointers, target, value, instr)
+    store(pointers, target, value, instr.access)
 
 
 def convert(code: Code, id: int, old: Type, was_bare: bool, new: Type, bare: bool) -> int:
@@ -99,57 +102,6 @@ def convert(code: Code, id: int, old: Type, was_bare: bool, new: Type, bare: boo
     return code.emit(op.OpCompositeConstruct, new, parts)
 
 
-def _memory_operands(
-    module: ModuleWriter, deref: Deref, instr: Intrinsic | None, writing: bool, alignment: int = 0
-) -> list[int]:
-    mask = 0
-    if instr is not None and (instr.access or instr.indices):
-        mask = _access_mask(module, deref, instr)
-        mask &= ~(vocabulary.ACCESS_VISIBLE if writing else vocabulary.ACCESS_AVAILABLE)
-    if deref.mode != modes.GLOBAL and not mask:
-        return []
-    words = [mask]
-    if deref.mode == modes.GLOBAL:
-        words[0] |= vocabulary.ACCESS_ALIGNED
-        if not alignment and deref.kind == DEREF_CAST:
-            alignment = int(deref.indices.get("align_mul", "0"), 0)
-            offset = int(deref.indices.get("align_offset", "0"), 0)
-            alignment = offset & -offset or alignment
-        words.append(alignment or _largest_scalar(deref.type))
-    if instr is not None and mask & (vocabulary.ACCESS_VISIBLE | vocabulary.ACCESS_AVAILABLE):
-        words.append(scope(module, instr, "memory_scope"))
-    return words
-
-
-def _access_mask(module: ModuleWriter, deref: Deref, instr: Intrinsic) -> int:
-    if deref.mode & modes.TEMPORARY and instr.info is COPY_DEREF:
-        return 0
-    if "memory_operands" in instr.indices:
-        return instr.number("memory_operands")
-    mask = 0
-    if instr.access & modes.COHERENT and module.environment.memory_model == "Vulkan":
-        if deref.mode & (modes.SSBO | modes.UBO | modes.GLOBAL | modes.SHARED):
-            mask = vocabulary.ACCESS_NON_PRIVATE
-    if instr.access & modes.VOLATILE and not declared_access(deref) & modes.VOLATILE:
-        mask |= vocabulary.ACCESS_VOLATILE
-    return mask
-
-
-def _largest_scalar(type: Type) -> int:
-    """Its size in bytes, which Vulkan has every access aligned to."""
-    largest = 1
-    pending, seen = [type], {type}
-    while pending:
-        current = pending.pop()
-        largest = max(largest, current.bit_size // 8)
-        if not current.components:
-            count = current.length if isinstance(current, Struct) else 1
-            parts = [current.child(index) for index in range(count)]
-            pending += [part for part in parts if part not in seen]
-            seen.update(parts)
-    return largest
-
-
 def scope(module: ModuleWriter, instr: Intrinsic, key: str) -> int:
     name = instr.indices.get(key, "DEVICE")
     if name == "NONE":
@@ -165,7 +117,8 @@ def emit_array_length(pointers: Pointers, instr: Intrinsic) -> None:
     if block is None or array.kind != DEREF_STRUCT:
         raise NirError("only the last member of a buffer has a length", line=instr.line)
     code = pointers.code
-    code.finish(instr, code.emit(op.OpArrayLength, UINT, [pointers.get(block), array.index]), UINT)
+    operands = [pointer_for(pointers, block, instr.access), array.index]
+    code.finish(instr, code.emit(op.OpArrayLength, UINT, operands), UINT)
 
 
 def emit_atomic(code: Code, instr: Intrinsic, address: int, type: Type, data: list[Src]) -> None:

@@ -46,6 +46,7 @@ from nirkit.ir.core.types import (
 from nirkit.ir.errors import NirError
 from nirkit.ir.limits import MAX_NESTING
 from nirkit.ir.spirv import vocabulary
+from nirkit.ir.spirv.access_operands import QUALIFIER_DECORATIONS
 from nirkit.ir.spirv.binary import encode_string
 from nirkit.ir.spirv.features import Features
 from nirkit.ir.spirv.khronos import op
@@ -100,7 +101,7 @@ class ModuleWriter(Sections):
         if declaration.interpolation in _INTERPOLATIONS:
             self.decorate(id, _INTERPOLATIONS[declaration.interpolation], -1, member)
         if declaration.access:
-            for name, bit in vocabulary.ACCESS_DECORATIONS.items():
+            for name, bit in QUALIFIER_DECORATIONS.items():
                 if declaration.access & bit:
                     self.decorate(id, name, -1, member)
         for decoration in declaration.decorations:

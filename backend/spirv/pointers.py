@@ -11,7 +11,7 @@ from nirkit.backend.spirv.words import (
     write,
 )
 from nirkit.ir.core import modes
-from nirkit.ir.core.flags import NON_UNIFORM
+from nirkit.ir.core.access import VOLATILE
 from nirkit.ir.core.graph import Instr, Lanes
 from nirkit.ir.core.instructions import (
     DEREF_CAST,
@@ -84,6 +84,8 @@ def declare_variable(module: ModuleWriter, variable: Variable, section: list[int
         # A pass may have copied the rest from a declaration that could have them.
         if variable.relaxed:
             module.decorate(id, "RelaxedPrecision")
+        if variable.access & VOLATILE and module.environment.memory_model != "Vulkan":
+            module.decorate(id, "Volatile")
         if holds_address(type):
             restricted = variable.has_decoration("RestrictPointer")
             module.decorate(id, "RestrictPointer" if restricted else "AliasedPointer")
@@ -102,7 +104,6 @@ class Pointers:
         self.code = code
         self._numbers: dict[tuple[object, ...], int] = {}
         self._paths: dict[Deref, int] = {}
-        self._non_uniform: set[Deref] = set()
         self._locals: set[Variable] = set()
         for instr in code.instrs:
             if isinstance(instr, Deref):
@@ -110,9 +111,6 @@ class Pointers:
 
     def path(self, deref: Deref) -> int:
         return self._paths[deref]
-
-    def is_non_uniform(self, deref: Deref) -> bool:
-        return deref in self._non_uniform
 
     def storage(self, deref: Deref) -> str:
         root = _origin(deref)
@@ -158,7 +156,6 @@ class Pointers:
 
     def _number(self, deref: Deref) -> None:
         parent, code = deref.parent, self.code
-        non_uniform = deref.flags.bits & NON_UNIFORM != 0 and deref.kind != DEREF_VAR
         key: tuple[object, ...]
         if deref.kind == DEREF_VAR:
             key = (deref.variable,)
@@ -166,16 +163,12 @@ class Pointers:
             key = (deref.type, deref.mode, _stride(deref), deref.srcs[0].value)
         elif len(deref.srcs) > 1:
             index = deref.srcs[1]
-            non_uniform = non_uniform or index.value.flags.bits & NON_UNIFORM != 0
             lanes = code.lanes(index)
             known = code.constant_bits(lanes)
             key = (self._paths[parent], deref.kind, ~lanes[0] if known is None else known[0])
         else:
             step: object = (deref.type, _stride(deref)) if deref.kind == DEREF_CAST else deref.index
             key = (self._paths[parent], deref.kind, step)
-        if non_uniform or parent in self._non_uniform:
-            self._non_uniform.add(deref)
-            key += (NON_UNIFORM,)
         self._paths[deref] = self._numbers.setdefault(key, len(self._numbers))
 
     def _variable(self, variable: Variable) -> int:
@@ -212,8 +205,6 @@ class Pointers:
                 return code.cast(base, type, result)
             else:
                 id = code.emit(op.OpAccessChain, result, [base, *indices])
-        if deref in self._non_uniform:
-            code.non_uniform(id)
         return id
 
     def _index(self, step: Deref) -> int:
@@ -267,7 +258,7 @@ class Pointers:
 
 
 def _is_real_cast(deref: Deref) -> bool:
-    """A cast to the type that a deref has already only says something about alignment."""
+    """A cast to the type that a deref has already changes nothing in SPIR-V."""
     parent = deref.parent
     return deref.kind == DEREF_CAST and (parent is None or parent.type is not deref.type)
 

@@ -29,6 +29,7 @@ class Sections:
         self.names: list[int] = []
         self.annotations: list[int] = []
         self.globals: list[int] = []
+        self._decorated: set[tuple[int, str]] = set()
         self._sets: dict[str, int] = {}
         self._strings: dict[str, int] = {}
         self._unique: dict[tuple[int, ...], int] = {}
@@ -84,6 +85,11 @@ class Sections:
         if value >= 0:
             words.append(value)
         write(self.annotations, op.OpDecorate if member < 0 else op.OpMemberDecorate, words)
+
+    def decorate_once(self, id: int, name: str) -> None:
+        if (id, name) not in self._decorated:
+            self._decorated.add((id, name))
+            self.decorate(id, name)
 
     def unique(self, opcode: int, operands: list[int], typed: bool = False) -> int:
         """The ID of a type or constant with these operands, the first its type if `typed`."""

@@ -10,6 +10,7 @@ from nirkit.backend.spirv.pointers import holds_address
 from nirkit.backend.spirv.words import (
     write,
 )
+from nirkit.ir.core.access import ALIASED, NON_UNIFORM, RESTRICT
 from nirkit.ir.core.flags import RELAXED
 from nirkit.ir.core.instructions import Deref, Intrinsic
 from nirkit.ir.core.modes import FUNCTION_TEMP
@@ -17,6 +18,7 @@ from nirkit.ir.core.shader import Function, Variable
 from nirkit.ir.core.types import VOID, Pointer, Type, bits_type, pointer
 from nirkit.ir.ops.intrinsics import LOAD_PARAM
 from nirkit.ir.spirv import vocabulary
+from nirkit.ir.spirv.access_operands import INDIRECT_DECORATIONS, PARAMETER_DECORATIONS
 from nirkit.ir.spirv.khronos import op
 
 
@@ -69,10 +71,7 @@ class Signature:
             type = self.types[index]
             if index in self._relaxed:
                 module.decorate(id, "RelaxedPrecision")
-            if holds_address(type):
-                module.decorate(id, "Aliased")
-            if isinstance(type, Pointer) and holds_address(type.pointee):
-                module.decorate(id, "AliasedPointer")
+            _qualify(module, id, type, self.function.parameters[index].access.bits)
 
 
 def _has_relaxed_result(function: Function) -> bool:
@@ -81,6 +80,21 @@ def _has_relaxed_result(function: Function) -> bool:
     jumps = [block.jump for block in function.blocks()]
     relaxed = [jump.flags.bits & RELAXED for jump in jumps if jump is not None and jump.srcs]
     return bool(relaxed) and all(relaxed)
+
+
+def _qualify(module: ModuleWriter, id: int, type: Type, bits: int) -> None:
+    """An address must be called either restrict or aliased. NonUniform goes on the accesses."""
+    is_indirect = isinstance(type, Pointer) and holds_address(type.pointee)
+    if (is_indirect or holds_address(type)) and not bits & RESTRICT:
+        bits |= ALIASED
+    for name, bit in PARAMETER_DECORATIONS.items():
+        if bits & bit & ~NON_UNIFORM and (
+            holds_address(type) or not is_indirect or not bit & (ALIASED | RESTRICT)
+        ):
+            module.decorate_once(id, name)
+    for name, bit in INDIRECT_DECORATIONS.items():
+        if bits & bit and is_indirect:
+            module.decorate(id, name)
 
 
 def _pointer(pointee: Type, mode: int) -> Type:

@@ -102,8 +102,6 @@ class Code:
         bits = instr.flags.bits
         if bits & flags.RELAXED and instr.bit_size == 32 and self._has_authors_type(instr):
             self.module.decorate(id, "RelaxedPrecision")
-        if bits & flags.NON_UNIFORM:
-            self.non_uniform(id)
 
     def _has_authors_type(self, instr: Instr) -> bool:
         """Relaxed precision cuts each type in its own way, so it holds for the author's alone."""
@@ -117,7 +115,7 @@ class Code:
 
     def non_uniform(self, id: int) -> None:
         self.module.infer("ShaderNonUniform", "SPV_EXT_descriptor_indexing")
-        self.module.decorate(id, "NonUniform")
+        self.module.decorate_once(id, "NonUniform")
 
     def recall(self, key: Key) -> int:
         """0 if nothing that dominates this place was remembered so."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final, TypeVar
 
+from nirkit.ir.core.access import PLAIN, Access
 from nirkit.ir.core.graph import Instr, Src
 from nirkit.ir.core.index import Index
 from nirkit.ir.core.modes import GLOBAL
@@ -111,6 +112,17 @@ class Deref(Instr):
         parent = self.parent
         return self.kind == DEREF_ARRAY and parent is not None and isinstance(parent.type, Numeric)
 
+    def qualifiers(self) -> int:
+        """The access bits of the variable and the members on the way."""
+        bits = 0
+        step: Deref | None = self
+        while step is not None:
+            declaration = step.member if step.kind == DEREF_STRUCT else step.variable
+            if declaration is not None:
+                bits |= declaration.access
+            step = step.parent
+        return bits
+
     def root(self) -> Deref:
         """The variable or the nearest cast that the path starts from."""
         deref = self
@@ -146,13 +158,14 @@ class Intrinsic(Instr):
     """`indices` holds the named constants as they print, but for `access` and `wrmask`.
 
     Read one as `instr[BASE]`. One that prints without `=`, such as `xfb()`, has an empty value. The
-    dict may be shared: replace it, never edit it. A copy has one `access` for both sides.
+    dict may be shared: replace it, never edit it.
     """
 
     def __init__(self, info: OpInfo, bit_size: int = 0, components: int = 0) -> None:
         super().__init__(bit_size, components)
         self.info = info
-        self.access = 0
+        self.access: Access = PLAIN
+        self.source_access: Access = PLAIN  # of a copy, whose `access` is to its target
         self.write_mask = 0
         self.indices = NO_INDICES
 
@@ -171,6 +184,7 @@ class Intrinsic(Instr):
     def blank_copy(self) -> Instr:
         twin = Intrinsic(self.info, self.bit_size, self.components)
         twin.access = self.access
+        twin.source_access = self.source_access
         twin.write_mask = self.write_mask
         twin.indices = self.indices
         return twin
@@ -190,6 +204,7 @@ class Tex(Instr):
         self.roles: list[str] = []
         self.indices = NO_INDICES
         self.dim = ""
+        self.access: Access = PLAIN
 
     def __getitem__(self, index: Index[T]) -> T:
         return index.of(self.indices)
@@ -206,6 +221,7 @@ class Tex(Instr):
         twin.roles = list(self.roles)
         twin.indices = self.indices
         twin.dim = self.dim
+        twin.access = self.access
         return twin
 
 
@@ -253,10 +269,12 @@ class Opaque(Instr):
         self.operands = operands
         self.result_type = result_type
         self.decorations: list[Decoration] = []
+        self.access: Access = PLAIN  # beyond what its operands say
         self.pure = False  # it writes nothing but its result, so it may go when that is unused
 
     def blank_copy(self) -> Instr:
         twin = Opaque(self.op, self.operands, self.result_type)
         twin.decorations = self.decorations
         twin.pure = self.pure
+        twin.access = self.access
         return twin

@@ -1,4 +1,4 @@
-"""Where a variable lives, and how it may be accessed. Both are bit sets, with Mesa's names."""
+"""Where a variable lives: a bit set, with Mesa's names."""
 
 from __future__ import annotations
 
@@ -48,20 +48,3 @@ MODE_NAMES: Final = {
     OTHER: "other",
 }
 MODES: Final = {name: mode for mode, name in MODE_NAMES.items()}
-
-COHERENT: Final = 1 << 0
-VOLATILE: Final = 1 << 1
-RESTRICT: Final = 1 << 2
-READONLY: Final = 1 << 3
-WRITEONLY: Final = 1 << 4
-REORDERABLE: Final = 1 << 5
-
-ACCESS_NAMES: Final = {
-    COHERENT: "coherent",
-    VOLATILE: "volatile",
-    RESTRICT: "restrict",
-    READONLY: "readonly",
-    WRITEONLY: "writeonly",
-    REORDERABLE: "reorderable",
-}
-ACCESSES: Final = {name: access for access, name in ACCESS_NAMES.items()}

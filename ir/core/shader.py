@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirkit.ir.core.access import PLAIN, Access
 from nirkit.ir.core.graph import Block, Body, Instr
 from nirkit.ir.core.modes import FUNCTION_TEMP
 from nirkit.ir.core.types import Declaration, Decoration, Operand, Symbol, Type
@@ -56,6 +57,7 @@ class Parameter:
         self.components = components
         self.type = type
         self.mode = mode
+        self.access: Access = PLAIN
 
 
 class Function:

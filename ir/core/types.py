@@ -108,7 +108,7 @@ class Declaration(Operand):
     def __init__(self, name: str, type: Type) -> None:
         self.name = name
         self.type = type
-        self.access = 0
+        self.access = 0  # bits of `access.QUALIFIERS`
         self.invariant = False
         self.precise = False
         self.precision = ""  # "highp", "mediump" or "lowp"; RelaxedPrecision is "mediump"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nirkit.ir.core.access import PLAIN, Access
 from nirkit.ir.core.flags import AS_FLOAT, AUTHOR_TYPE, EXACT, NO_FLAGS, PROMISES, Flags
 from nirkit.ir.core.graph import (
     IDENTITY,
@@ -185,14 +186,16 @@ class Builder:
             parent.flags = step.flags
         return parent
 
-    def load(self, deref: Deref, access: int = 0) -> Intrinsic:
+    def load(self, deref: Deref, access: Access = PLAIN) -> Intrinsic:
         instr = Intrinsic(LOAD_DEREF, deref.type.bit_size, deref.type.components)
         instr.add_src(deref)
         instr.access = access
         self.insert(instr)
         return instr
 
-    def store(self, deref: Deref, value: Instr, write_mask: int = -1, access: int = 0) -> Intrinsic:
+    def store(
+        self, deref: Deref, value: Instr, write_mask: int = -1, access: Access = PLAIN
+    ) -> Intrinsic:
         instr = Intrinsic(STORE_DEREF)
         instr.add_src(deref)
         instr.add_src(value)
@@ -201,11 +204,14 @@ class Builder:
         self.insert(instr)
         return instr
 
-    def copy(self, target: Deref, source: Deref, access: int = 0) -> Intrinsic:
+    def copy(
+        self, target: Deref, source: Deref, access: Access = PLAIN, source_access: Access = PLAIN
+    ) -> Intrinsic:
         instr = Intrinsic(COPY_DEREF)
         instr.add_src(target)
         instr.add_src(source)
         instr.access = access
+        instr.source_access = source_access
         self.insert(instr)
         return instr
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core import modes
+from nirkit.ir.core.access import COHERENT, REORDERABLE, VOLATILE
 from nirkit.ir.core.graph import Instr, Phi
 from nirkit.ir.core.instructions import (
     DEREF_ARRAY,
@@ -23,6 +24,7 @@ from nirkit.ir.core.instructions import (
 from nirkit.ir.core.types import Array, Struct
 from nirkit.ir.ops.intrinsics import (
     CONVERGENT,
+    COPY_DEREF,
     ENDS,
     LOAD_DEREF,
     LOADS,
@@ -39,19 +41,17 @@ _IMPLICIT_LOD: Final = ("tex", "txb", "lod")
 _DIVISIONS: Final = ("idiv", "udiv", "imod", "irem", "umod")
 
 
-def is_volatile(instr: Intrinsic) -> bool:
-    if instr.access & modes.VOLATILE:
-        return True
-    for position in range(instr.info.derefs):
-        step: Deref | None = instr.deref(position)
-        while step is not None:
-            declaration = step.member if step.kind == DEREF_STRUCT else step.variable
-            if step.mode == modes.OTHER:
-                return True
-            if declaration is not None and declaration.access & modes.VOLATILE:
-                return True
-            step = step.parent
-    return False
+def is_plain(instr: Intrinsic) -> bool:
+    """Whether its access is plain, given how its memory is declared. A copy has two."""
+    if not instr.info.derefs:
+        return instr.access.is_plain(COHERENT)  # lowering has left it no declaration to ask
+    if instr.info is COPY_DEREF and not instr.source_access.is_plain(_declared(instr.deref(1))):
+        return False
+    return instr.access.is_plain(_declared(instr.deref()))
+
+
+def _declared(deref: Deref) -> int:
+    return VOLATILE if deref.mode == modes.OTHER else deref.qualifiers()
 
 
 def can_remove(instr: Instr) -> bool:
@@ -59,7 +59,7 @@ def can_remove(instr: Instr) -> bool:
     if isinstance(instr, (Alu, Deref, Const, Phi, Tex, Undef, LoadSymbol)):
         return True
     if isinstance(instr, Intrinsic):
-        return instr.info.traits & REMOVABLE != 0 and not is_volatile(instr)
+        return instr.info.traits & REMOVABLE != 0 and is_plain(instr)
     return isinstance(instr, Opaque) and instr.pure and instr.components > 0
 
 
@@ -77,7 +77,7 @@ def is_pure(instr: Instr) -> bool:
     variable = instr.deref().variable if instr.info is LOAD_DEREF else None
     if variable is not None and variable.builtin in CHANGING_BUILTINS:
         return False
-    return instr.access & modes.REORDERABLE != 0 or read_modes(instr) & modes.WRITABLE == 0
+    return instr.access.bits & REORDERABLE != 0 or read_modes(instr) & modes.WRITABLE == 0
 
 
 def is_convergent(instr: Instr) -> bool:

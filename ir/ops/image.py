@@ -15,7 +15,6 @@ from nirkit.ir.ops.indices import (
     FORMAT,
     IMAGE_ARRAY,
     IMAGE_DIM,
-    IMAGE_OPERANDS,
     SRC_TYPE,
 )
 
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
     from nirkit.ir.ops.machine import Machine, Pointer, Vector
 
 _TEXEL: Final = {"image": HANDLE, "coord": INTS, "sample": INT}
-_IMAGE: Final = (IMAGE_DIM, IMAGE_ARRAY, FORMAT, IMAGE_OPERANDS)
+_IMAGE: Final = (IMAGE_DIM, IMAGE_ARRAY, FORMAT)
 _UNBOUND: Final = "the image is not bound"
 
 

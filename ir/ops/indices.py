@@ -56,7 +56,6 @@ MEM_MODES: Final = BitsIndex(
 SPIRV_SEMANTICS: Final = MaskIndex(
     "spirv_semantics", "SPIR-V's own word, where the other indices would not give it.", hint=True
 )
-MEMORY_OPERANDS: Final = MaskIndex("memory_operands", "SPIR-V's memory operands.", hint=True)
 
 # Inputs and outputs.
 COMPONENT: Final = NumberIndex("component", "The first component within the slot.")
@@ -73,15 +72,10 @@ FAST_MATH: Final = WordIndex("fp-fast-math", "It need not be exact.", hint=True)
 IMAGE_DIM: Final = WordIndex("image_dim", "Repeats the image's type.", hint=True)
 IMAGE_ARRAY: Final = WordIndex("image_array", "Repeats the image's type.", hint=True)
 FORMAT: Final = WordIndex("format", "Repeats the image's type.", hint=True)
-IMAGE_OPERANDS: Final = NumberIndex(
-    "image_operands", "SPIR-V's SignExtend, ZeroExtend and Nontemporal.", hint=True
-)
 TEXTURE: Final = NumberIndex("texture", "Which texture, if no source names one.")
 SAMPLER: Final = NumberIndex("sampler", "Which sampler, if no source names one.")
 GATHER_COMPONENT: Final = NumberIndex("gather_component", "The channel to gather.")
 TEXTURE_HINTS: Final = (
-    WordIndex("texture non-uniform", "Invocations may differ in the texture.", hint=True),
-    WordIndex("sampler non-uniform", "Invocations may differ in the sampler.", hint=True),
     WordIndex("implicit lod", "A gather takes its level from derivatives.", hint=True),
     WordIndex("sparse", "The last lane is a residency code.", hint=True),
 )

@@ -13,7 +13,7 @@ from nirkit.ir.core.index import Index
 from nirkit.ir.core.op_info import CONVERGENT, REMOVABLE, UNIFORM, OpInfo, ValueType
 from nirkit.ir.ops.define import ANY, FLOAT, FLOATS, HANDLE, INT, INTS
 from nirkit.ir.ops.domain import Bits
-from nirkit.ir.ops.indices import GATHER_COMPONENT, IMAGE_OPERANDS, SAMPLER, TEXTURE, TEXTURE_HINTS
+from nirkit.ir.ops.indices import GATHER_COMPONENT, SAMPLER, TEXTURE, TEXTURE_HINTS
 
 if TYPE_CHECKING:
     from nirkit.ir.core.instructions import Tex
@@ -71,7 +71,7 @@ def _define(
         name,
         RESOURCES | sources,
         ValueType("any", (8, 16, 32, 64), 5),
-        (*indices, TEXTURE, SAMPLER, IMAGE_OPERANDS, *TEXTURE_HINTS),
+        (*indices, TEXTURE, SAMPLER, *TEXTURE_HINTS),
         traits | REMOVABLE,
         0,
         0,

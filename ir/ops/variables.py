@@ -16,20 +16,18 @@ from nirkit.ir.core.op_info import (
 )
 from nirkit.ir.ops.atomics import define_atomics
 from nirkit.ir.ops.define import ANY, INT, LOAD, POINTEE, POINTER, STORE, intrinsic
-from nirkit.ir.ops.indices import MEMORY_OPERANDS, MEMORY_SCOPE, PARAM_IDX
+from nirkit.ir.ops.indices import PARAM_IDX
 
 if TYPE_CHECKING:
     from nirkit.ir.core.instructions import Intrinsic
     from nirkit.ir.ops.machine import Machine, Pointer, Vector
 
 _BAD_POINTER: Final = "an index is out of range, or the buffer is not bound"
-_OPERANDS: Final = (MEMORY_OPERANDS, MEMORY_SCOPE)
 
 
 @intrinsic(
     sources={"source": POINTER},
     result=POINTEE,
-    indices=_OPERANDS,
     traits=LOAD | LOADS | SPECULABLE,
     undefined=_BAD_POINTER,
 )
@@ -40,7 +38,6 @@ def load_deref(m: Machine, op: Intrinsic, source: Pointer) -> Vector:
 
 @intrinsic(
     sources={"target": POINTER, "value": ValueType("any", role=op_info.DATA, like=op_info.POINTEE)},
-    indices=_OPERANDS,
     traits=STORE | STORES,
     undefined=_BAD_POINTER,
 )
@@ -51,7 +48,6 @@ def store_deref(m: Machine, op: Intrinsic, target: Pointer, value: Vector) -> No
 
 @intrinsic(
     sources={"target": POINTER, "source": POINTER},
-    indices=_OPERANDS,
     traits=HAS_ACCESS | LOADS | STORES,
     undefined=_BAD_POINTER,
 )

@@ -7,10 +7,12 @@ a garbled module trips in them is reported as a fault of the instruction that wa
 from __future__ import annotations
 
 from nirkit.ir.core.shader import Shader
+from nirkit.ir.edit.spread import spread_access
 from nirkit.ir.errors import NirError, warn
 from nirkit.ir.spirv import grammar, vocabulary
 from nirkit.ir.spirv.binary import read_words, split_instructions
 from nirkit.ir.spirv.khronos import op
+from nirkit.ir.spirv.reader.decorations import refuse_unread
 from nirkit.ir.spirv.reader.functions import declare_function, read_function
 from nirkit.ir.spirv.reader.module import Module
 from nirkit.ir.spirv.reader.sections import Sections
@@ -39,6 +41,8 @@ def import_spirv(data: bytes, entry: str = "", whole_products: bool = False) -> 
         validate_shader(module.shader)
     except NirError as error:
         raise malformed(error.message) from error
+    if module.spreads:
+        spread_access(module.shader, module.marks)
     if module.left_out_debug_info:
         warn("only the sources and lines of the module's debug information are kept")
     return module.shader
@@ -69,6 +73,7 @@ def _read(module: Module, instructions: list[list[int]], entry: str) -> None:
             module.want(id)
     while module.wanted:
         read_function(module, module.wanted.pop())
+    refuse_unread(module)
     module.shader.functions = [each.function for each in module.functions.values() if each.wanted]
 
 

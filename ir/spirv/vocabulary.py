@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core import flags, modes
-from nirkit.ir.core.instructions import DEREF_STRUCT, Deref
 from nirkit.ir.core.types import Image, OpaqueType, Type, Word, image
+from nirkit.ir.errors import NirError
 from nirkit.ir.spirv import grammar
 from nirkit.ir.spirv.khronos import op
 
@@ -58,13 +58,6 @@ USUAL_STORAGE: Final = {mode: name for name, mode in reversed(STORAGE_MODES.item
     modes.IMAGE: "UniformConstant",
 }
 
-ACCESS_DECORATIONS: Final = {
-    "Coherent": modes.COHERENT,
-    "Volatile": modes.VOLATILE,
-    "Restrict": modes.RESTRICT,
-    "NonWritable": modes.READONLY,
-    "NonReadable": modes.WRITEONLY,
-}
 INTERPOLATION_DECORATIONS: Final[dict[str, str]] = {
     "Flat": "flat",
     "NoPerspective": "noperspective",
@@ -73,7 +66,6 @@ INTERPOLATION_DECORATIONS: Final[dict[str, str]] = {
 FLAG_DECORATIONS: Final = {
     "NoContraction": flags.EXACT,
     "RelaxedPrecision": flags.RELAXED,
-    "NonUniform": flags.NON_UNIFORM,
     "NoSignedWrap": flags.NO_SIGNED_WRAP,
     "NoUnsignedWrap": flags.NO_UNSIGNED_WRAP,
 }
@@ -219,12 +211,6 @@ SCOPES: Final = (
     "SHADER_CALL",
 )
 
-ACCESS_VOLATILE: Final = 1
-ACCESS_ALIGNED: Final = 2
-ACCESS_AVAILABLE: Final = 8
-ACCESS_VISIBLE: Final = 16
-ACCESS_NON_PRIVATE: Final = 32
-
 IMAGE_LOD: Final = 2
 IMAGE_GRAD: Final = 4
 IMAGE_CONST_OFFSET: Final = 8
@@ -253,18 +239,6 @@ _FAST_MATH: Final = (
     (flags.EXACT, 0x70008),
 )
 _FAST: Final = 16
-
-
-def declared_access(deref: Deref) -> int:
-    """The qualifiers of the variable and the members on the way."""
-    bits = 0
-    step: Deref | None = None if deref.mode & modes.TEMPORARY else deref
-    while step is not None:
-        declaration = step.member if step.kind == DEREF_STRUCT else step.variable
-        if declaration is not None:
-            bits |= declaration.access
-        step = step.parent
-    return bits
 
 
 def dimensions(type: Image) -> int:
@@ -313,6 +287,9 @@ def hints_of(kind: str, words: list[int]) -> list[str]:
     hints: list[str] = []
     if words[0]:
         known, position = grammar.enumeration(kind), 1
+        unknown = words[0] & ~sum(known.names)
+        if unknown:
+            raise NirError(f"{kind} {unknown:#x} is not in the grammar that nirkit was built with")
         for bit, name in known.names.items():
             if words[0] & bit:
                 end = position + len(known.parameters[bit])

@@ -5,7 +5,11 @@ from __future__ import annotations
 import re
 from typing import Final
 
+from nirkit.ir.core.access import NON_UNIFORM
+from nirkit.ir.core.flags import NON_UNIFORM_MARK
+from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.shader import Shader
+from nirkit.ir.edit.spread import spread_access
 from nirkit.ir.errors import NirError, warn
 from nirkit.ir.limits import MAX_INSTRUCTIONS, MAX_NESTING
 from nirkit.ir.suggest import suggestion
@@ -30,6 +34,7 @@ _NESTING: Final = re.compile(
 _KEYWORDS: Final = (
     "impl decl_var decl_function decl_struct decl_symbol decl_type decl_entry".split()
 )
+_SPREADING: Final = re.compile("non.uniform|volatile|coherent")
 _LONGEST_MESSAGE: Final = 400  # it quotes tokens, which may be of any length
 _MOST_NAMED: Final = 40
 _VERY_CLOSE: Final = 0.85  # most of these names are Mesa's, and not misspelt at all
@@ -43,6 +48,8 @@ def parse_shader(text: str, path: str = "") -> Shader:
         _refuse_early(text)
         shader = reader.read(parse_items(text))
         validate_shader(shader)
+        if _SPREADING.search(text):
+            spread_access(shader, _take_marks(shader))
     except TokenError as found:
         error = locate(
             NirError(found.message[:_LONGEST_MESSAGE], line=found.line), found.token, text, path
@@ -69,6 +76,16 @@ def _point_at_source(error: NirError) -> None:
     uses = list(_USE.finditer(error.excerpt, definition.end() if definition else 0))
     if error.source < len(uses):
         error.column = uses[error.source].start() + 1
+
+
+def _take_marks(shader: Shader) -> dict[Instr, int]:
+    marks: dict[Instr, int] = {}
+    for function in shader.functions:
+        for instr in function.instructions():
+            if instr.flags.bits & NON_UNIFORM_MARK:
+                instr.flags = instr.flags.without_bits(NON_UNIFORM_MARK)
+                marks[instr] = NON_UNIFORM
+    return marks
 
 
 def _unknown_message(scope: Scope) -> str:

@@ -6,6 +6,7 @@ import re
 from typing import Final
 
 from nirkit.ir.core import flags, modes
+from nirkit.ir.core.access import QUALIFIERS as ACCESS_QUALIFIERS
 from nirkit.ir.core.shader import Variable
 from nirkit.ir.core.types import (
     SAMPLER,
@@ -74,7 +75,7 @@ FLAG_WORDS: Final = {
     "exact": flags.EXACT,
     "relaxed": flags.RELAXED,
     "kept": flags.KEPT,
-    "non_uniform": flags.NON_UNIFORM,
+    "non_uniform": flags.NON_UNIFORM_MARK,
     "nsw": flags.NO_SIGNED_WRAP,
     "nuw": flags.NO_UNSIGNED_WRAP,
     "inrange": flags.IN_RANGE,
@@ -112,7 +113,7 @@ QUALIFIERS: Final = frozenset(
         *PRECISIONS,
         *IMAGE_FORMATS,
         *modes.MODES,
-        *modes.ACCESSES,
+        *ACCESS_QUALIFIERS,
         *("none", "invariant", "precise"),
     ]
 )

@@ -15,6 +15,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core import modes
+from nirkit.ir.core.access import COHERENT, RESTRICT
 from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Deref, Intrinsic, Tex
 from nirkit.ir.core.shader import Function, Shader, Variable
@@ -165,7 +166,7 @@ class Timeline:
                 clocks = self._region_clocks(place)
             else:
                 clocks = self._inner_clocks(place, parent)
-            if place.access & modes.COHERENT:
+            if place.access & COHERENT:
                 clocks.outer_read.append(COHERENT_MEMORY.bit_length() - 1)
             self._clocks[place] = clocks
         return clocks
@@ -253,7 +254,7 @@ def space_of(mode: int) -> int:
 
 def may_overlap_others(variable: Variable, shader: Shader) -> bool:
     """Whether it is a buffer binding or a shared block that is not `restrict`."""
-    if not variable.mode & (modes.BUFFER_MEMORY | modes.SHARED) or variable.access & modes.RESTRICT:
+    if not variable.mode & (modes.BUFFER_MEMORY | modes.SHARED) or variable.access & RESTRICT:
         return False
     block = without_arrays(variable.type)
     if variable.mode == modes.SHARED:
@@ -262,7 +263,7 @@ def may_overlap_others(variable: Variable, shader: Shader) -> bool:
         return isinstance(block, Struct) and any(d.name == "Block" for d in block.decorations)
     if not isinstance(block, Struct) or block.inferred:
         return True
-    return not all(member.access & modes.RESTRICT for member in block.members)
+    return not all(member.access & RESTRICT for member in block.members)
 
 
 def implicitly_ordered_modes(instr: Instr, shader: Shader) -> int:

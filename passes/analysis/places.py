@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core import modes
+from nirkit.ir.core.access import COHERENT, VOLATILE, Access
 from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import (
     DEREF_CAST,
@@ -20,6 +21,7 @@ from nirkit.ir.core.instructions import (
 )
 from nirkit.ir.core.shader import Shader, Variable
 from nirkit.ir.core.types import Array, Numeric, Struct, Type, without_arrays
+from nirkit.ir.edit.accesses import inner_access
 from nirkit.ir.ops.effects import CHANGING_BUILTINS
 from nirkit.ir.ops.intrinsics import LOAD_PARAM
 
@@ -61,9 +63,10 @@ class Place:
     def step_like(self, step: Place) -> Place:
         return self.child(step.index, step.selector)
 
-    def has_volatile(self) -> bool:
-        """Whether it, or any member within it, is volatile."""
-        return self.access & modes.VOLATILE != 0 or has_volatile_member(self.type)
+    def is_plain(self, access: Access) -> bool:
+        """Whether this access to all of it is plain, which a volatile member rules out."""
+        inner = 0 if self.type.components else inner_access(self.type) & VOLATILE
+        return access.is_plain(self.access | inner)
 
     def steps(self) -> list[Place]:
         """The places from just below the root down to this one."""
@@ -120,7 +123,7 @@ class Places:
         if place is None:
             access = variable.access
             if variable.mode == modes.OTHER or variable.builtin in CHANGING_BUILTINS:
-                access |= modes.VOLATILE
+                access |= VOLATILE
             place = self._roots[variable] = Place(None, variable.type, variable.mode, access)
             place.variable = variable
         return place
@@ -128,7 +131,7 @@ class Places:
     def _of_pointer(self, deref: Deref) -> Place:
         pointer = deref.srcs[0].value
         identity: object = pointer if deref.kind == DEREF_CAST else deref
-        access = modes.VOLATILE if deref.mode == modes.OTHER else 0
+        access = VOLATILE if deref.mode == modes.OTHER else 0
         resource = _resource_index(pointer)
         if resource is not None:
             index = resource.srcs[0].value
@@ -147,7 +150,7 @@ class Places:
         elif isinstance(pointer, Intrinsic) and pointer.info is LOAD_PARAM:
             identity = pointer.number("param_idx")
         elif isinstance(pointer, Deref):
-            access |= _inherited_access(pointer)
+            access |= pointer.qualifiers() & (VOLATILE | COHERENT)
         key = (identity, deref.type, deref.mode)
         found = self._roots.get(key)
         if found is None:
@@ -166,20 +169,6 @@ class Places:
             for variable in self._bindings.get(binding, [])
             if variable.mode == mode and variable.descriptor_set in (-1, descriptor_set)
         ]
-
-
-def has_volatile_member(type: Type) -> bool:
-    pending, seen = [type], {type}
-    while pending:
-        struct = without_arrays(pending.pop())
-        if isinstance(struct, Struct):
-            for member in struct.members:
-                if member.access & modes.VOLATILE:
-                    return True
-                if member.type not in seen:
-                    seen.add(member.type)
-                    pending.append(member.type)
-    return False
 
 
 def allows_any_index(mode: int, array: Type, variable_type: Type) -> bool:
@@ -222,14 +211,3 @@ def _resource_index(pointer: Instr) -> Intrinsic | None:
         if isinstance(resource, Intrinsic) and resource.info.name == "vulkan_resource_index":
             return resource
     return None
-
-
-def _inherited_access(deref: Deref) -> int:
-    access = 0
-    for step in deref.path():
-        member, variable = step.member, step.variable
-        if member is not None:
-            access |= member.access
-        elif variable is not None:
-            access |= variable.access
-    return access & (modes.VOLATILE | modes.COHERENT)

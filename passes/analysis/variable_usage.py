@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nirkit.ir.core.access import PLAIN, VOLATILE
 from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import (
     DEREF_ARRAY,
@@ -12,9 +13,10 @@ from nirkit.ir.core.instructions import (
     Intrinsic,
     Opaque,
 )
-from nirkit.ir.core.modes import FUNCTION_TEMP, VOLATILE
+from nirkit.ir.core.modes import FUNCTION_TEMP
 from nirkit.ir.core.shader import Function, Shader, Variable
 from nirkit.ir.core.types import Numeric, Operand
+from nirkit.ir.ops.effects import is_plain
 from nirkit.ir.ops.intrinsics import COPY_DEREF, LOAD_DEREF, STORE_DEREF
 from nirkit.passes.analysis.cache import USAGE, cached
 
@@ -62,7 +64,7 @@ class Usage:
 
     def _add_user(self, deref: Deref, user: Instr, first: bool) -> None:
         if isinstance(user, Intrinsic):
-            if user.access & VOLATILE:
+            if (user.access is not PLAIN or user.source_access is not PLAIN) and not is_plain(user):
                 self.volatile = True
             if user.info is LOAD_DEREF:
                 self.loads.append(user)

@@ -9,7 +9,7 @@ limits is refused before it starts; the copying goes top-down, so its time is li
 
 from __future__ import annotations
 
-from nirkit.ir.core.flags import NON_UNIFORM, STRICT
+from nirkit.ir.core.flags import STRICT
 from nirkit.ir.core.graph import Body, Instr, Jump, Loop
 from nirkit.ir.core.instructions import DEREF_CAST, Alu, Call, Deref, Intrinsic
 from nirkit.ir.core.shader import Function, Shader, Variable
@@ -222,7 +222,6 @@ def _pass_argument(load: Instr, argument: Instr) -> None:
             if isinstance(cast, Deref) and cast.kind == DEREF_CAST and cast.type is argument.type:
                 if cast.mode != argument.mode:
                     _set_mode(cast, argument.mode)
-                argument.flags = argument.flags.with_bits(cast.flags.bits & NON_UNIFORM)
                 cast.replace_with(argument)
     load.replace_with(argument)
 
@@ -235,8 +234,6 @@ def _pass_result(body: Body, call: Call) -> None:
     elif jump.kind == "return":
         value = jump.srcs[0].value
         jump.remove()
-        if call.flags.bits & NON_UNIFORM:
-            value.flags = value.flags.with_bits(NON_UNIFORM)
         call.replace_uses(value)
 
 

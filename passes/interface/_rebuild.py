@@ -89,7 +89,9 @@ class Rebuilder:
     def _parameter(self, old: Parameter) -> Parameter:
         name = old.name if self.kept_names is None else ""
         type = None if old.type is None else self._type(old.type)
-        return Parameter(name, old.bit_size, old.components, type, old.mode)
+        new = Parameter(name, old.bit_size, old.components, type, old.mode)
+        new.access = old.access
+        return new
 
     def _name(self, owner: Operand, name: str) -> str:
         return name if self.kept_names is None or owner in self.kept_names else ""

@@ -72,7 +72,7 @@ def _expand_wildcards(copy: Intrinsic) -> None:
     builder = before(copy)
     for number in range(count):
         target, source = [_element(builder, copy.deref(side), number) for side in (0, 1)]
-        builder.copy(target, source, copy.access).indices = copy.indices
+        builder.copy(target, source, copy.access.aligned(0), copy.source_access.aligned(0))
     copy.remove()
 
 

@@ -13,6 +13,7 @@ from nirkit.ir.core.instructions import Alu, Const, Intrinsic, Undef
 from nirkit.ir.core.numbers import bits_to_float, float_to_bits
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.core.types import Numeric
+from nirkit.ir.edit.accesses import element_access
 from nirkit.ir.edit.builder import after, at_end, before, lane, whole
 from nirkit.ir.ops.intrinsics import STORE_DEREF
 from nirkit.ir.spirv.features import Features
@@ -73,8 +74,8 @@ def _store_by_lanes(store: Intrinsic) -> None:
     for index in range(value.components):
         if store.write_mask >> index & 1:
             target = builder.deref_array(store.deref(), index)
-            piece = builder.store(target, builder.mov(lane(value, index)), access=store.access)
-            piece.indices = store.indices
+            access = element_access(store.access, store.deref(), index)
+            builder.store(target, builder.mov(lane(value, index)), access=access)
     store.remove()
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirkit.ir.core.access import PLAIN, Access
 from nirkit.ir.core.graph import Instr, Lanes
 from nirkit.ir.core.instructions import DEREF_ARRAY, DEREF_STRUCT, Deref, Intrinsic
 from nirkit.ir.core.shader import Function, Shader, Variable
@@ -143,10 +144,15 @@ def forget_variables(shader: Shader, gone: set[Variable]) -> None:
         entry.interface = [each for each in entry.interface if each not in gone]
 
 
-def rewrite_access(access: Intrinsic, place: Place, flags: int) -> None:
-    """`flags` are the access qualifiers of the declarations along its path."""
+def lowered_access(instr: Intrinsic, declared: int) -> Access:
+    """It takes on the qualifiers of the path that it loses, and may be split at other offsets."""
+    return instr.access.with_bits(declared).aligned(0)
+
+
+def rewrite_access(access: Intrinsic, place: Place, declared: int) -> None:
+    """`declared` holds the qualifiers of the declarations along its path."""
     builder, type = before(access), access.deref().type
-    flags |= access.access
+    flags = lowered_access(access, declared)
     is_strided = type.components > 1 and place.lane_stride != scalar_bytes(type)
     offsets = [place.offset.plus(place.lane_stride * index) for index in range(type.components)]
     if access.info is LOAD_DEREF:
@@ -175,14 +181,16 @@ def rewrite_access(access: Intrinsic, place: Place, flags: int) -> None:
     remove_access(access)
 
 
-def load(builder: Builder, place: Place, at: Offset, bits: int, lanes: int, flags: int) -> Instr:
+def load(builder: Builder, place: Place, at: Offset, bits: int, lanes: int, flags: Access) -> Instr:
     sources = [*place.buffer, at.value(builder)]
     instr = builder.intrinsic(f"load_{place.space}", sources, bits, lanes)
-    instr.access = flags if instr.info.traits & HAS_ACCESS else 0
+    instr.access = flags if instr.info.traits & HAS_ACCESS else PLAIN
     return instr
 
 
-def store(builder: Builder, place: Place, at: Offset, value: Instr, mask: int, flags: int) -> None:
+def store(
+    builder: Builder, place: Place, at: Offset, value: Instr, mask: int, flags: Access
+) -> None:
     instr = builder.intrinsic(f"store_{place.space}", [value, *place.buffer, at.value(builder)])
-    instr.access = flags if instr.info.traits & HAS_ACCESS else 0
+    instr.access = flags if instr.info.traits & HAS_ACCESS else PLAIN
     instr.write_mask = mask

@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core import modes
+from nirkit.ir.core.access import Access
 from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Deref, Intrinsic
 from nirkit.ir.core.shader import CONTROL_FLOW, Shader, Variable
@@ -29,6 +30,7 @@ from nirkit.passes.lowering._bytes import (
     forget_variables,
     is_direct,
     load,
+    lowered_access,
     private_accesses,
     rewrite_access,
     scalar_bytes,
@@ -111,7 +113,7 @@ def _lower_block_access(access: Intrinsic, is_length: bool) -> None:
         access.replace_uses(_array_length(builder, place, last))
         remove_access(access)
     elif place.lane_stride and last.type.components > 1 and _is_fixed_column(last):
-        access.replace_uses(_column_from_rows(builder, place, last, flags | access.access))
+        access.replace_uses(_column_from_rows(builder, place, last, lowered_access(access, flags)))
         remove_access(access)
     else:
         place.lane_stride = place.lane_stride or scalar_bytes(last.type)
@@ -121,20 +123,18 @@ def _lower_block_access(access: Intrinsic, is_length: bool) -> None:
 def _buffer(builder: Builder, variable: Variable, steps: list[Deref]) -> list[Instr]:
     if variable.mode == modes.PUSH_CONST:
         return []
-    element, flags = Offset(), builder.flags
+    element = Offset()
     for step in steps:
         stride, inner = 1, step.type
         while isinstance(inner, Array):
             stride, inner = stride * inner.length, inner.element
         element = element.indexed(builder, step, stride)
-        builder.flags = builder.flags.merged(step.flags)
     indices = {
         "desc_set": str(max(variable.descriptor_set, 0)),
         "binding": str(variable.binding),
         "desc_type": _SPACES[variable.mode].upper(),
     }
     buffer = builder.intrinsic("vulkan_resource_index", [element.value(builder)], 32, 1, indices)
-    builder.flags = flags
     return [buffer]
 
 
@@ -144,7 +144,7 @@ def _is_fixed_column(column: Deref) -> bool:
     return in_range and column.mode != modes.SSBO
 
 
-def _column_from_rows(builder: Builder, place: Place, column: Deref, flags: int) -> Instr:
+def _column_from_rows(builder: Builder, place: Place, column: Deref, flags: Access) -> Instr:
     matrix, index, type = column.parent, column.constant_index(), column.type
     assert matrix is not None
     lanes = []

@@ -40,19 +40,19 @@ def _lower(access: Intrinsic) -> None:
     builder = before(access)
     vector, index = access.deref().parent, access.deref().srcs[1].value
     assert vector is not None
-    count = vector.type.components
+    count, whole = vector.type.components, access.access.aligned(0)
     chosen = builder.alu("ieq", index, builder.const(index.bit_size, tuple(range(count))))
     if access.info is LOAD_DEREF:
-        access.replace_uses(_select(builder, chosen, builder.load(vector, access.access)))
+        access.replace_uses(_select(builder, chosen, builder.load(vector, whole)))
     elif vector.mode & modes.TEMPORARY:
-        old = builder.load(vector, access.access)
+        old = builder.load(vector, whole)
         new = builder.alu("bcsel", chosen, access.srcs[1].value, old)
-        builder.store(vector, new, -1, access.access)
+        builder.store(vector, new, -1, whole)
     else:
         spread = builder.mov(Lanes(access.srcs[1].value, (0,) * count))
         for position in range(count):
             guard = builder.begin_if(builder.mov(lane(chosen, position)))
-            builder.store(vector, spread, 1 << position, access.access)
+            builder.store(vector, spread, 1 << position, whole)
             builder.leave(guard)
     access.remove()
 

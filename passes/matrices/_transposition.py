@@ -182,17 +182,17 @@ def _load_transposed(load: Intrinsic) -> None:
     """The load still names a column, or an element, of the matrix as it was."""
     builder, path = before(load), load.deref().path()
     at = next(at for at, step in enumerate(path) if isinstance(step.type, Matrix))
-    column = path[at + 1]
+    column, access = path[at + 1], load.access.aligned(0)
     if len(path) > at + 2:
-        load.replace_uses(builder.load(builder.follow(path[at], [path[at + 2], column])))
+        load.replace_uses(builder.load(builder.follow(path[at], [path[at + 2], column]), access))
     else:
         lanes: list[Lanes] = []
         for index in range(load.components):
             row = builder.deref_array(path[at], index)
             if 0 <= column.constant_index() < row.type.components:
-                lanes.append(lane(builder.load(row), column.constant_index()))
+                lanes.append(lane(builder.load(row, access), column.constant_index()))
             else:
-                lanes.append(lane(builder.load(builder.follow(row, [column])), 0))
+                lanes.append(lane(builder.load(builder.follow(row, [column]), access), 0))
         load.replace_uses(builder.vec(lanes))
     remove_access(load)
 

@@ -21,7 +21,7 @@ from nirkit.ir.core.shader import CONTROL_FLOW, Function, Shader, Variable
 from nirkit.ir.core.transposes import BUILTIN_MATRICES, builtin_source
 from nirkit.ir.core.types import Matrix
 from nirkit.ir.edit.builder import Builder, before, lane
-from nirkit.ir.ops.effects import is_volatile
+from nirkit.ir.ops.effects import is_plain
 from nirkit.ir.ops.intrinsics import LOAD_DEREF
 from nirkit.passes.analysis.lanes import Scalar, gather, origin
 from nirkit.passes.analysis.matrix_products import (
@@ -163,7 +163,7 @@ def _element(scalar: Scalar) -> _Element | None:
     index = column.constant_index()
     if not (0 <= index < matrix.type.length and 0 <= row < column.type.components):
         return None
-    return None if is_volatile(load) else _Element(variable, matrix, index, row)
+    return _Element(variable, matrix, index, row) if is_plain(load) else None
 
 
 def _grid(product: Product) -> list[list[_Element]]:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirkit.ir.core.access import VOLATILE, Access
 from nirkit.ir.core.graph import Instr
-from nirkit.ir.core.instructions import DEREF_WILDCARD, NO_INDICES, Deref, Intrinsic, LoadSymbol
-from nirkit.ir.core.modes import BUFFER_MEMORY, TEMPORARY, VOLATILE
+from nirkit.ir.core.instructions import DEREF_WILDCARD, Deref, Intrinsic, LoadSymbol
+from nirkit.ir.core.modes import BUFFER_MEMORY
 from nirkit.ir.core.types import Array, Constant, Matrix, Operand, Struct, Symbol, Type
+from nirkit.ir.edit.accesses import inner_access, part_access
 from nirkit.ir.edit.builder import Builder, before, lane
-from nirkit.passes.analysis.places import has_volatile_member
+from nirkit.ir.ops.effects import is_plain
 
 # Nothing is taken apart into more scalars and vectors than this.
 MAX_LEAVES: Final = 256
@@ -43,8 +45,8 @@ def part_of(builder: Builder, whole: Deref, index: int) -> Deref:
 
 
 def is_small_copy(copy: Intrinsic) -> bool:
-    """Whether `lower_copy` can take it. What is volatile stays one access."""
-    if copy.access & VOLATILE or has_volatile_member(copy.deref().type):
+    """Whether `lower_copy` can take it. What is not plain stays one access."""
+    if not is_plain(copy) or inner_access(copy.deref().type) & VOLATILE:
         return False
     count = count_leaves(copy.deref().type, MAX_LEAVES)
     for step in copy.deref().path():
@@ -61,7 +63,7 @@ def has_wildcard(deref: Deref) -> bool:
 def can_split(copy: Intrinsic) -> bool:
     target, source = copy.deref(0), copy.deref(1)
     type = target.type
-    if copy.access & VOLATILE or has_wildcard(target) or not 0 < type.length <= MAX_LEAVES:
+    if not is_plain(copy) or has_wildcard(target) or not 0 < type.length <= MAX_LEAVES:
         return False
     # Two buffers may overlap at an offset, and then the order of the parts would matter.
     in_buffers = target.mode & BUFFER_MEMORY and source.mode & BUFFER_MEMORY
@@ -72,9 +74,10 @@ def split_copy(copy: Intrinsic) -> list[Intrinsic]:
     """Replace it by a copy for each of its parts."""
     builder = before(copy)
     pairs = _split_pair(builder, copy.deref(0), copy.deref(1))
-    parts = [builder.copy(target, source, copy.access) for target, source in pairs]
-    for part in parts:
-        part.indices = copy.indices
+    parts = [
+        builder.copy(target, source, _writing(copy, target), _reading(copy, source))
+        for target, source in pairs
+    ]
     copy.remove()
     return parts
 
@@ -116,21 +119,22 @@ def lower_copy(copy: Intrinsic) -> None:
     while pending:
         target, source = pending.pop()
         if target.type.components and not has_wildcard(target):
-            load = builder.load(source, _access_of(source, copy))
-            load.indices = NO_INDICES if source.mode & TEMPORARY else copy.indices
+            load = builder.load(source, _reading(copy, source))
             leaves.append((target, load))
         else:
             pending += reversed(_split_pair(builder, target, source))
     # All the loads come first, since the two sides may overlap.
     for target, value in leaves:
-        store = builder.store(target, value, access=_access_of(target, copy))
-        store.indices = NO_INDICES if target.mode & TEMPORARY else copy.indices
+        builder.store(target, value, access=_writing(copy, target))
     copy.remove()
 
 
-def _access_of(side: Deref, copy: Intrinsic) -> int:
-    """What a copy says of its access is meant for the side that others can see."""
-    return 0 if side.mode & TEMPORARY else copy.access
+def _writing(copy: Intrinsic, part: Deref) -> Access:
+    return part_access(copy.access, copy.deref(0), part)
+
+
+def _reading(copy: Intrinsic, part: Deref) -> Access:
+    return part_access(copy.source_access, copy.deref(1), part)
 
 
 def _split_pair(builder: Builder, target: Deref, source: Deref) -> list[tuple[Deref, Deref]]:

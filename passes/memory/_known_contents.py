@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirkit.ir.core.access import Access
 from nirkit.ir.core.graph import IDENTITY, Instr
 from nirkit.ir.core.instructions import DEREF_WILDCARD, Deref
-from nirkit.ir.core.modes import VOLATILE
 from nirkit.ir.core.shader import Function
 from nirkit.passes.analysis.aliasing import Timeline
 from nirkit.passes.analysis.places import DYNAMIC, WILDCARD, Place, Places, allows_any_index
@@ -28,7 +28,7 @@ class Values:
 
 
 class Copy:
-    def __init__(self, source: Deref, access: int, time: int) -> None:
+    def __init__(self, source: Deref, access: Access, time: int) -> None:
         self.source = source
         self.access = access
         self.time = time
@@ -37,11 +37,11 @@ class Copy:
 class Origin:
     """Where a place was copied from: `place`, which is reached by taking `steps` from `base`."""
 
-    def __init__(self, place: Place, base: Deref, steps: list[Place], access: int) -> None:
+    def __init__(self, place: Place, base: Deref, steps: list[Place], copy: Copy) -> None:
         self.place = place
         self.base = base
         self.steps = steps
-        self.access = access
+        self.copy = copy
 
 
 class KnownContents:
@@ -111,7 +111,7 @@ class KnownContents:
         self._save(vector)
         self.values[vector] = Values(values, lanes, self.writes.now)
 
-    def learn_copy(self, place: Place, source: Deref, access: int) -> None:
+    def learn_copy(self, place: Place, source: Deref, access: Access) -> None:
         """The latest write copied `source` to `place`."""
         self._save(place)
         self._copied_roots.add(place.root)
@@ -149,7 +149,7 @@ class KnownContents:
                 intact = self.writes.last_touch(origin.place) < copy.time
                 for modes, time in self._handed_over.items():
                     intact = intact and (time < copy.time or not modes & origin.place.mode)
-                if intact and not origin.place.access & VOLATILE and _is_legal(origin):
+                if intact and copy.access.is_plain(origin.place.access) and _is_legal(origin):
                     return origin
         return None
 
@@ -169,7 +169,7 @@ class KnownContents:
         source = self.places.of(base)
         for step in steps:
             source = source.step_like(step)
-        return Origin(source, base, steps, copy.access)
+        return Origin(source, base, steps, copy)
 
     def _save(self, place: Place) -> None:
         self._undo.append((place, self.values.get(place), self.copies.get(place)))

@@ -5,9 +5,9 @@ A lane that none of them wrote is never written, since another invocation may ow
 
 from __future__ import annotations
 
+from nirkit.ir.core.access import COHERENT, PLAIN, Access
 from nirkit.ir.core.graph import Block, Instr, Lanes
 from nirkit.ir.core.instructions import Call, Intrinsic, Opaque, Tex
-from nirkit.ir.core.modes import COHERENT, VOLATILE
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import before
 from nirkit.ir.ops.effects import written_modes
@@ -41,8 +41,7 @@ def _has_partial_store(block: Block) -> bool:
 class _Run:
     """Stores to one vector, with nothing between them that may touch it."""
 
-    def __init__(self, access: int) -> None:
-        self.access = access
+    def __init__(self) -> None:
         self.stores: list[Intrinsic] = []
         self.lanes: dict[int, Lanes] = {}
         self.time = 0
@@ -74,13 +73,13 @@ class _Combiner:
         vector = place.parent if place.is_lane and place.parent is not None else place
         first = place.index if place.is_lane else 0
         count = vector.type.components
-        special = (store.access | place.access) & (VOLATILE | COHERENT) != 0 or bool(store.indices)
-        if special or not 0 <= first < count:
+        # Others may be watching the lanes of coherent memory change one by one.
+        if not place.is_plain(store.access) or place.access & COHERENT or not 0 <= first < count:
             self.accesses.touch(place)
             return
         run = self.runs.get(vector)
-        if run is None or self.accesses.last_touch(vector) > run.time or run.access != store.access:
-            run = self.runs[vector] = _Run(store.access)
+        if run is None or self.accesses.last_touch(vector) > run.time:
+            run = self.runs[vector] = _Run()
         self.accesses.touch(vector)
         run.time = self.accesses.now
         value = store.srcs[1].value
@@ -93,8 +92,18 @@ class _Combiner:
             assert target is not None
             builder = before(store)
             whole = builder.vec([run.lanes[lane] for lane in range(count)])
-            combined = builder.store(target, whole, access=store.access)
+            combined = builder.store(target, whole, access=_merged(run.stores))
             for each in run.stores:
                 each.remove()
             run.stores = [combined]
             self.progress = True
+
+
+def _merged(stores: list[Intrinsic]) -> Access:
+    """The vector is aligned as its first lane is, or as a masked store says."""
+    merged, start = stores[0].access, PLAIN
+    for store in stores:
+        merged, deref = merged.merged(store.access), without_trivial_casts(store.deref())
+        if not deref.is_lane() or deref.constant_index() == 0:
+            start = store.access
+    return merged.aligned(start.align_mul, start.align_offset)

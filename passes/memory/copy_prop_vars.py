@@ -9,11 +9,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
+from nirkit.ir.core.access import COHERENT, PLAIN, Access
+from nirkit.ir.core.flags import RELAXED
 from nirkit.ir.core.graph import Body, If, Instr, Lanes, Loop, Switch
-from nirkit.ir.core.instructions import NO_INDICES, Call, Deref, Intrinsic, Opaque
-from nirkit.ir.core.modes import COHERENT, VOLATILE
+from nirkit.ir.core.instructions import Call, Deref, Intrinsic, Opaque
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.core.types import Struct
+from nirkit.ir.edit.accesses import part_access
 from nirkit.ir.edit.builder import Builder, after, before
 from nirkit.ir.ops.effects import written_modes
 from nirkit.ir.ops.intrinsics import BARRIER, COPY_DEREF, LOAD_DEREF, STORE_DEREF, STORES
@@ -29,7 +31,6 @@ from nirkit.passes.analysis.aliasing import (
 from nirkit.passes.analysis.places import WILDCARD, Place
 from nirkit.passes.context import Context
 from nirkit.passes.memory._known_contents import KnownContents, Origin, Values
-from nirkit.passes.memory._non_uniform import hand_on_non_uniform
 from nirkit.passes.registry import function_pass
 
 if TYPE_CHECKING:
@@ -209,38 +210,30 @@ class _Propagation:
             self.progress = True
         return change
 
-    def _place_of(self, access: Intrinsic, position: int) -> Place:
-        place = self.places.of(access.deref(position))
-        # An access can be coherent although its variable is not declared so.
-        undeclared = access.access & ~place.access & COHERENT
-        if undeclared and self.loop_times and self.writes.last_touch(place) < self.loop_times[-1]:
-            self.writes.touch(place)
-        return place
-
     def _visit_load(self, load: Intrinsic) -> str:
-        place = self._place_of(load, 0)
-        if (load.access | place.access) & VOLATILE:
+        place = self.places.of(load.deref(0))
+        if not place.is_plain(load.access):
             return ""
         if _is_past_vector(place):
             load.replace_with(before(load).undef(load.bit_size, 1))
             return "past the vector's end: undefined"
-        known = self.known.values_of(place)
+        known, is_rounded = self.known.values_of(place), _is_rounded(load)
         change = ""
         if known is None:
             origin = self.known.origin_of(place)
             if origin is not None:
-                load.srcs[0].set(_build_deref(load, origin))
-                load.access, load.indices = origin.access, NO_INDICES
+                load.access = _read_from(load, 0, origin)
                 known = self.known.values_of(origin.place)
-                if known is None:
+                if known is None and not _is_rounded(load):
                     self.known.learn(origin.place, load, ALL_LANES)
                 change = "reads the source of a copy"
         if known is not None and None not in known.values:
             value = _gather(before(load), known, load)
-            hand_on_non_uniform(load)
             load.replace_with(value)
             self.known.learn(place, value, ALL_LANES)
             return "replaced by known values"
+        if is_rounded:
+            return change
         if known is None:
             self.known.learn(place, load, ALL_LANES)
             return change
@@ -264,9 +257,9 @@ class _Propagation:
         return ""
 
     def _visit_store(self, store: Intrinsic) -> str:
-        place = self._place_of(store, 0)
+        place = self.places.of(store.deref(0))
         value, mask = store.srcs[1].value, store.write_mask
-        if (store.access | place.access) & VOLATILE:
+        if not place.is_plain(store.access):
             self.writes.touch(place, mask)
             return ""
         if _is_past_vector(place):
@@ -281,9 +274,13 @@ class _Propagation:
         return ""
 
     def _visit_copy(self, copy: Intrinsic) -> str:
-        target, source = self._place_of(copy, 0), self._place_of(copy, 1)
-        special = copy.access & (VOLATILE | COHERENT) != 0 or bool(copy.indices)
-        if special or target.has_volatile() or source.has_volatile():
+        target, source = self.places.of(copy.deref(0)), self.places.of(copy.deref(1))
+        is_coherent = (copy.access.bits | copy.source_access.bits) & COHERENT != 0
+        if (
+            is_coherent
+            or not target.is_plain(copy.access)
+            or not source.is_plain(copy.source_access)
+        ):
             self.writes.touch(target)
             return ""
         if _is_past_vector(target) or _is_past_vector(source):
@@ -300,19 +297,19 @@ class _Propagation:
             if target is source or self.known.holds_copy(target, source):
                 copy.remove()
                 return "already there: removed"
-            copy.srcs[1].set(_build_deref(copy, origin))
+            copy.source_access = _read_from(copy, 1, origin)
             known = self.known.values_of(source)
             change = "reads the source of a copy"
         if known is not None and None not in known.values:
             return self._store_instead(copy, known)
         self.writes.touch(target)
-        self.known.learn_copy(target, copy.deref(1), copy.access)
+        self.known.learn_copy(target, copy.deref(1), copy.source_access)
         return change
 
     def _store_instead(self, copy: Intrinsic, known: Values) -> str:
         value = _gather(before(copy), known, copy)
         # Edited in place, since `writers` lists it.
-        copy.info = STORE_DEREF
+        copy.info, copy.source_access = STORE_DEREF, PLAIN
         copy.write_mask = (1 << value.components) - 1
         copy.srcs[1].set(value, tuple(range(value.components)))
         return self._visit_store(copy) or "stores known values"
@@ -321,6 +318,21 @@ class _Propagation:
 def _is_past_vector(place: Place) -> bool:
     parent = place.parent
     return place.is_lane and parent is not None and place.index >= parent.type.components
+
+
+def _read_from(reader: Intrinsic, position: int, origin: Origin) -> Access:
+    """Make that source point at the origin. Returns how it is to be read there."""
+    deref = _build_deref(reader, origin)
+    reader.srcs[position].set(deref)
+    return part_access(origin.copy.access, origin.copy.source, deref)
+
+
+def _is_rounded(load: Intrinsic) -> bool:
+    """Whether it may give less precision than its memory holds, and so cannot stand for that."""
+    if not load.flags.bits & RELAXED:
+        return False
+    declarations = [step.member or step.variable for step in load.deref().path()]
+    return not any(each is not None and each.relaxed for each in declarations)
 
 
 def _build_deref(user: Instr, origin: Origin) -> Deref:

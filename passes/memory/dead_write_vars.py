@@ -6,7 +6,6 @@ A write to memory that others can see is also read by whatever may publish it or
 
 from __future__ import annotations
 
-from nirkit.ir.core import modes
 from nirkit.ir.core.graph import Block
 from nirkit.ir.core.instructions import Call, Intrinsic, Opaque, Tex
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
@@ -59,11 +58,11 @@ class _Sweep:
     def _visit_write(self, write: Intrinsic) -> None:
         target = self.places.of(write.deref())
         source = self.places.of(write.deref(1)) if write.info is COPY_DEREF else None
-        if write.access & modes.VOLATILE or target.has_volatile():
+        if not target.is_plain(write.access):
             self.reads.touch(target)
         else:
             parts = _written_parts(write, target)
-            removable = source is None or not source.has_volatile()
+            removable = source is None or source.is_plain(write.source_access)
             if removable and all(self._is_overwritten(part) for part in parts):
                 write.remove()
                 self.progress = True

@@ -6,7 +6,6 @@ that nothing uses is removed.
 
 from __future__ import annotations
 
-from nirkit.ir.core.flags import NON_UNIFORM
 from nirkit.ir.core.instructions import DEREF_ARRAY, DEREF_CAST, DEREF_PTR_AS_ARRAY, Const, Deref
 from nirkit.ir.core.modes import TEMPORARY
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
@@ -40,8 +39,7 @@ def _simplify(deref: Deref) -> bool:
     if deref.kind == DEREF_CAST:
         # A dump may say function_temp of a parameter that turns out to point at a global.
         same_memory = parent.mode == deref.mode or (parent.mode | deref.mode) & ~TEMPORARY == 0
-        says_more = bool(deref.indices) or deref.flags.bits & ~parent.flags.bits & NON_UNIFORM != 0
-        if parent.type is not deref.type or not same_memory or says_more:
+        if parent.type is not deref.type or not same_memory or deref.indices:
             return False
         for use in deref.uses():
             if isinstance(use.user, Deref) and use.user.kind == DEREF_PTR_AS_ARRAY:

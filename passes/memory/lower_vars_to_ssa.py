@@ -26,7 +26,6 @@ from nirkit.passes.memory._aggregates import (
     part_of,
     split_struct_copy,
 )
-from nirkit.passes.memory._non_uniform import hand_on_non_uniform
 from nirkit.passes.registry import function_pass
 
 
@@ -115,8 +114,6 @@ class _Promotion:
     def add(self, usage: Usage) -> None:
         variable = usage.variable
         accesses = usage.loads + usage.stores
-        for load in usage.loads:
-            hand_on_non_uniform(load)
         if variable.type.components and not usage.copies_in and not usage.copies_out:
             if not isinstance(variable.type, OpaqueType):
                 slot = self._new_slot(usage, [])

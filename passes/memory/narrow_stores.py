@@ -12,7 +12,7 @@ from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Alu, Intrinsic, Undef
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.ops.alu.table import vec_opcode
-from nirkit.ir.ops.effects import is_volatile, written_modes
+from nirkit.ir.ops.effects import is_plain, written_modes
 from nirkit.ir.ops.intrinsics import LOAD_DEREF, STORE_DEREF
 from nirkit.passes.analysis.places import Places
 from nirkit.passes.context import Context
@@ -45,7 +45,7 @@ def _narrow(store: Intrinsic, places: Places) -> bool:
             i for i, each in enumerate(vec.srcs) if each.value is load and each.swizzle == (i,)
         ]
         kept = store.write_mask & ~sum([1 << lane for lane in lanes])
-        if not kept or is_volatile(load) or is_volatile(store) or not _has_uses(load, len(lanes)):
+        if not kept or not is_plain(load) or not is_plain(store) or not _has_uses(load, len(lanes)):
             continue
         if _nothing_writes_between(load, store):
             store.write_mask = kept

@@ -9,7 +9,7 @@ from typing import Final
 
 from nirkit.ir.core.modes import SHARED, TEMPORARY
 from nirkit.ir.core.shader import CONTROL_FLOW, Shader, Variable
-from nirkit.ir.ops.effects import is_volatile
+from nirkit.ir.ops.effects import is_plain
 from nirkit.passes.analysis.aliasing import may_overlap_others
 from nirkit.passes.analysis.variable_usage import Usage, drop_variables, shader_usage
 from nirkit.passes.context import Context
@@ -54,7 +54,7 @@ def remove_dead_variables(shader: Shader, context: Context) -> bool:
 def _is_write_observable(usage: Usage, shader: Shader) -> bool:
     if usage.written and may_overlap_others(usage.variable, shader):
         return True
-    return any(is_volatile(copy) for copy in usage.copies_in)
+    return not all(is_plain(copy) for copy in usage.copies_in)
 
 
 def _count_used_loads(usage: Usage) -> int:

@@ -6,7 +6,7 @@ widens scalar work. Constants stay outside the block until an instruction reads 
 
 from __future__ import annotations
 
-from nirkit.ir.core.flags import AS_FLOAT, AUTHOR_TYPE, EXACT, NON_UNIFORM, PROMISES, RELAXED
+from nirkit.ir.core.flags import AS_FLOAT, AUTHOR_TYPE, EXACT, PROMISES, RELAXED
 from nirkit.ir.core.float_controls import FloatControls
 from nirkit.ir.core.graph import Instr, Lanes
 from nirkit.ir.core.instructions import Alu, Const
@@ -77,8 +77,6 @@ def _redirect(builder: Builder, root: Alu, result: Lanes) -> None:
     values = constant_lanes(result)
     if values is not None:
         result = whole(builder.const(root.bit_size, values))
-    elif root.flags.bits & NON_UNIFORM:
-        result.value.flags = result.value.flags.with_bits(NON_UNIFORM)
     as_value: Instr | None = None
     for use in root.uses():
         if isinstance(use.user, Alu):

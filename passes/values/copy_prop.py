@@ -6,8 +6,7 @@ Other users cannot swizzle, so they look only through a move that changes nothin
 
 from __future__ import annotations
 
-from nirkit.ir.core.flags import NON_UNIFORM
-from nirkit.ir.core.graph import Instr, Src
+from nirkit.ir.core.graph import Src
 from nirkit.ir.core.instructions import Alu, Const
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import Builder
@@ -38,7 +37,6 @@ def _look_through(src: Src) -> bool:
         return False
     direct = gather(Builder(src.user.block, src.user), scalars)
     src.set(direct.value, direct.swizzle)
-    _keep_non_uniform(move, src.user)
     if move.first_use is None:
         move.remove()
     return True
@@ -57,13 +55,5 @@ def _simplify_move(move: Alu) -> bool:
         progress = True
     if not move.srcs[0].is_whole():
         return progress
-    if move.flags.bits & NON_UNIFORM:
-        for use in move.uses():
-            _keep_non_uniform(move, use.user)
     move.replace_with(first)
     return True
-
-
-def _keep_non_uniform(move: Instr, user: Instr) -> None:
-    """A copy is how `nonuniformEXT(i)` arrives, so what reads it must carry the flag on."""
-    user.flags = user.flags.with_bits(move.flags.bits & NON_UNIFORM)

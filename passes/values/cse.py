@@ -81,7 +81,7 @@ def _key(instr: Instr) -> object:
         key = [instr.info, instr.bit_size, instr.components, instr.access]
         key += instr.indices.items()
     elif isinstance(instr, Tex):
-        key = [instr.op, instr.dest_type, instr.components, instr.dim, *instr.roles]
+        key = [instr.op, instr.dest_type, instr.components, instr.dim, instr.access, *instr.roles]
         key += instr.indices.items()
     elif isinstance(instr, LoadSymbol):
         key = [instr.symbol]

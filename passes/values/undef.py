@@ -9,7 +9,7 @@ from nirkit.ir.core.graph import Lanes
 from nirkit.ir.core.instructions import Alu, Intrinsic, Undef
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import before
-from nirkit.ir.ops.effects import is_volatile
+from nirkit.ir.ops.effects import is_plain
 from nirkit.ir.ops.intrinsics import STORE_DEREF
 from nirkit.passes.analysis.lanes import origin
 from nirkit.passes.context import Context
@@ -24,7 +24,7 @@ def undef(function: Function, context: Context) -> bool:
     progress = False
     for instr in instructions:
         if isinstance(instr, Intrinsic) and instr.info is STORE_DEREF:
-            if _is_undefined(instr.srcs[1], instr.write_mask) and not is_volatile(instr):
+            if _is_undefined(instr.srcs[1], instr.write_mask) and is_plain(instr):
                 instr.remove()
                 progress = True
         elif isinstance(instr, Alu) and instr.op.name in ("bcsel", "b32csel"):

@@ -30,7 +30,6 @@ FLAGS = {
     "relaxed": flags.RELAXED,
     "keep_nan": flags.PRESERVE_NAN,
     "keep_zero": flags.PRESERVE_SIGNED_ZERO,
-    "non_uniform": flags.NON_UNIFORM,
     "no_wrap": flags.NO_SIGNED_WRAP,
 }
 EDGES = (0.0, -0.0, 1.0, -1.0, 0.5, math.inf, -math.inf, math.nan, 1e-45, -1e-45, 3e38, -3e38)

@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from typing import Final
 
-from nirkit.ir.core import modes
+from nirkit.ir.core.access import COHERENT, NON_PRIVATE, QUALIFIERS, SCOPED, VOLATILE
 from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Intrinsic, Tex
 from nirkit.ir.ops.intrinsics import HAS_ACCESS
 
 _NUMBER: Final = r"0|[1-9]\d{0,9}"
 _WORDS: Final = r"[A-Za-z0-9_]+(?:\|[A-Za-z0-9_]+)*"
-_ACCESS: Final = "|".join(modes.ACCESSES)
+_ACCESS: Final = "|".join(QUALIFIERS)
 _TYPE: Final = "(?:float|int|uint|bool)32"
 
 
@@ -37,7 +37,7 @@ _VALUES: Final = {
 }
 _DEFAULTS: Final = {"base": "0", "component": "0", "type": "float32"}
 _TYPED: Final = ("_input", "_output", "_uniform", "image_deref_load", "image_deref_store")
-_ORDERING: Final = modes.COHERENT | modes.VOLATILE
+_ORDERING: Final = COHERENT | VOLATILE
 
 
 def is_valid_attribute(key: str, value: str) -> bool:
@@ -53,8 +53,10 @@ def attributes_of(instr: Instr) -> dict[str, str]:
         found = {key: value for key, value in indices.items() if key in _INDICES}
         found["location"] = indices.get("io location", "").partition(" ")[0]
         found["type"] = indices.get("dest_type") or indices.get("src_type", "")
-        access = instr.access & _ORDERING
-        found["access"] = "|".join([name for name, bit in modes.ACCESSES.items() if access & bit])
+        bits = instr.access.bits
+        # The machine has no memory model of Vulkan's, so it asks for more than that would.
+        access = bits & _ORDERING | (_ORDERING if bits & (NON_PRIVATE | SCOPED) else 0)
+        found["access"] = "|".join([name for name, bit in QUALIFIERS.items() if access & bit])
     return {key: value for key, value in found.items() if value and value != _DEFAULTS.get(key)}
 
 
@@ -71,4 +73,4 @@ def apply_attributes(instr: Instr, attributes: dict[str, str]) -> None:
         instr.indices = indices
         if "access" in attributes and instr.info.traits & HAS_ACCESS:
             for name in attributes["access"].split("|"):
-                instr.access |= modes.ACCESSES[name]
+                instr.access = instr.access.with_bits(QUALIFIERS[name])

@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core import modes
+from nirkit.ir.core.access import COHERENT, PLAIN, VOLATILE, Access
 from nirkit.ir.core.graph import Lanes
 from nirkit.ir.core.instructions import Deref
 from nirkit.ir.core.types import (
@@ -22,13 +23,13 @@ from nirkit.ir.core.types import (
     Type,
     Word,
 )
+from nirkit.ir.edit.accesses import part_access
 from nirkit.ir.edit.builder import Builder, before, lane, whole
 from nirkit.ir.errors import NirError
 from nirkit.ir.limits import MAX_INSTRUCTIONS
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader.frame import FOR_GOOD, Frame, computed, holds_handle
 from nirkit.ir.spirv.reader.values import (
-    Access,
     Computed,
     Handle,
     Literal,
@@ -37,10 +38,7 @@ from nirkit.ir.spirv.reader.values import (
     Value,
     malformed,
 )
-from nirkit.ir.spirv.vocabulary import declared_access
 
-PLAIN: Final = Access(0)
-_SHARED_BY_COPY: Final = modes.COHERENT | modes.VOLATILE
 _FEW: Final = 16  # scalars and vectors that are moved one by one
 _UNDEFINED_LANE: Final = 0xFFFFFFFF
 
@@ -54,7 +52,7 @@ def load(frame: Frame, deref: Deref, access: Access = PLAIN, lasting: bool = Fal
         return _load_leaf(frame, deref, access)
     epoch = FOR_GOOD if lasting or deref.mode & modes.READ_ONLY else frame.epoch
     loaded = Loaded(type, deref, access, frame.anchor(), epoch)
-    if (access.bits | _whole_access(frame, deref)) & modes.VOLATILE:
+    if not access.is_plain(_whole_access(frame, deref)):
         _snapshot(frame, loaded)
     return loaded
 
@@ -64,22 +62,25 @@ def store(frame: Frame, target: Deref, value: Value, access: Access = PLAIN) -> 
     if type.components:
         stored = frame.mov(computed(type, frame.lanes_of(value)).lanes)
         frame.products.store(target, stored)
-        bits = access.bits | declared_access(target)
-        frame.store(target, stored, -1, bits).indices = access.indices
+        frame.store(target, stored, -1, _qualified(access, target))
     elif isinstance(value, Parts):
         _store_parts(frame, target, value, access)
-    elif isinstance(value, Literal) and value.operand is None:
+    elif (
+        isinstance(value, Literal)
+        and value.operand is None
+        and access.is_plain(_whole_access(frame, target))
+    ):
         return
     elif isinstance(value, Loaded) and _is_current(frame, value) and not isinstance(type, Matrix):
-        _copy_loaded(frame, target, value, access)
+        _copy(frame, frame, target, value.deref, access, value.access)
     elif _leaves(type, _FEW) <= _FEW:
         for index in range(type.length):
-            store(frame, step(frame, target, index), part(frame, value, index), access)
+            _store_part(frame, target, value, index, access)
     elif isinstance(value, Loaded):
         _snapshot(frame, value)
-        _copy_loaded(frame, target, value, access)
+        _copy(frame, frame, target, value.deref, access, value.access)
     else:
-        _copy(frame, frame, target, _table(frame, value), access)
+        _copy(frame, frame, target, _table(frame, value), access, PLAIN)
     frame.epoch += 1
 
 
@@ -240,9 +241,13 @@ def _inserted(frame: Frame, into: Value, path: list[int], value: Value) -> Value
     return Parts(type, {index: value}, into)
 
 
+def _qualified(access: Access, deref: Deref) -> Access:
+    """A temporary may have the type of a buffer, but its members' qualifiers do not hold there."""
+    return access if deref.mode & modes.TEMPORARY else access.with_bits(deref.qualifiers())
+
+
 def _load_leaf(builder: Builder, deref: Deref, access: Access) -> Value:
-    instr = builder.load(deref, access.bits | declared_access(deref))
-    instr.indices = access.indices
+    instr = builder.load(deref, _qualified(access, deref))
     return Computed(deref.type, whole(instr))
 
 
@@ -251,12 +256,13 @@ def _loaded_part(loaded: Loaded, type: Type, index: int) -> Value:
     if found is None:
         builder = before(loaded.anchor)
         deref = step(builder, loaded.deref, index)
+        access = part_access(loaded.access, loaded.deref, deref)
         if holds_handle(deref):
             found = Handle(type, deref)
         elif type.components:
-            found = _load_leaf(builder, deref, loaded.access)
+            found = _load_leaf(builder, deref, access)
         else:
-            found = Loaded(type, deref, loaded.access, loaded.anchor, loaded.epoch)
+            found = Loaded(type, deref, access, loaded.anchor, loaded.epoch)
         loaded.parts[index] = found
     return found
 
@@ -269,28 +275,28 @@ def _snapshot(frame: Frame, loaded: Loaded) -> None:
     """Move it to a temporary, at the place where it was loaded."""
     builder = before(loaded.anchor)
     temporary = builder.deref_var(frame.function.add_local("", loaded.type))
-    _copy(frame, builder, temporary, loaded.deref, loaded.access)
+    _copy(frame, builder, temporary, loaded.deref, PLAIN, loaded.access)
     loaded.deref, loaded.access, loaded.epoch = temporary, PLAIN, FOR_GOOD
 
 
-def _copy_loaded(frame: Frame, target: Deref, loaded: Loaded, access: Access) -> None:
-    if loaded.access.indices and not target.mode & modes.TEMPORARY:
-        _snapshot(frame, loaded)  # a copy has room for the memory operands of one side only
-    elif access.indices and not loaded.deref.mode & modes.TEMPORARY:
-        _snapshot(frame, loaded)
-    both = Access(access.bits | loaded.access.bits, access.indices or loaded.access.indices)
-    _copy(frame, frame, target, loaded.deref, both)
-
-
-def _copy(frame: Frame, builder: Builder, target: Deref, source: Deref, access: Access) -> None:
-    bits = access.bits | _whole_access(frame, target) | _whole_access(frame, source)
-    builder.copy(target, source, bits & _SHARED_BY_COPY).indices = access.indices
+def _copy(
+    frame: Frame, builder: Builder, target: Deref, source: Deref, writing: Access, reading: Access
+) -> None:
+    writing = writing.with_bits(_whole_access(frame, target))
+    builder.copy(target, source, writing, reading.with_bits(_whole_access(frame, source)))
 
 
 def _whole_access(frame: Frame, deref: Deref) -> int:
+    """Whether it, or any member within it, is declared coherent or volatile."""
     if deref.mode & modes.TEMPORARY:
         return 0
-    return declared_access(deref) | frame.module.inner_access.get(deref.type, 0)
+    inner = frame.module.inner_access.get(deref.type, 0)
+    return (deref.qualifiers() | inner) & (COHERENT | VOLATILE)
+
+
+def _store_part(frame: Frame, target: Deref, value: Value, index: int, access: Access) -> None:
+    deref = step(frame, target, index)
+    store(frame, deref, part(frame, value, index), part_access(access, target, deref))
 
 
 def _store_parts(frame: Frame, target: Deref, value: Parts, access: Access) -> None:
@@ -299,14 +305,14 @@ def _store_parts(frame: Frame, target: Deref, value: Parts, access: Access) -> N
     if base is not None and (not value.parts or not 0 < length <= _FEW + len(value.parts)):
         if value.parts and not target.mode & modes.TEMPORARY:
             # Others must not see the parts that are about to be replaced.
-            _copy(frame, frame, target, spill(frame, value), access)
+            _copy(frame, frame, target, spill(frame, value), access, PLAIN)
             return
         store(frame, target, base, access)
         indices = sorted(value.parts)
     else:
         indices = list(range(length or len(value.parts)))
     for index in indices:
-        store(frame, step(frame, target, index), part(frame, value, index), access)
+        _store_part(frame, target, value, index, access)
 
 
 def _table(frame: Frame, value: Value) -> Deref:

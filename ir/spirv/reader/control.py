@@ -16,6 +16,7 @@ from nirkit.ir.limits import MAX_NESTING
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader import aggregates
+from nirkit.ir.spirv.reader.decorations import mark_result
 from nirkit.ir.spirv.reader.dispatch import begin_instruction, read_instruction
 from nirkit.ir.spirv.reader.frame import Frame
 from nirkit.ir.spirv.reader.opaque import read_opaque
@@ -85,6 +86,8 @@ class ControlBuilder:
                 frame.values[inst[2]] = aggregates.load(frame, frame.deref_var(self.phis[inst[2]]))
             else:
                 read_instruction(frame, inst)
+            if frame.module.spreads:
+                mark_result(frame, inst)
         inst = frame.module.current = code.terminator
         frame.flags = frame.located
         for phi, id in code.outgoing:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core import modes, types
+from nirkit.ir.core.access import COHERENT, VOLATILE
 from nirkit.ir.core.graph import LANE_COUNTS
 from nirkit.ir.core.shader import Variable
 from nirkit.ir.core.types import (
@@ -162,7 +163,7 @@ def _struct(module: Module, inst: list[int]) -> Type:
         access |= member.access | module.inner_access.get(member.type, 0)
         struct.add(member)
     struct.decorations = module.other_decorations(id, ())
-    module.inner_access[struct] = access & (modes.COHERENT | modes.VOLATILE)
+    module.inner_access[struct] = access & (COHERENT | VOLATILE)
     return _nested(module, struct, depth)
 
 
@@ -270,7 +271,7 @@ def declare_variable(module: Module, inst: list[int]) -> Named:
 
 
 def decorate_variable(module: Module, id: int, variable: Variable) -> None:
-    for words in module.decorations_of(id):
+    for words in module.take_decorations(id):
         if words[0] == _BINDING:
             variable.binding = words[1]
         elif words[0] == _DESCRIPTOR_SET:

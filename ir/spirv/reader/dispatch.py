@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Final
 
+from nirkit.ir.core.access import PLAIN
 from nirkit.ir.core.flags import NO_FLAGS, STRICT, Flags, Location
 from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Call
@@ -142,7 +143,7 @@ def _read_call(frame: Frame, inst: list[int]) -> None:
     if call.components:
         frame.define(inst, call)
     elif result is not None:
-        frame.values[inst[2]] = aggregates.load(frame, result, aggregates.PLAIN, True)
+        frame.values[inst[2]] = aggregates.load(frame, result, PLAIN, True)
 
 
 def _read_primitive(frame: Frame, inst: list[int]) -> None:

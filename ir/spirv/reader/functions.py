@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core import modes
+from nirkit.ir.core.access import PLAIN
 from nirkit.ir.core.flags import NO_FLAGS, RELAXED
 from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Deref
@@ -17,6 +18,7 @@ from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader import aggregates
 from nirkit.ir.spirv.reader.control import ControlBuilder
+from nirkit.ir.spirv.reader.decorations import parameter_access
 from nirkit.ir.spirv.reader.frame import Frame, is_handle
 from nirkit.ir.spirv.reader.module import Module, Signature, mode_of
 from nirkit.ir.spirv.reader.structure import Code, structure
@@ -48,6 +50,7 @@ def declare_function(module: Module, code: list[list[int]]) -> None:
                 function.hints = [hint for hint in function.hints if hint not in ("Const", "Pure")]
                 function.hints.append("Pure")
             function.parameters.append(_parameter(module.names.get(inst[2], ""), type))
+            function.parameters[-1].access = parameter_access(module, inst[2])
     raise NirError(f"function %{header[2]} has no body: link the module first")
 
 
@@ -97,7 +100,7 @@ def _read_parameters(frame: Frame, signature: Signature) -> None:
             elif isinstance(type, Pointer):
                 frame.values[inst[2]] = Address(type, value)
             else:
-                frame.values[inst[2]] = aggregates.load(frame, value, aggregates.PLAIN, True)
+                frame.values[inst[2]] = aggregates.load(frame, value, PLAIN, True)
             index += 1
 
 

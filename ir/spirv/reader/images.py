@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.core.flags import NON_UNIFORM
+from nirkit.ir.core.access import SCOPED, Access, access_of
 from nirkit.ir.core.graph import Instr, Lanes
 from nirkit.ir.core.instructions import Deref, Tex
 from nirkit.ir.core.types import SAMPLER, Image, Numeric, Type
 from nirkit.ir.edit.builder import lane
 from nirkit.ir.spirv import vocabulary
+from nirkit.ir.spirv.access_operands import IMAGE_OPERANDS, bits_of
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader.frame import Frame
 from nirkit.ir.spirv.reader.opaque import read_opaque
 from nirkit.ir.spirv.reader.values import Handle, Texel, malformed
 
 _WITH_IDS: Final = 0xDF
-_PLAIN_BITS: Final = 0x7000  # SignExtend, ZeroExtend and Nontemporal, which take no operand
+_OF_ACCESS: Final = sum(IMAGE_OPERANDS)
 _PROJECTED: Final = range(op.OpImageSampleProjImplicitLod, op.OpImageFetch)
 _COMPARED: Final = (
     op.OpImageSampleDrefImplicitLod,
@@ -42,9 +43,6 @@ def read_sampled_image(frame: Frame, inst: list[int]) -> None:
     texture, sampler = _handle(frame, inst[3]), frame.value(inst[4])
     if not isinstance(sampler, Handle) or sampler.type is not SAMPLER:
         raise malformed(f"%{inst[4]} is not a sampler")
-    if frame.flags.bits & NON_UNIFORM:
-        for deref in (texture.deref, sampler.deref):
-            deref.flags = deref.flags.with_bits(NON_UNIFORM)
     frame.values[inst[2]] = Handle(frame.module.type(inst[1]), texture.deref, sampler.deref)
 
 
@@ -62,7 +60,7 @@ def read_sample(frame: Frame, inst: list[int]) -> None:
     rest = inst[6:] if opcode in _COMPARED or opcode == op.OpImageGather else inst[5:]
     component = frame.module.number(inst[5]) if opcode == op.OpImageGather else 0
     roles = _roles(rest)
-    if roles is None or component < 0:
+    if roles is None or component < 0 or not _access(frame, rest).is_plain():
         read_opaque(frame, inst)
         return
     if opcode == op.OpImageFetch:
@@ -81,9 +79,9 @@ def read_sample(frame: Frame, inst: list[int]) -> None:
         tex.add_role("comparator", frame.ssa(inst[5]))
     for role, id in roles.items():
         tex.add_role(role, frame.ssa(id))
-    tex.indices = _plain_operands(rest)
+    tex.access = _access(frame, rest)
     if name == "tg4":
-        tex.indices["gather_component"] = str(component)
+        tex.indices = {"gather_component": str(component)}
     frame.insert(tex)
     frame.define(inst, tex)
 
@@ -122,7 +120,7 @@ def read_image_access(frame: Frame, inst: list[int]) -> None:
     coordinate = _leading(frame, frame.lanes(inst[4 if is_read else 2]), count)
     sample = frame.ssa(roles["ms_index"]) if "ms_index" in roles else frame.undef(32, 1)
     level = frame.ssa(roles["lod"]) if "lod" in roles else frame.integer(0)
-    indices = _indices(image) | _plain_operands(rest)
+    indices = _indices(image)
     if is_read:
         type = frame.module.type(inst[1])
         indices["dest_type"] = _type_name(type)
@@ -136,7 +134,7 @@ def read_image_access(frame: Frame, inst: list[int]) -> None:
         sources = [handle.deref, coordinate, sample, frame.ssa(inst[3]), level]
         instr = frame.intrinsic("image_deref_store", sources, 0, 0, indices)
         frame.epoch += 1
-    instr.access = vocabulary.declared_access(handle.deref)
+    instr.access = _access(frame, rest).with_bits(handle.deref.qualifiers())
 
 
 def texel_sources(frame: Frame, texel: Texel, indices: dict[str, str]) -> list[Instr]:
@@ -144,8 +142,6 @@ def texel_sources(frame: Frame, texel: Texel, indices: dict[str, str]) -> list[I
     inst = texel.inst
     deref = frame.deref(inst[3])
     indices.update(_indices(_image(deref)))
-    if frame.module.flag_bits.get(inst[2], 0) & NON_UNIFORM:
-        deref.flags = deref.flags.with_bits(NON_UNIFORM)
     return [deref, frame.ssa(inst[4]), frame.ssa(inst[5])]
 
 
@@ -153,8 +149,6 @@ def _handle(frame: Frame, id: int) -> Handle:
     handle = frame.value(id)
     if not isinstance(handle, Handle) or not isinstance(handle.type, Image):
         raise malformed(f"%{id} is not an image that was loaded from a descriptor")
-    if frame.module.flag_bits.get(id, 0) & NON_UNIFORM:
-        handle.deref.flags = handle.deref.flags.with_bits(NON_UNIFORM)
     return handle
 
 
@@ -189,7 +183,7 @@ def _roles(operands: list[int]) -> dict[str, int] | None:
     """The ID for each role; None if some operand has no role."""
     roles: dict[str, int] = {}
     if operands:
-        if operands[0] & ~(_WITH_IDS | _PLAIN_BITS):
+        if operands[0] & ~(_WITH_IDS | _OF_ACCESS):
             return None
         for bit, role in vocabulary.IMAGE_ROLES:
             if operands[0] & bit:
@@ -197,9 +191,10 @@ def _roles(operands: list[int]) -> dict[str, int] | None:
     return roles
 
 
-def _plain_operands(operands: list[int]) -> dict[str, str]:
-    bits = operands[0] & _PLAIN_BITS if operands else 0
-    return {"image_operands": str(bits)} if bits else {}
+def _access(frame: Frame, operands: list[int]) -> Access:
+    """Of the operands that `_roles` accepts, a scope is the last."""
+    bits = bits_of(operands[0], IMAGE_OPERANDS) if operands else 0
+    return access_of(bits, 0, 0, frame.module.access_scope(operands[-1]) if bits & SCOPED else "")
 
 
 def _indices(image: Image) -> dict[str, str]:

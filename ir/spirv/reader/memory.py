@@ -5,21 +5,22 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core import modes
-from nirkit.ir.core.flags import NON_UNIFORM
+from nirkit.ir.core.access import AVAILABLE, PLAIN, SCOPED, VISIBLE, VOLATILE, Access, access_of
 from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import DEREF_CAST, DEREF_PTR_AS_ARRAY, NO_INDICES, Deref
 from nirkit.ir.core.types import Array, Matrix, Numeric, Pointer, Struct
-from nirkit.ir.spirv import semantics, vocabulary
+from nirkit.ir.errors import NirError
+from nirkit.ir.spirv import grammar, semantics, vocabulary
+from nirkit.ir.spirv.access_operands import ALIGNED, MEMORY_OPERANDS, bits_of
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader import aggregates
 from nirkit.ir.spirv.reader.frame import Frame
 from nirkit.ir.spirv.reader.images import texel_sources
-from nirkit.ir.spirv.reader.module import Module
+from nirkit.ir.spirv.reader.module import Module, enumerant
 from nirkit.ir.spirv.reader.opaque import read_opaque
-from nirkit.ir.spirv.reader.values import Access, Address, Computed, Handle, Texel, malformed
+from nirkit.ir.spirv.reader.values import Address, Computed, Texel, malformed
 
-_SCOPED: Final = vocabulary.ACCESS_AVAILABLE | vocabulary.ACCESS_VISIBLE
-_KNOWN_OPERANDS: Final = 0x3F
+_ON_CHAINS: Final = ("WeightTextureQCOM", "BlockMatchTextureQCOM", "BlockMatchSamplerQCOM")
 _IMPLIED_OPERAND: Final = {op.OpAtomicIIncrement: 1, op.OpAtomicIDecrement: -1}
 ATOMICS: Final[tuple[int, ...]] = (*vocabulary.ATOMICS, *_IMPLIED_OPERAND, op.OpAtomicISub)
 
@@ -47,8 +48,6 @@ def read_access_chain(frame: Frame, inst: list[int]) -> None:
             deref = frame.deref_array(deref, index)
         else:
             deref = frame.deref_array(deref, frame.ssa(id))
-            if module.flag_bits.get(id, 0) & NON_UNIFORM:
-                deref.flags = deref.flags.with_bits(NON_UNIFORM)
     pointer = module.type(inst[1])
     if not isinstance(pointer, Pointer) or pointer.pointee is not deref.type:
         raise malformed(f"the access chain leads to a {deref.type.name}, not a {pointer.name}")
@@ -58,7 +57,7 @@ def read_access_chain(frame: Frame, inst: list[int]) -> None:
 def _is_opaque_chain(frame: Frame, inst: list[int]) -> bool:
     """Whether it leads into an opaque type, or has a decoration that a deref has no room for."""
     module, base = frame.module, frame.value(inst[3]).type
-    if any(each.name.endswith("QCOM") for each in module.other_decorations(inst[2], ())):
+    if any(module.decorated(inst[2], name) >= 0 for name in _ON_CHAINS):
         return True
     has_element = inst[0] in (op.OpPtrAccessChain, op.OpInBoundsPtrAccessChain)
     path = [module.number(id) for id in inst[5 if has_element else 4 :]]
@@ -81,25 +80,23 @@ def _element(frame: Frame, base: Deref, stride: int, index: int) -> Deref:
 
 def read_load(frame: Frame, inst: list[int]) -> None:
     type = frame.module.type(inst[1])
-    deref, access = frame.deref_as(inst[3], type), aggregates.PLAIN
+    deref, access = frame.deref_as(inst[3], type), PLAIN
     if deref.type is not type:
         raise malformed(f"a {type.name} is loaded from a {deref.type.name}")
     if len(inst) > 4:
-        deref, access = _aligned(frame, deref, inst[4:]), _access(frame.module, inst[4:])
+        access = _access(frame.module, deref, inst[4:])
     value = frame.values[inst[2]] = aggregates.load(frame, deref, access)
     if isinstance(value, Computed):
         value.lanes.value.name = frame.module.names.get(inst[2], "")
-    elif isinstance(value, Handle) and frame.flags.bits & NON_UNIFORM:
-        deref.flags = deref.flags.with_bits(NON_UNIFORM)
 
 
 def read_store(frame: Frame, inst: list[int]) -> None:
     value = frame.value(inst[2])
-    deref, access = frame.deref_as(inst[1], value.type), aggregates.PLAIN
+    deref, access = frame.deref_as(inst[1], value.type), PLAIN
     if deref.type is not value.type:
         raise malformed(f"a {value.type.name} is stored to a {deref.type.name}")
     if len(inst) > 3:
-        deref, access = _aligned(frame, deref, inst[3:]), _access(frame.module, inst[3:])
+        access = _access(frame.module, deref, inst[3:])
     aggregates.store(frame, deref, value, access)
 
 
@@ -111,37 +108,27 @@ def read_copy_memory(frame: Frame, inst: list[int]) -> None:
     if to.pointee is not of.pointee:
         raise malformed(f"a {of.pointee.name} is copied to a {to.pointee.name}")
     first = inst[3:] or [0]
-    length = 1 + (first[0] & (vocabulary.ACCESS_ALIGNED | _SCOPED)).bit_count()
-    writing, reading = first[:length], first[length:] or first
-    target = _aligned(frame, frame.deref(inst[1]), writing)
-    source = _aligned(frame, frame.deref(inst[2]), reading)
-    value = aggregates.load(frame, source, _access(frame.module, reading))
-    aggregates.store(frame, target, value, _access(frame.module, writing))
+    length = 1 + len(grammar.enumeration("MemoryAccess").parameters_of(first[0]))
+    target, source = frame.deref(inst[1]), frame.deref(inst[2])
+    writing = _access(frame.module, target, first[:length], VISIBLE)
+    reading = _access(frame.module, source, first[length:] or first, AVAILABLE)
+    aggregates.store(frame, target, aggregates.load(frame, source, reading), writing)
 
 
-def _aligned(frame: Frame, deref: Deref, operands: list[int]) -> Deref:
-    """A cast carries any alignment beyond that of a scalar, which every access has."""
-    if deref.mode != modes.GLOBAL or not operands[0] & vocabulary.ACCESS_ALIGNED:
-        return deref
-    if operands[1] * 8 <= max(deref.type.bit_size, 32):
-        return deref
-    cast = frame.deref_cast(deref, deref.mode, deref.type)
-    cast.indices = {"align_mul": str(operands[1])}
-    return cast
-
-
-def _access(module: Module, operands: list[int]) -> Access:
-    mask = operands[0] & _KNOWN_OPERANDS & ~vocabulary.ACCESS_ALIGNED
-    if mask in (0, vocabulary.ACCESS_VOLATILE):
-        return Access(modes.VOLATILE if mask else 0)
-    bits = modes.COHERENT if mask & vocabulary.ACCESS_NON_PRIVATE else 0
-    indices = {"memory_operands": hex(mask)}
-    if mask & (_SCOPED | vocabulary.ACCESS_VOLATILE):
-        bits |= modes.VOLATILE
-    if mask & _SCOPED:
-        scope = operands[2 if operands[0] & vocabulary.ACCESS_ALIGNED else 1]
-        indices["memory_scope"] = _scope(module, scope) or "DEVICE"
-    return Access(bits, indices)
+def _access(module: Module, deref: Deref, operands: list[int], other_side: int = 0) -> Access:
+    """A copy may have one mask for both sides; `other_side` is the bit that is not for this one."""
+    mask = operands[0]
+    unknown = mask & ~(ALIGNED | sum(MEMORY_OPERANDS))
+    if unknown:
+        raise NirError(
+            f"the memory operand {enumerant('MemoryAccess', unknown & -unknown)} is not supported"
+        )
+    bits, scope = bits_of(mask, MEMORY_OPERANDS) & ~other_side, ""
+    if bits & SCOPED:
+        scope = module.access_scope(operands[-1 if bits & VISIBLE else 2 if mask & ALIGNED else 1])
+    # A temporary has no address that a shader can see, and passes lay it out as they like.
+    alignment = operands[1] if mask & ALIGNED and not deref.mode & modes.TEMPORARY else 0
+    return access_of(bits, alignment & -alignment, 0, scope)
 
 
 def _scope(module: Module, id: int) -> str:
@@ -156,7 +143,7 @@ def read_array_length(frame: Frame, inst: list[int]) -> None:
         return
     array = frame.deref_struct(frame.deref(inst[3]), inst[4])
     length = frame.intrinsic("deref_buffer_array_length", [array], 32, 1)
-    length.access = vocabulary.declared_access(array) & ~modes.VOLATILE
+    length.access = access_of(array.qualifiers() & ~VOLATILE)
     frame.define(inst, length)
 
 
@@ -193,7 +180,7 @@ def read_atomic(frame: Frame, inst: list[int]) -> None:
     else:
         sources.append(frame.ssa(inst[6]))
     atomic = frame.intrinsic(name, sources, type.bit_size, type.components, indices)
-    atomic.access = vocabulary.declared_access(atomic.deref())
+    atomic.access = access_of(atomic.deref().qualifiers())
     frame.epoch += 1
     frame.define(inst, atomic)
 

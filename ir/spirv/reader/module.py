@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core import modes
+from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.shader import Environment, Function, Shader
 from nirkit.ir.core.types import (
     VOID,
@@ -23,6 +24,7 @@ from nirkit.ir.core.types import (
 )
 from nirkit.ir.errors import NirError
 from nirkit.ir.spirv import grammar, vocabulary
+from nirkit.ir.spirv.access_operands import QUALIFIER_DECORATIONS
 from nirkit.ir.spirv.binary import decode_string, string_end
 from nirkit.ir.spirv.reader.values import Literal, Named, Value, malformed
 
@@ -58,6 +60,11 @@ class Module:
         # Each decoration is its number, then its operands.
         self.decorations: dict[int, list[list[int]]] = {}
         self.member_decorations: dict[int, dict[int, list[list[int]]]] = {}
+        self.carried: set[int] = set()  # the IDs whose decorations have all been taken
+        self.consumed: set[tuple[int, int]] = set()  # and single ones, by ID and number
+        self.access_bits: dict[int, int] = {}
+        self.spreads = False  # whether `spread_access` has anything to do
+        self.marks: dict[Instr, int] = {}  # what it starts from
         self.flag_bits: dict[int, int] = {}
         self.fast_math: dict[int, int] = {}  # the strict flags of IDs with an FPFastMathMode
         self.float_controls: dict[int, int] = {}  # the strict flags of each float size
@@ -101,6 +108,14 @@ class Module:
                 return operand.values[0] if operand.values else 0
         return -1
 
+    def access_scope(self, id: int) -> str:
+        number = self.number(id)
+        if number < 0:
+            raise NirError(
+                "a memory access whose scope is a specialisation constant is not supported"
+            )
+        return vocabulary.SCOPES[number]
+
     def operand(self, id: int) -> Operand:
         """A type, a constant, a symbol or a variable."""
         if id in self.types:
@@ -128,13 +143,16 @@ class Module:
             self.wanted.append(signature)
         return signature
 
-    def decorations_of(self, id: int) -> list[list[int]]:
+    def take_decorations(self, id: int) -> list[list[int]]:
+        """The caller answers for every one of them."""
+        self.carried.add(id)
         return self.decorations.get(id, _NONE)
 
     def decorated(self, id: int, name: str) -> int:
         """The last word of that decoration; -1 without one."""
-        for words in self.decorations_of(id):
+        for words in self.decorations.get(id, _NONE):
             if words[0] == DECORATIONS.values[name]:
+                self.consumed.add((id, words[0]))
                 return words[-1]
         return -1
 
@@ -144,7 +162,7 @@ class Module:
         return Decoration(name, self.operands(known.parameters[words[0]], words[1:]))
 
     def other_decorations(self, id: int, but: tuple[str, ...]) -> list[Decoration]:
-        found = [self.decoration(words) for words in self.decorations_of(id)]
+        found = [self.decoration(words) for words in self.take_decorations(id)]
         return [decoration for decoration in found if decoration.name not in but]
 
     def qualify(self, declaration: Declaration, words: list[int]) -> None:
@@ -167,8 +185,8 @@ class Module:
             declaration.precise = True
         elif name == "RelaxedPrecision":
             declaration.precision = "mediump"
-        elif name in vocabulary.ACCESS_DECORATIONS:
-            declaration.access |= vocabulary.ACCESS_DECORATIONS[name]
+        elif name in QUALIFIER_DECORATIONS:
+            declaration.access |= QUALIFIER_DECORATIONS[name]
         elif name in vocabulary.INTERPOLATION_DECORATIONS and not declaration.interpolation:
             declaration.interpolation = vocabulary.INTERPOLATION_DECORATIONS[name]
         else:

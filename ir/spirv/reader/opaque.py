@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirkit.ir.core.access import PLAIN
 from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Opaque, SourceOperand
 from nirkit.ir.core.types import VOID, Operand, Text, Type, Word
@@ -46,7 +47,7 @@ _MODULE_LEVEL: Final = frozenset(
     "Annotation Constant-Creation Debug Mode-Setting Type-Declaration".split()
 )
 _STRUCTURAL: Final = (op.OpPhi, op.OpFunction, op.OpFunctionParameter, op.OpFunctionEnd)
-_IN_FLAGS: Final = (*vocabulary.FLAG_DECORATIONS, "FPFastMathMode")
+_IN_FLAGS: Final = (*vocabulary.FLAG_DECORATIONS, "FPFastMathMode", "NonUniform")
 
 
 def read_opaque(frame: Frame, inst: list[int], pure: bool = False) -> None:
@@ -74,7 +75,7 @@ def read_opaque(frame: Frame, inst: list[int], pure: bool = False) -> None:
     if type is not None:
         opaque.decorations = frame.module.other_decorations(inst[2], _IN_FLAGS)
     if slot is not None:
-        frame.values[inst[2]] = aggregates.load(frame, slot, aggregates.PLAIN, True)
+        frame.values[inst[2]] = aggregates.load(frame, slot, PLAIN, True)
     elif type is not None and gives_value:
         frame.values[inst[2]] = Computed(type, whole(opaque))
 

@@ -8,12 +8,14 @@ from nirkit.ir.core import modes
 from nirkit.ir.core.flags import NO_FLAGS, PRESERVE
 from nirkit.ir.core.shader import EntryPoint, Variable
 from nirkit.ir.core.types import Decoration
+from nirkit.ir.edit.spread import SPREADING
 from nirkit.ir.errors import NirError
 from nirkit.ir.spirv import grammar, vocabulary
 from nirkit.ir.spirv.binary import decode_string, string_end
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader import declarations
 from nirkit.ir.spirv.reader.debug import is_debug_set, read_debug_info
+from nirkit.ir.spirv.reader.decorations import ACCESS_BITS
 from nirkit.ir.spirv.reader.module import DECORATIONS, Module, enumerant
 from nirkit.ir.spirv.reader.values import Named, malformed
 
@@ -23,7 +25,7 @@ _FLAG_BITS: Final = {
 _INVARIANT: Final = DECORATIONS.values["Invariant"]
 _FAST_MATH: Final = DECORATIONS.values["FPFastMathMode"]
 _DEBUG: Final = (op.OpSource, op.OpSourceContinued, op.OpSourceExtension, op.OpModuleProcessed)
-_IGNORED: Final = (op.OpNop, op.OpLine, op.OpNoLine, op.OpTypeFunction, op.OpDecorationGroup)
+_IGNORED: Final = (op.OpNop, op.OpLine, op.OpNoLine, op.OpTypeFunction)
 
 
 class Sections:
@@ -60,6 +62,8 @@ class Sections:
             module.member_names.setdefault(inst[1], {})[inst[2]] = decode_string(inst[3:])
         elif opcode in (op.OpMemberDecorate, op.OpMemberDecorateString, op.OpMemberDecorateIdEXT):
             self._decorate_member(inst[1], inst[2], inst[3:])
+        elif opcode == op.OpDecorationGroup:
+            module.carried.add(inst[1])
         elif opcode == op.OpGroupDecorate:
             for id in inst[2:]:
                 for words in self._group(inst[1], id):
@@ -73,7 +77,7 @@ class Sections:
         return True
 
     def _group(self, group: int, target: int) -> list[list[int]]:
-        found = self.module.decorations_of(group)
+        found = self.module.take_decorations(group)
         if group == target or len(found) > len(DECORATIONS.names):
             raise malformed(f"%{group} is not a decoration group")
         return found
@@ -83,6 +87,9 @@ class Sections:
         module.decorations.setdefault(id, []).append(words)
         if number in _FLAG_BITS:
             module.flag_bits[id] = module.flag_bits.get(id, 0) | _FLAG_BITS[number]
+        elif number in ACCESS_BITS:
+            module.access_bits[id] = module.access_bits.get(id, 0) | ACCESS_BITS[number]
+            module.spreads = module.spreads or ACCESS_BITS[number] & SPREADING != 0
         elif number == _INVARIANT:
             module.whole_products = True
         elif number == _FAST_MATH:
@@ -91,6 +98,8 @@ class Sections:
 
     def _decorate_member(self, id: int, member: int, words: list[int]) -> None:
         self.module.member_decorations.setdefault(id, {}).setdefault(member, []).append(words)
+        if ACCESS_BITS.get(words[0], 0) & SPREADING:
+            self.module.spreads = True
         if words[0] == _INVARIANT:
             self.module.whole_products = True
 

@@ -6,8 +6,9 @@ instructions when a part of it is needed.
 
 from __future__ import annotations
 
+from nirkit.ir.core.access import Access
 from nirkit.ir.core.graph import Instr, Lanes
-from nirkit.ir.core.instructions import NO_INDICES, Deref
+from nirkit.ir.core.instructions import Deref
 from nirkit.ir.core.shader import Variable
 from nirkit.ir.core.types import Operand, Type
 from nirkit.ir.errors import NirError
@@ -51,14 +52,6 @@ class Parts(Value):
         self.weight = 0 if base is None else base.weight
         for part in parts.values():
             self.weight += part.weight
-
-
-class Access:
-    """How a load or a store touches memory: the `access` and `indices` of its intrinsic."""
-
-    def __init__(self, bits: int, indices: dict[str, str] = NO_INDICES) -> None:
-        self.bits = bits
-        self.indices = indices
 
 
 class Loaded(Value):

@@ -6,6 +6,7 @@ import re
 from typing import Final
 
 from nirkit.ir.core import modes
+from nirkit.ir.core.access import QUALIFIERS as ACCESS_QUALIFIERS
 from nirkit.ir.core.graph import BIT_SIZES, LANE_COUNTS
 from nirkit.ir.core.shader import Function, Parameter, Variable
 from nirkit.ir.core.slots import assign_slot
@@ -22,7 +23,9 @@ from nirkit.ir.core.types import (
     array,
 )
 from nirkit.ir.suggest import suggestion
+from nirkit.ir.text.access import ACCESS_TEXT
 from nirkit.ir.text.names import NAME, VARIABLE_NAME
+from nirkit.ir.text.read.indices import read_known_access
 from nirkit.ir.text.read.scanner import Scanner, TokenError, read_name
 from nirkit.ir.text.read.scope import Scope, read_hints
 from nirkit.ir.text.vocabulary import (
@@ -130,8 +133,8 @@ def _qualify(scope: Scope, declared: Declaration, word: str) -> None:
         declared.interpolation = INTERPOLATIONS[word]
     elif word in INTERPOLATIONS.values():
         declared.interpolation = word
-    elif word in modes.ACCESSES:
-        declared.access |= modes.ACCESSES[word]
+    elif word in ACCESS_QUALIFIERS:
+        declared.access |= ACCESS_QUALIFIERS[word]
     elif word in PRECISIONS:
         declared.precision = word
     elif word == "invariant":
@@ -256,4 +259,6 @@ def _read_parameter(scope: Scope, scanner: Scanner) -> Parameter:
         if not scanner.sees(")"):
             parameter.type = scope.type(scanner)
         scanner.expect(")")
+    if scanner.accept("access="):
+        parameter.access = read_known_access(scope, scanner.need(ACCESS_TEXT, "an access"))
     return parameter

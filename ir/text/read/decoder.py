@@ -9,9 +9,11 @@ from __future__ import annotations
 import re
 from typing import Final
 
+from nirkit.ir.core.access import NON_UNIFORM, Access
 from nirkit.ir.core.flags import EXACT, NO_FLAGS, Flags
 from nirkit.ir.core.graph import IDENTITY, Instr, Jump, Loop, Phi, Switch
 from nirkit.ir.core.instructions import (
+    DEREF_CAST,
     Alu,
     Call,
     Const,
@@ -22,12 +24,21 @@ from nirkit.ir.core.instructions import (
     Tex,
     Undef,
 )
+from nirkit.ir.core.modes import GLOBAL
 from nirkit.ir.core.op_info import FIRST_SOURCE, HAS_WRITE_MASK, LOADS, POINTEE, STORES, OpInfo
 from nirkit.ir.core.shader import Function
 from nirkit.ir.ops.alu.table import OPCODES, unknown_opcode
 from nirkit.ir.ops.indices import PARAM_IDX
-from nirkit.ir.ops.intrinsics import INTRINSICS, LOAD_PARAM, unknown_intrinsic
+from nirkit.ir.ops.intrinsics import (
+    COPY_DEREF,
+    INTRINSICS,
+    LOAD_DEREF,
+    LOAD_PARAM,
+    STORE_DEREF,
+    unknown_intrinsic,
+)
 from nirkit.ir.suggest import suggestion
+from nirkit.ir.text.access import ACCESS_TEXT, drop_spirv_operands, with_spirv_operands
 from nirkit.ir.text.literals import read_lane
 from nirkit.ir.text.names import FUNCTION_NAME, STRING, VALUE
 from nirkit.ir.text.read.declarations import check_shape
@@ -39,6 +50,7 @@ from nirkit.ir.text.read.indices import (
     lane_numbers,
     read_flags,
     read_indices,
+    read_known_access,
     split_items,
 )
 from nirkit.ir.text.read.scanner import Scanner, TokenError, read_name
@@ -261,6 +273,10 @@ class Decoder:
                 raise TokenError("expected indices in brackets, such as '(base=0)'", text)
             indices = self._indices[name + text] = read_indices(self.scope, text[1:-1], info)
         instr.indices, instr.access = indices.named, indices.access
+        if info is LOAD_DEREF or info is STORE_DEREF or info is COPY_DEREF:
+            instr.access = _aligned_by_cast(indices.access, instr.srcs[0].value)
+        if info is COPY_DEREF:
+            instr.source_access = _aligned_by_cast(indices.source_access, instr.srcs[1].value)
         if indices.write_mask >= 0:
             instr.write_mask = indices.write_mask
         elif info.traits & HAS_WRITE_MASK:
@@ -304,6 +320,12 @@ class Decoder:
                 named[item] = ""
             else:
                 instr.dim = item
+        access = read_known_access(self.scope, named.pop("access", ""))
+        for word in ("texture non-uniform", "sampler non-uniform"):  # as Mesa prints it
+            if named.pop(word, None) is not None:
+                access = access.with_bits(NON_UNIFORM)
+        instr.access = with_spirv_operands(access, named)
+        drop_spirv_operands(named)
         instr.indices = named
         return instr
 
@@ -334,8 +356,9 @@ class Decoder:
 
     def _read_opaque(self, scanner: Scanner) -> Instr:
         pure = scanner.accept("pure ")
+        access = scanner.need(ACCESS_TEXT, "an access") if scanner.accept("access=") else ""
         instr = Opaque(scanner.word("a SPIR-V instruction"), [], None)
-        instr.pure = pure
+        instr.pure, instr.access = pure, read_known_access(self.scope, access)
         instr.operands = self.scope.operands(scanner, instr)
         if scanner.accept("->"):
             instr.result_type = type = self.scope.type(scanner)
@@ -348,6 +371,16 @@ class Decoder:
 
 
 _MOV: Final = OPCODES["mov"]  # holds an unknown opcode's place until its sources are counted
+
+
+def _aligned_by_cast(access: Access, pointer: Instr) -> Access:
+    """Mesa, and version 1, give the alignment of an address on a cast just before the access."""
+    if not isinstance(pointer, Deref) or pointer.mode != GLOBAL or pointer.kind != DEREF_CAST:
+        return access
+    align_mul = int(pointer.indices.get("align_mul", "0"), 0)
+    if access.align_mul or align_mul <= 0:
+        return access
+    return access.aligned(align_mul & -align_mul, int(pointer.indices.get("align_offset", "0"), 0))
 
 
 def _counted(number: int, noun: str) -> str:

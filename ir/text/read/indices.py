@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from typing import Final
 
-from nirkit.ir.core import modes
+from nirkit.ir.core.access import ACCESS_WORDS, PLAIN, Access
 from nirkit.ir.core.flags import EXACT, Flags, Location
 from nirkit.ir.core.instructions import NO_INDICES
 from nirkit.ir.core.op_info import HAS_ACCESS, OpInfo
 from nirkit.ir.ops.indices import INDICES
+from nirkit.ir.ops.intrinsics import COPY_DEREF
 from nirkit.ir.suggest import suggestion
+from nirkit.ir.text.access import drop_spirv_operands, read_access, with_spirv_operands
 from nirkit.ir.text.read.scanner import Scanner, TokenError
 from nirkit.ir.text.read.scope import Scope
 from nirkit.ir.text.vocabulary import FLAG_WORDS, PRESERVE_WORDS
@@ -23,13 +25,13 @@ _MESA_CONTROLS: Final = re.compile(
     r"((?:(?:exact|no-contract|no-reassoc|no-transform)[, ]*)*)"
     r"(?:preserve:((?:sz|inf|nan|,)+))?"
 )
-_DEMANDS: Final = modes.COHERENT | modes.VOLATILE
 
 
 class Indices:
     def __init__(self) -> None:
         self.named = NO_INDICES
-        self.access = 0
+        self.access: Access = PLAIN
+        self.source_access: Access = PLAIN
         self.write_mask = -1  # not given
 
 
@@ -77,19 +79,14 @@ def read_indices(scope: Scope, text: str, info: OpInfo) -> Indices:
         for lane in lane_numbers(letters) if letters else ():
             indices.write_mask |= 1 << lane
     if info.traits & HAS_ACCESS or named.get("access", "none") != "none":
-        unknown: list[str] = []
-        indices.access = _access(named.pop("access", "none"), unknown)
-        if "dst_access" in named or "src_access" in named:
-            target = _access(named.pop("dst_access", "none"), unknown)
-            source = _access(named.pop("src_access", "none"), unknown)
-            indices.access |= (target | source) & _DEMANDS | target & source
-        for word in unknown:
-            scope.note_unknown("access", word, modes.ACCESSES)
-        if unknown:
-            named["access"] = "|".join(unknown)
+        both = named.pop("access", "none")
+        indices.access = _side(scope, named, both, "dst_access")
+        if info is COPY_DEREF:
+            indices.source_access = _side(scope, named, both, "src_access")
+        drop_spirv_operands(named)
     for key, value in named.items() if info.known else NO_INDICES.items():
         unread = info.unread({key: value})
-        if unread or (key not in INDICES and key != "access" and info.index(key) is None):
+        if unread or (key not in INDICES and info.index(key) is None):
             stem = Scanner(unread or key).peek(_KEY)
             scope.note_unknown("index", stem, [*info.indices, "wrmask"])
     if named:
@@ -97,13 +94,15 @@ def read_indices(scope: Scope, text: str, info: OpInfo) -> Indices:
     return indices
 
 
-def _access(text: str, unknown: list[str]) -> int:
-    access = 0
-    for word in text.replace("|", " ").split():
-        if word in modes.ACCESSES:
-            access |= modes.ACCESSES[word]
-        elif word != "none" and word not in unknown:
-            unknown.append(word)
+def _side(scope: Scope, named: dict[str, str], both: str, key: str) -> Access:
+    return with_spirv_operands(read_known_access(scope, f"{both}|{named.pop(key, '')}"), named)
+
+
+def read_known_access(scope: Scope, text: str) -> Access:
+    """Words that we do not know are kept, and noted for the warning."""
+    access = read_access(text)
+    for word in access.unknown.split("|") if access.unknown else []:
+        scope.note_unknown("access", word, ACCESS_WORDS)
     return access
 
 

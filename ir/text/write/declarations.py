@@ -6,6 +6,7 @@ import re
 from typing import Final
 
 from nirkit.ir.core import modes
+from nirkit.ir.core.access import PLAIN
 from nirkit.ir.core.shader import EntryPoint, Function, Variable
 from nirkit.ir.core.slots import assign_slot, slot_lanes, slot_name
 from nirkit.ir.core.types import (
@@ -20,11 +21,11 @@ from nirkit.ir.core.types import (
     Type,
     without_arrays,
 )
+from nirkit.ir.text.access import access_text, access_words
 from nirkit.ir.text.names import spell
 from nirkit.ir.text.vocabulary import DECORATION_WORDS, IMAGE_FORMATS, takes_binding, with_format
 from nirkit.ir.text.write.speller import (
     Speller,
-    access_words,
     hints_text,
     lane_text,
     mode_text,
@@ -164,7 +165,11 @@ def function_line(speller: Speller, function: Function, is_entry: bool) -> str:
         details = [mode_text(parameter.mode)] if parameter.mode else []
         if parameter.type is not None:
             details.append(speller.type(parameter.type))
-        parameters.append(f"{text} ({' '.join(details)})" if details else text)
+        if details:
+            text += f" ({' '.join(details)})"
+        if parameter.access is not PLAIN:
+            text += " access=" + access_text(parameter.access)
+        parameters.append(text)
     line = f"decl_function {speller.function(function)} ({', '.join(parameters)})"
     if function.result is not None:
         line += " -> " + speller.type(function.result)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirkit.ir.core.access import PLAIN as PLAIN_ACCESS
 from nirkit.ir.core.flags import (
     EXACT,
     IN_RANGE,
@@ -32,10 +33,11 @@ from nirkit.ir.core.instructions import (
 from nirkit.ir.core.shader import Function
 from nirkit.ir.core.types import Array, Struct, Type, without_arrays
 from nirkit.ir.ops.intrinsics import COPY_DEREF, HAS_ACCESS, HAS_WRITE_MASK
+from nirkit.ir.text.access import access_text
 from nirkit.ir.text.literals import constant_texts
 from nirkit.ir.text.names import PLAIN, PLAIN_VALUE, Namespace, quote, spell
 from nirkit.ir.text.vocabulary import CAST_KEYS, FLAG_WORDS, PRESERVE_WORDS
-from nirkit.ir.text.write.speller import Speller, access_words, mode_text, shape_text
+from nirkit.ir.text.write.speller import Speller, mode_text, shape_text
 
 _BEFORE_ACCESS: Final = ("base", "range", "image_dim", "image_array", "format")
 _LONGEST_PATH: Final = 200
@@ -256,29 +258,25 @@ class Formatter:
         if mask or traits & HAS_WRITE_MASK:
             lanes = tuple([lane for lane in range(mask.bit_length()) if mask >> lane & 1])
             held.append("wrmask=" + _letters(lanes, mask.bit_length()))
-        words = access_words(instr.access)
-        if instr.indices.get("access", "none") != "none":
-            words.append(instr.indices["access"])  # those that have no bit
-        holds_access = bool(words or traits & HAS_ACCESS)
-        if holds_access:
-            access = "|".join(words) or "none"
-            is_copy = instr.info is COPY_DEREF
-            held.append(
-                f"dst_access={access}, src_access={access}" if is_copy else f"access={access}"
-            )
+        if instr.info is COPY_DEREF:
+            held.append("dst_access=" + access_text(instr.access))
+            held.append("src_access=" + access_text(instr.source_access))
+        elif traits & HAS_ACCESS or instr.access is not PLAIN_ACCESS:
+            held.append("access=" + access_text(instr.access))
         items: list[str] = []
         for key, value in instr.indices.items():
             if key not in _BEFORE_ACCESS:
                 items += held
                 held = []
-            if key != "access" or not holds_access:
-                items.append(_index_text(key, value))
+            items.append(_index_text(key, value))
         items += held
         return f"{text} ({', '.join(items)})" if items else text
 
     def _tex(self, instr: Tex) -> str:
         items = [f"{self.value(src.value)} ({instr.roles[n]})" for n, src in enumerate(instr.srcs)]
         items += [f"{value} ({key})" if value else key for key, value in instr.indices.items()]
+        if instr.access is not PLAIN_ACCESS:
+            items.append(access_text(instr.access) + " (access)")
         if instr.dim:
             items.append(instr.dim)
         return f"({instr.dest_type}){instr.op} {', '.join(items)}".rstrip()
@@ -302,7 +300,8 @@ class Formatter:
                 operands.append(f"{text} + {sources.pop()}" if operand.paired and sources else text)
             else:
                 operands.append(self.speller.operand(operand))
-        text = f"opaque {'pure ' * instr.pure}{instr.op} ({', '.join(operands)})"
+        access = "" if instr.access is PLAIN_ACCESS else f"access={access_text(instr.access)} "
+        text = f"opaque {'pure ' * instr.pure}{access}{instr.op} ({', '.join(operands)})"
         if instr.result_type is not None:
             text += " -> " + self.speller.type(instr.result_type)
         text += "".join([" " + source for source in reversed(sources)])

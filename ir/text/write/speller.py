@@ -42,10 +42,6 @@ def mode_text(mode: int) -> str:
     return name
 
 
-def access_words(access: int) -> list[str]:
-    return [name for bit, name in modes.ACCESS_NAMES.items() if access & bit] if access else []
-
-
 def shape_text(bit_size: int, components: int) -> str:
     return str(bit_size) if components == 1 else f"{bit_size}x{components}"
 

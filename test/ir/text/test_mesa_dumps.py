@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from nirkit.ir.core import flags, modes
+from nirkit.ir.core import flags
+from nirkit.ir.core.access import REORDERABLE, VOLATILE
 from nirkit.ir.core.instructions import Alu
 from nirkit.ir.errors import NirWarning
 from nirkit.ir.text.logs import find_dumps
@@ -106,7 +107,7 @@ def test_a_copy_keeps_either_demand_but_only_shared_promises():
         .functions[0]
         .instructions()[-1]
     )
-    assert copy.access == modes.VOLATILE
+    assert (copy.access.bits, copy.source_access.bits) == (VOLATILE, REORDERABLE)
 
 
 def test_what_is_unknown_is_kept_and_named_in_one_warning():

@@ -47,8 +47,15 @@ def test_frozen_samples_are_still_read(path):
 
 
 def test_the_complete_sample_means_what_it_meant():
+    """Version 2 says non-uniform of the accesses, where version 1 said it of their deref."""
     text = (FROZEN / "v1-complete.nir").read_text()
-    assert print_shader(parse_shader(text)) == text
+    migrated = (
+        text.replace("nir_version: 1", "nir_version: 2")
+        .replace(" !non_uniform", "")
+        .replace("(gather_component), ", "(gather_component), non-uniform (access), ")
+        .replace("pure OpImageQueryLod", "pure access=non-uniform OpImageQueryLod")
+    )
+    assert print_shader(parse_shader(text)) == migrated
 
 
 def test_our_comments_carry_no_meaning():
@@ -67,14 +74,14 @@ def test_the_documented_examples_parse():
 def test_a_file_as_people_save_it():
     text = (FROZEN / "v1-complete.nir").read_text()
     saved = "\ufeff" + text.replace("    ", "\t").replace("\n", " \r\n\r\n").rstrip()
-    assert print_shader(parse_shader(saved)) == text
+    assert print_shader(parse_shader(saved)) == print_shader(parse_shader(text))
 
 
 def test_comments_may_stand_anywhere():
     text = (FROZEN / "v1-complete.nir").read_text()
     noise = ' // CHECK: } else { "if %1 {{.*}}\n  // RUN: impl x { ; loop {\n'
     lines = [line + ("\n" if "label:" in line else noise) for line in text.splitlines()]
-    assert print_shader(parse_shader(noise + "".join(lines))) == text
+    assert print_shader(parse_shader(noise + "".join(lines))) == print_shader(parse_shader(text))
 
 
 @pytest.mark.parametrize("name", HOSTILE_NAMES, ids=range(len(HOSTILE_NAMES)))

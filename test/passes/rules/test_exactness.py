@@ -2,7 +2,6 @@
 
 import pytest
 
-from nirkit.ir.core.flags import NON_UNIFORM
 from nirkit.ir.core.types import Decoration, Word
 from nirkit.passes.context import Context
 from support.expressions import Program, rewritten
@@ -62,13 +61,6 @@ def test_work_on_bits_is_not_relaxed(tmp_path, rule, text, expected):
     context = Context()
     context.rule_files = [str(path)]
     assert rewritten(f"relaxed({text})", context=context) == expected
-
-
-def test_a_non_uniform_index_stays_so():
-    program = Program("non_uniform(iadd(a, 0))")
-    program.run()
-    assert str(program) == "a"
-    assert program.outputs()[0].flags.bits & NON_UNIFORM
 
 
 def test_exact_compilation_keeps_only_lossless_rules():

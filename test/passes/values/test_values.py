@@ -2,7 +2,7 @@
 
 import pytest
 
-from nirkit.ir.core.flags import NON_UNIFORM, RELAXED
+from nirkit.ir.core.flags import RELAXED
 from nirkit.ir.core.graph import Phi
 from nirkit.ir.core.instructions import Alu, Intrinsic, Tex
 from nirkit.ir.text.parser import parse_shader
@@ -149,12 +149,6 @@ def test_shrink_obeys_a_write_mask():
     body = "%p = deref_var &more; %x = fsin %a; @store_deref (%p, %x) (wrmask=yw); %result = mov %b"
     shader = after("shrink-vectors", body, "decl_var shader_out vec4 more location=1")
     assert arithmetic(shader) == {"fsin": 2}
-
-
-def test_copy_prop_hands_non_uniform_on():
-    shader = after("copy-prop", "%j = mov %i !non_uniform; %result = i2f32 %j.xxxx")
-    [conversion] = instructions(shader, Alu)
-    assert conversion.flags.bits & NON_UNIFORM
 
 
 def test_scalarising_and_vectorising_undo_each_other():
