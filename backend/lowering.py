@@ -11,7 +11,7 @@ from typing import Final
 
 from nirkit.backend.options import overridden, resolve_options
 from nirkit.backend.target import find_target
-from nirkit.ir.core.shader import LATE_RULES_DONE, Shader
+from nirkit.ir.core.shader import Shader
 from nirkit.passes.context import Context
 from nirkit.passes.manager import run_pass, run_passes
 
@@ -31,6 +31,13 @@ _LOWERINGS: Final = (
     ("lower_fwidth", "lower-fwidth"),
     ("lower_idiv", "lower-idiv"),
 )
+_OTHER_PASSES: Final = (
+    ("lower_switch", "lower-switch"),
+    ("lower_to_scalar", "alu-to-scalar"),
+    ("fuse_ffma", "fuse-ffma"),
+    ("lower_bool_to_int32", "lower-bool-to-int32"),
+)
+_ON_WIDE_BOOLEANS: Final = frozenset(("lower_b2f", "lower_b2f_via_i2f", "lower_b2i"))
 _LATE_OPTIONS: Final = frozenset(("fuse_ffma", "lower_bool_to_int32"))
 _TIDY: Final = ["constant-folding", "copy-prop", "cse", "dce"]
 _MAX_ROUNDS: Final = 16
@@ -98,13 +105,28 @@ def _settle_operations(shader: Shader, context: Context) -> bool:
 def _finish(shader: Shader, context: Context) -> None:
     if "fuse_ffma" in context.options:
         run_pass(shader, "fuse-ffma", context)
-    shader.info[LATE_RULES_DONE] = "true"
+    run_pass(shader, "end-main-rules", context, required=True)
     _repeat(shader, context, ["algebraic-late", *_TIDY])
     _settle_operations(shader, context)
     if "lower_bool_to_int32" in context.options:
-        run_pass(shader, "lower-bool-to-int32", context, required=True)
-        run_pass(shader, "algebraic-late", context, required=True)
+        _widen_booleans(shader, context)
     _repeat(shader, context, _TIDY)
+
+
+def _widen_booleans(shader: Shader, context: Context) -> None:
+    run_pass(shader, "lower-bool-to-int32", context, required=True)
+    run_pass(shader, "algebraic-late", context, required=True)
+
+
+def complete_late_rules(shader: Shader, context: Context) -> None:
+    """For a caller that ran `algebraic-late` itself: b2f and b2i lower only from wide booleans."""
+    if context.options & _ON_WIDE_BOOLEANS:
+        _widen_booleans(shader, context)
+
+
+def pass_of_option(option: str) -> str:
+    """The pass that `lower` runs for this option; empty for one that rules or passes just read."""
+    return dict(_IMPROVEMENTS + _LOWERINGS + _OTHER_PASSES).get(option, "")
 
 
 def _repeat(shader: Shader, context: Context, names: list[str]) -> None:

@@ -1,9 +1,11 @@
 """nir-opt: run passes on a `.nir` file."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
 from typer import Option
 
+from nirkit.ir.errors import warn
 from nirkit.tools.cli import flags
 from nirkit.tools.cli.command import tool
 from nirkit.tools.cli.shaders import read_shader, write_shader
@@ -69,6 +71,8 @@ def main(
     context = optimization.context()
     if target_options:
         context.options = check_target(None, flags.split_commas(target_options))
+        if optimize:
+            _warn_of_idle_options(flags.split_commas(target_options), optimization.passes)
     observers = watch.Watch(
         print_after_all=print_after_all,
         print_changed=print_changed,
@@ -86,12 +90,26 @@ def main(
     shader = read_shader(source)
     with observers.watching(shader, context, source):
         optimization.run(shader, context)
+        if target_options and (optimize or "algebraic-late" in optimization.passes):
+            from nirkit.backend.lowering import complete_late_rules
+
+            complete_late_rules(shader, context)
     if dot:
         from nirkit.tools.watch.dot import render_dot
 
         write_output(output, render_dot(shader))
     else:
         write_shader(output, shader)
+
+
+def _warn_of_idle_options(options: Iterable[str], passes: Iterable[str]) -> None:
+    from nirkit.backend.lowering import pass_of_option
+    from nirkit.passes.pipeline import PIPELINE
+
+    running = {"", *passes, *(name for stage in PIPELINE for name in stage.passes)}
+    for option in options:
+        if (name := pass_of_option(option)) not in running:
+            warn(f"-O does not run {name}, which -option {option} asks for; nir-lower does")
 
 
 def _pass_list() -> str:

@@ -69,13 +69,13 @@ class Batch:
         if word.error is not None:
             self.drop(word.error > 0)
 
-    def out_of_range(self, which: Array, what: str, writing: bool) -> None:
+    def bad_access(self, which: Array, what: str, writing: bool, how: str = "out of range") -> None:
         """Report a bad access by the active invocations among `which`, unless robust."""
         which = which & self.mask
         if not self.settings.robust and (which & ~self.helpers).any():
             culprit = self.ids[np.argmax(which & ~self.helpers)]
             verb = "writes" if writing else "reads"
-            raise Fault(f"invocation {culprit} {verb} out of range: {what}")
+            raise Fault(f"invocation {culprit} {verb} {how}: {what}")
         if writing and self.tracking:
             self.drop(which)
 

@@ -97,6 +97,8 @@ def _compile(source: Input, settings: Settings) -> Outcome:
     lower(shader, settings.target, list(settings.target_options), context)
     if verifier and options_for(settings.target, list(settings.target_options)):
         verifier.after_lowering(shader)
+    if verifier:
+        verifier.before_emission(shader)
     output = generate(shader, settings.target, settings.registers)
     if verifier and settings.target in ("spirv", "vec4"):  # a plug-in's code cannot be read back
         verifier.after_emission(output)

@@ -3,13 +3,28 @@
 The passes are judged apart from lowering, which alone may change the bits of exact operations.
 """
 
+from typing import NamedTuple
+
 from nirkit.backend.vec4 import load_assembly
-from nirkit.ir.core.shader import Shader
+from nirkit.ir.core import modes
+from nirkit.ir.core.shader import Shader, Variable
 from nirkit.ir.edit.clone import clone_shader
 from nirkit.ir.errors import InternalError, NirError, warn
 from nirkit.ir.exec.compare import Reference
 from nirkit.ir.spirv.importer import import_spirv
 from nirkit.tools.driver.optimization import Optimization
+
+
+class _Numbers(NamedTuple):
+    is_output: bool
+    location: int
+    descriptor_set: int
+    binding: int
+
+    @staticmethod
+    def of(variable: Variable) -> "_Numbers":
+        is_output = variable.mode == modes.SHADER_OUT
+        return _Numbers(is_output, variable.location, variable.descriptor_set, variable.binding)
 
 
 class Verifier:
@@ -23,6 +38,7 @@ class Verifier:
         self.exact = optimization.exact
         self.reference = Reference(self.original, exact=self.exact)
         self.could_run = True
+        self._declared: dict[Variable, _Numbers] = {}
 
     def after_passes(self, shader: Shader) -> None:
         self._check(shader, "the passes", "note: nir-opt -check-each names the pass")
@@ -32,13 +48,30 @@ class Verifier:
             self.reference = Reference(self.original, exact=self.exact, lowering=True)
         self._check(shader, "lowering")
 
+    def before_emission(self, shader: Shader) -> None:
+        self._declared = {variable: _Numbers.of(variable) for variable in shader.variables}
+
     def after_emission(self, code: bytes | str) -> None:
         """`code` is SPIR-V or vec4 assembly."""
         try:
             shader = import_spirv(code, "") if isinstance(code, bytes) else load_assembly(code, "")
         except NirError as error:
             raise InternalError(f"the output cannot be read back: {error.message}") from error
+        self._forget_invented_numbers(shader)
         self._check(shader, "code generation")
+
+    def _forget_invented_numbers(self, read_back: Shader) -> None:
+        """The writer numbers what has no location or binding, which the original knows by name."""
+        invented = {
+            _Numbers.of(variable): (variable.name, declared)
+            for variable, declared in self._declared.items()
+            if _Numbers.of(variable) != declared
+        }
+        for variable in read_back.variables:
+            if found := invented.get(_Numbers.of(variable)):
+                variable.name, (_, variable.location, variable.descriptor_set, variable.binding) = (
+                    found
+                )
 
     def _check(self, shader: Shader, stage: str, *notes: str) -> None:
         if not self.could_run:

@@ -67,7 +67,8 @@ class Memory:
         if bad.any():
             example = np.broadcast_to(offset, mask.shape)[np.argmax(bad & mask)]
             what = f"{size} bytes at offset {example} of {self.name}, which has {self.size}"
-            batch.out_of_range(bad & mask, what, writing)
+            how = "out of range" if example + size > self.size else "at a misaligned offset"
+            batch.bad_access(bad & mask, what, writing, how)
         return bad
 
     def load(self, batch: Batch, offset: Array, mask: Array, bits: int, writable: bool) -> Word:

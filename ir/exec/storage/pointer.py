@@ -76,7 +76,7 @@ class Pointer:
         """`word`, which was read through this pointer, or an undefined value."""
         if self.invalid is None:
             return word
-        batch.out_of_range(self.invalid, self.problem, writing=False)
+        batch.bad_access(self.invalid, self.problem, writing=False)
         return batch.undefined(word.bits).where(self.invalid, word)
 
     def where(self, mask: Array, other: Pointer) -> Pointer:
@@ -95,7 +95,7 @@ class Pointer:
     def store(self, batch: Batch, words: list[Word], write_mask: int = -1) -> None:
         skipped = None
         if self.invalid is not None:
-            batch.out_of_range(self.invalid, self.problem, writing=True)
+            batch.bad_access(self.invalid, self.problem, writing=True)
             skipped = batch.mask & self.invalid
             batch.activate(batch.mask & ~skipped)
         for lane, word in enumerate(words):
