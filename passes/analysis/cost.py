@@ -130,5 +130,8 @@ def _inlined_size(
     inlined: set[Function],
     sizes: dict[Function, int],
 ) -> int:
-    copies = [sizes[call.callee] - 1 for call in calls[function] if call.callee in inlined]
-    return function_size(function) + sum(copies)
+    size = function_size(function)
+    for call in calls[function]:
+        if call.callee in inlined:
+            size += max(0, sizes[call.callee] - 2)  # the call goes, and so does the callee's header
+    return size
