@@ -11,6 +11,7 @@ from typing import Final
 from nirkit.backend.spirv.module import ModuleWriter
 from nirkit.ir.core import modes
 from nirkit.ir.core.shader import EntryPoint, Environment, Shader, Variable
+from nirkit.ir.core.stages import Stages
 from nirkit.ir.core.types import (
     Array,
     Declaration,
@@ -75,8 +76,9 @@ def complete(shader: Shader, module: ModuleWriter) -> None:
         capability, extension = _STAGE_NEEDS.get(entry.stage, _RAY_TRACING)
         module.require(capability, extension)
         _complete_modes(entry, shader)
+    stages = Stages(shader)
     for variable in shader.variables:
-        _complete_variable(variable, shader.stage, module)
+        _complete_variable(variable, stages.of(variable), module)
     _assign_bindings([each for each in shader.variables if each.mode & _DESCRIPTORS])
     for mode in (modes.SHADER_IN, modes.SHADER_OUT):
         _assign_locations([each for each in shader.variables if each.mode == mode])

@@ -37,6 +37,7 @@ from nirkit.ir.spirv.khronos import op
 from nirkit.passes.analysis.numeric_types import vector_of
 
 _CHAIN: Final = -1  # sets these cache keys apart
+_VARIABLE_POINTER_STORAGE: Final = ("StorageBuffer", "Workgroup")
 
 
 def storage_class(variable: Variable) -> str:
@@ -230,6 +231,9 @@ class Pointers:
             return code.get(source, type), type
         if isinstance(type, Pointer) and type.pointee is root.type:
             return code.get(source, type), type
+        if storage in _VARIABLE_POINTER_STORAGE and code.constant_bits(code.lanes(source)) == [0]:
+            # Null or undefined, as a removed construct leaves. An OpLoad may not name an OpUndef.
+            return code.module.unique(op.OpConstantNull, [code.module.type(wanted)], True), wanted
         if root.mode != modes.GLOBAL:
             raise NirError(f"SPIR-V cannot cast a pointer to {root.type.name}", line=root.line)
         if value.components == 1:

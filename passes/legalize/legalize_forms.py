@@ -6,7 +6,8 @@ from typing import Final
 
 from nirkit.ir.core.graph import Phi
 from nirkit.ir.core.instructions import DEREF_WILDCARD, Deref, Intrinsic, Tex
-from nirkit.ir.core.shader import CONTROL_FLOW, Function, Shader
+from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.stages import Stages
 from nirkit.ir.edit.builder import Builder, at_end, at_start, before, lane, whole
 from nirkit.ir.errors import NirError
 from nirkit.ir.limits import MAX_INSTRUCTIONS
@@ -24,11 +25,11 @@ _DERIVATIVE_GROUPS: Final = [
     "legalize-forms", "Split wide phis and wildcard copies; give `tex` a level.", CONTROL_FLOW
 )
 def legalize_forms(function: Function, context: Context) -> bool:
-    progress = False
+    progress, has_derivatives = False, _has_derivatives(function)
     for instr in function.instructions():
         if isinstance(instr, Phi) and instr.components > MOST_LANES:
             _split_phi(instr)
-        elif isinstance(instr, Tex) and instr.op == "tex" and not _has_derivatives(function.shader):
+        elif isinstance(instr, Tex) and instr.op == "tex" and not has_derivatives:
             instr.op = "txl"  # with no derivatives, NIR samples the first level
             instr.add_role("lod", before(instr).real(0.0))
         elif isinstance(instr, Intrinsic) and instr.info is COPY_DEREF and _has_wildcard(instr):
@@ -39,10 +40,12 @@ def legalize_forms(function: Function, context: Context) -> bool:
     return progress
 
 
-def _has_derivatives(shader: Shader) -> bool:
+def _has_derivatives(function: Function) -> bool:
+    stages = Stages(function.shader).all_of(function)
     return any(
         entry.stage == "fragment" or any(mode.name in _DERIVATIVE_GROUPS for mode in entry.modes)
-        for entry in shader.entry_points
+        for entry in function.shader.entry_points
+        if entry.stage in stages
     )
 
 
