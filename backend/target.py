@@ -92,6 +92,7 @@ _SPIRV_LEGALIZERS: Final = (
     "legalize-shifts",  # after legalize-alu, whose rules count on shifts that wrap
     "legalize-small-types",  # likewise: they bring in constants and selects
     "legalize-continues",
+    "legalize-counted-loops",
 )
 _VEC4_COSTS: Final = (
     "prefer_select prefer_unroll prefer_fdph prefer_bit_ops flip_matrices fuse_ffma"

@@ -6,8 +6,8 @@ from typing import Final
 
 from nirkit.backend.spirv.values import Code
 from nirkit.ir.core import flags
-from nirkit.ir.core.graph import Instr, Src
-from nirkit.ir.core.instructions import Alu
+from nirkit.ir.core.graph import Instr, Phi, Src
+from nirkit.ir.core.instructions import Alu, Const
 from nirkit.ir.core.types import BOOL, INT, UINT, Numeric, Type, numeric
 from nirkit.ir.errors import NirError
 from nirkit.ir.ops.alu.table import SHIFTS
@@ -129,6 +129,8 @@ def _core(code: Code, alu: Alu, opcode: int) -> None:
         known = code.kind(code.lanes(srcs[0])) if kind is BOOL else kind
         base = known.base if isinstance(known, Numeric) and is_integer(known) else "int"
         operands = [code.integers(src, base) for src in srcs]
+    if alu.op in opcodes.SWAPPED and _is_bound_of_counter(srcs[0], srcs[1]):
+        opcode, operands = opcodes.SWAPPED[alu.op], operands[::-1]
     _require_arithmetic(code, srcs[0], alu.op.source_types[0])
     id = code.compute(opcode, type, operands)
     _finish(code, alu, id, type)
@@ -136,6 +138,11 @@ def _core(code: Code, alu: Alu, opcode: int) -> None:
         code.module.decorate(id, "NoContraction")
     if alu.flags.bits & flags.NO_WRAP and opcode in _WRAPPING:
         _promise_no_wrap(code, alu, id)
+
+
+def _is_bound_of_counter(first: Src, second: Src) -> bool:
+    """GLSL ES 1.00 allows `i <= 4` as a loop's test, and not `4 >= i`."""
+    return isinstance(first.value, Const) and isinstance(second.value, Phi)
 
 
 def _require_arithmetic(code: Code, src: Src, base: str) -> None:

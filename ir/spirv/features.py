@@ -44,6 +44,8 @@ class Features:
         names = [] if stated is None else stated.capabilities + stated.extensions
         self._names = {*names, *[_GRANTS[name] for name in names if name in _GRANTS]}
         self._stored = {_STORAGE[name] for name in names if name in _STORAGE}
+        # With no more than this, a cross-compiler may be able to turn it into GLSL ES 1.00.
+        self.is_basic = stated is not None and set(stated.capabilities) <= {"Shader", "Matrix"}
 
     def allows(self, capability: str) -> bool:
         return self.is_open or capability in self._names

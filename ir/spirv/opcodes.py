@@ -14,6 +14,17 @@ _WIDTHS: Final = (2, 3, 4)
 BCSEL: Final = OPCODES["bcsel"]
 CORE: Final = {OPCODES[name]: opcode for opcode, name in reversed(vocabulary.ALU.items())}
 CORE.update({OPCODES[f"fdot{lanes}"]: op.OpDot for lanes in _WIDTHS})
+# The comparisons that take their operands in the other order.
+SWAPPED: Final = {
+    OPCODES["ilt"]: op.OpSGreaterThan,
+    OPCODES["ige"]: op.OpSLessThanEqual,
+    OPCODES["ult"]: op.OpUGreaterThan,
+    OPCODES["uge"]: op.OpULessThanEqual,
+    OPCODES["flt"]: op.OpFOrdGreaterThan,
+    OPCODES["fltu"]: op.OpFUnordGreaterThan,
+    OPCODES["fge"]: op.OpFOrdLessThanEqual,
+    OPCODES["fgeu"]: op.OpFUnordLessThanEqual,
+}
 LOGICAL: Final = {OPCODES[name]: opcode for opcode, name in vocabulary.LOGICAL.items()}
 LOGICAL[OPCODES["ixor"]] = op.OpLogicalNotEqual
 CONVERSIONS: Final = {

@@ -54,11 +54,11 @@ def closing_test(continuing: Body) -> If | None:
     if not isinstance(test, If) or continuing.last.first is not None:
         return None
     for index in (0, 1):
-        if _only_breaks(test.bodies[index]) and test.bodies[1 - index].is_empty():
+        if only_breaks(test.bodies[index]) and test.bodies[1 - index].is_empty():
             return test
     return None
 
 
-def _only_breaks(body: Body) -> bool:
+def only_breaks(body: Body) -> bool:
     block = body.first
     return isinstance(block.first, Jump) and block.first.kind == "break"

@@ -12,21 +12,13 @@ from nirkit.ir.edit.builder import lane, whole
 from nirkit.ir.ops.alu.table import OPCODES, RANGED
 from nirkit.ir.spirv import grammar, vocabulary
 from nirkit.ir.spirv.khronos import op
+from nirkit.ir.spirv.opcodes import SWAPPED
 from nirkit.ir.spirv.reader import aggregates, matrices
 from nirkit.ir.spirv.reader.frame import Frame, computed, remember_type
 from nirkit.ir.spirv.reader.opaque import read_opaque
 from nirkit.ir.spirv.reader.values import Parts
 
-_SWAPPED: Final = {
-    op.OpSGreaterThan: "ilt",
-    op.OpSLessThanEqual: "ige",
-    op.OpUGreaterThan: "ult",
-    op.OpULessThanEqual: "uge",
-    op.OpFOrdGreaterThan: "flt",
-    op.OpFUnordGreaterThan: "fltu",
-    op.OpFOrdLessThanEqual: "fge",
-    op.OpFUnordLessThanEqual: "fgeu",
-}
+_SWAPPED: Final = {instruction: ours.name for ours, instruction in SWAPPED.items()}
 DIRECT: Final[dict[int, Opcode]] = {
     opcode: OPCODES[name]
     for opcode, name in (vocabulary.ALU | vocabulary.LOGICAL | _SWAPPED).items()
