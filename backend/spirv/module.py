@@ -20,7 +20,6 @@ from nirkit.backend.spirv.words import (
 )
 from nirkit.ir.core.shader import Environment, Variable
 from nirkit.ir.core.types import (
-    INT,
     SAMPLER,
     UINT,
     VOID,
@@ -64,7 +63,6 @@ class ModuleWriter(Sections):
         self._types: dict[Type, int] = {}
         self._bare_types: dict[Type, int] = {}
         self._numbers: dict[int, int] = {}
-        self._indices: dict[int, int] = {}
         self._symbols: dict[Symbol, int] = {}
         self._aggregates: dict[tuple[Constant, int], int] = {}
         self._unfinished: set[Operand] = set()
@@ -287,13 +285,6 @@ class ModuleWriter(Sections):
         found = self._numbers.get(value)
         if found is None:
             found = self._numbers[value] = self.scalar(UINT, value)
-        return found
-
-    def index(self, value: int) -> int:
-        """A constant `int`, as front ends index with: GLSL ES 1.00 has no `uint`."""
-        found = self._indices.get(value)
-        if found is None:
-            found = self._indices[value] = self.scalar(INT, value & 0xFFFFFFFF)
         return found
 
     def scalar(self, type: Numeric, bits: int) -> int:

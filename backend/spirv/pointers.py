@@ -211,7 +211,7 @@ class Pointers:
     def _index(self, step: Deref) -> int:
         if len(step.srcs) > 1:
             return self.code.integers(step.srcs[1])
-        return self.code.module.index(step.index)
+        return self.code.module.number(step.index & 0xFFFFFFFF)
 
     def _root(self, root: Deref, storage: str) -> tuple[int, Type]:
         """The pointer that a chain starts from, and its type."""

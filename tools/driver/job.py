@@ -80,7 +80,7 @@ def run_job(job: Job) -> Outcome:
 
 
 def _compile(source: Input, settings: Settings) -> Outcome:
-    from nirkit.backend.lowering import lower, options_for
+    from nirkit.backend.lowering import apply_options, options_for
 
     context = settings.new_context()
     source = without_glsl(source, settings.reading)
@@ -94,7 +94,7 @@ def _compile(source: Input, settings: Settings) -> Outcome:
     settings.optimization.run(shader, context)
     if verifier:
         verifier.after_passes(shader)
-    lower(shader, settings.target, list(settings.target_options), context)
+    apply_options(shader, settings.target, list(settings.target_options), context)
     if verifier and options_for(settings.target, list(settings.target_options)):
         verifier.after_lowering(shader)
     if verifier:
