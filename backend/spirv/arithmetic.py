@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirkit.backend.spirv.float_modes import forbid_contraction, state_fast_math
 from nirkit.backend.spirv.values import Code
 from nirkit.ir.core import flags
-from nirkit.ir.core.graph import Instr, Phi, Src
+from nirkit.ir.core.graph import Phi, Src
 from nirkit.ir.core.instructions import Alu, Const
 from nirkit.ir.core.types import BOOL, INT, UINT, Numeric, Type, numeric
 from nirkit.ir.errors import NirError
 from nirkit.ir.ops.alu.table import SHIFTS
-from nirkit.ir.spirv import opcodes, vocabulary
+from nirkit.ir.spirv import opcodes
 from nirkit.ir.spirv.khronos import op
 from nirkit.passes.analysis.numeric_types import is_integer, kind_of, vector_of
 from nirkit.passes.analysis.spirv_support import has_count_in_range, is_native
@@ -58,16 +59,6 @@ def _check_contract(code: Code, alu: Alu) -> None:
         raise NirError("this shift's count may be out of range for SPIR-V", line=alu.line)
 
 
-def control_floats(code: Code, instr: Instr, id: int, bit_size: int) -> None:
-    """Say what a float operation must keep, where the execution modes do not."""
-    module, bits = code.module, instr.flags.bits & flags.STRICT
-    if not module.has("FloatControls2"):
-        if bits & flags.EXACT and instr.bit_size > 1:
-            module.decorate(id, "NoContraction")
-    elif bits != module.fast_math_defaults.get(bit_size, 0):
-        module.decorate(id, "FPFastMathMode", vocabulary.fast_math(bits))
-
-
 def _result_kind(code: Code, alu: Alu) -> Type:
     """An integer has the signedness that it is wanted in, or its author's, or its operand's.
 
@@ -89,7 +80,7 @@ def _result_kind(code: Code, alu: Alu) -> Type:
 def _finish(code: Code, alu: Alu, id: int, type: Type) -> None:
     code.finish(alu, id, type)
     if alu.op.source_types[0] == "float":
-        control_floats(code, alu, id, alu.srcs[0].value.bit_size)
+        forbid_contraction(code.module, alu, id)
 
 
 def _splat(code: Code, src: Src) -> list[int] | None:
@@ -134,8 +125,8 @@ def _core(code: Code, alu: Alu, opcode: int) -> None:
     _require_arithmetic(code, srcs[0], alu.op.source_types[0])
     id = code.compute(opcode, type, operands)
     _finish(code, alu, id, type)
-    if alu.exact and opcode in _INTEGER_ARITHMETIC and not code.module.has("FloatControls2"):
-        code.module.decorate(id, "NoContraction")
+    if opcode in _INTEGER_ARITHMETIC:
+        forbid_contraction(code.module, alu, id)
     if alu.flags.bits & flags.NO_WRAP and opcode in _WRAPPING:
         _promise_no_wrap(code, alu, id)
 
@@ -240,6 +231,7 @@ def _member(code: Code, alu: Alu) -> None:
     both = code.recall(key)
     if not both and opcode == op.OpExtInst:
         both = code.remember(key, code.glsl("FrexpStruct", pair, operands))
+        state_fast_math(code.module, alu, both, first)
     elif not both:
         both = code.remember(key, code.emit(opcode, pair, operands))
     type = second if index else first

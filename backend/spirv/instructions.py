@@ -8,6 +8,7 @@ from nirkit.backend.spirv import images, memory
 from nirkit.backend.spirv.accesses import is_non_uniform, pointer_for, qualify_memory
 from nirkit.backend.spirv.arithmetic import emit_alu
 from nirkit.backend.spirv.calls import Calls
+from nirkit.backend.spirv.float_modes import forbid_contraction, state_fast_math
 from nirkit.backend.spirv.matrices import Matrices
 from nirkit.backend.spirv.pointers import Pointers
 from nirkit.backend.spirv.results import find_forwarded
@@ -152,8 +153,8 @@ class Instructions:
             module.decorate_with(id, decoration)
         if instr.access.bits & NON_UNIFORM and isinstance(type, Pointer):
             code.non_uniform(id)  # a pointer into a non-uniform resource
-        if instr.exact and not module.has("FloatControls2"):
-            module.decorate(id, "NoContraction")
+        forbid_contraction(module, instr, id)
+        state_fast_math(module, instr, id, type)
         if type.components:
             code.finish(instr, id, type)
         elif position < len(instr.srcs):

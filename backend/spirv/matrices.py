@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.backend.spirv import memory
-from nirkit.backend.spirv.arithmetic import control_floats
+from nirkit.backend.spirv.float_modes import forbid_contraction
 from nirkit.backend.spirv.pointers import Pointers
 from nirkit.backend.spirv.values import Column
 from nirkit.ir.core import modes
@@ -164,21 +164,21 @@ class Matrices:
             type = matrix(numeric("float", instr.bit_size, instr.components), len(group))
             id = code.matrices[group[0]] = code.emit(op.OpMatrixTimesMatrix, type, operands)
             code.annotate(instr, id)
-            control_floats(code, instr, id, instr.bit_size)
+            forbid_contraction(code.module, instr, id)
 
     def _emit_inversion(self, alu: Alu) -> None:
         code, operand = self.code, self._matrix(alu.srcs)
         type = numeric("float", alu.bit_size, alu.components)
         if alu.components == 1:
             id = code.glsl("Determinant", type, [operand])
-            control_floats(code, alu, id, alu.bit_size)
+            forbid_contraction(code.module, alu, id)
         else:
             key = (_INVERSE, operand, alu.flags.bits)
             inverse = code.recall(key)
             if not inverse:
                 inverse = code.glsl("MatrixInverse", matrix(type, alu.components), [operand])
                 code.annotate(alu, code.remember(key, inverse))
-                control_floats(code, alu, inverse, alu.bit_size)
+                forbid_contraction(code.module, alu, inverse)
             id = code.emit(op.OpCompositeExtract, type, [inverse, int(alu.op.name[-1])])
         code.finish(alu, id, type)
 
@@ -190,7 +190,7 @@ class Matrices:
             operands = [self._matrix(srcs[:-1]), self._matrix([srcs[-1], srcs[-1]])]
             both = code.compute(op.OpMatrixTimesMatrix, matrix(type, 2), operands)
             code.annotate(alu, both)
-            control_floats(code, alu, both, alu.bit_size)
+            forbid_contraction(code.module, alu, both)
             code.finish(alu, code.emit(op.OpCompositeExtract, type, [both, 0]), type)
             return
         if alu.op.name.startswith("fvec"):
@@ -205,7 +205,7 @@ class Matrices:
             )
         id = code.compute(opcode, type, operands)
         code.finish(alu, id, type)
-        control_floats(code, alu, id, alu.bit_size)
+        forbid_contraction(code.module, alu, id)
 
     def _matrix(self, columns: list[Src]) -> int:
         code, values = self.code, self._values(columns)

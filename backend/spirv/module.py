@@ -47,6 +47,7 @@ from nirkit.ir.limits import MAX_NESTING
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.access_operands import QUALIFIER_DECORATIONS
 from nirkit.ir.spirv.binary import encode_string
+from nirkit.ir.spirv.fast_math import FastMathDefaults
 from nirkit.ir.spirv.features import Features
 from nirkit.ir.spirv.khronos import op
 
@@ -58,7 +59,7 @@ class ModuleWriter(Sections):
     def __init__(self, environment: Environment, features: Features) -> None:
         super().__init__(environment, features)
         self.variables: dict[Variable, int] = {}
-        self.fast_math_defaults: dict[int, int] = {}  # the strict flags, by float size
+        self.float_defaults: FastMathDefaults | None = None  # only with FloatControls2
         self._pairs: dict[tuple[Type, Type], Struct] = {}
         self._types: dict[Type, int] = {}
         self._bare_types: dict[Type, int] = {}

@@ -86,10 +86,10 @@ class Sections:
             words.append(value)
         write(self.annotations, op.OpDecorate if member < 0 else op.OpMemberDecorate, words)
 
-    def decorate_once(self, id: int, name: str) -> None:
+    def decorate_once(self, id: int, name: str, value: int = -1) -> None:
         if (id, name) not in self._decorated:
             self._decorated.add((id, name))
-            self.decorate(id, name)
+            self.decorate(id, name, value)
 
     def unique(self, opcode: int, operands: list[int], typed: bool = False) -> int:
         """The ID of a type or constant with these operands, the first its type if `typed`."""

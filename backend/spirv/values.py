@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirkit.backend.spirv.float_modes import state_fast_math
 from nirkit.backend.spirv.module import ModuleWriter
 from nirkit.backend.spirv.words import (
     write,
@@ -102,6 +103,7 @@ class Code:
         bits = instr.flags.bits
         if bits & flags.RELAXED and instr.bit_size == 32 and self._has_authors_type(instr):
             self.module.decorate(id, "RelaxedPrecision")
+        state_fast_math(self.module, instr, id, self.types[instr.mark])
 
     def _has_authors_type(self, instr: Instr) -> bool:
         """Relaxed precision cuts each type in its own way, so it holds for the author's alone."""

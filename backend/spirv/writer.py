@@ -18,10 +18,11 @@ from nirkit.backend.spirv.words import (
     write,
 )
 from nirkit.ir.core.shader import EntryPoint, Function, Shader
-from nirkit.ir.core.types import Constant, Decoration, Text, Type
+from nirkit.ir.core.types import Decoration, Text
 from nirkit.ir.errors import NirError
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.binary import MAGIC, encode_string, to_bytes
+from nirkit.ir.spirv.fast_math import FastMathDefaults
 from nirkit.ir.spirv.features import Features
 from nirkit.ir.spirv.khronos import op
 
@@ -39,7 +40,8 @@ def write_spirv(shader: Shader) -> bytes:
     module = ModuleWriter((shader.environment or default_environment(shader)).copy(), features)
     if features.is_open:
         complete(shader, module)
-    _note_fast_math(shader, module)
+    if module.has("FloatControls2"):
+        module.float_defaults = FastMathDefaults(shader.entry_points)
     for symbol in shader.symbols:
         if symbol.op != "OpString":
             module.symbol(symbol)
@@ -58,18 +60,6 @@ def write_spirv(shader: Shader) -> bytes:
         write(functions, op.OpFunctionEnd, [])
         signature.used = code.used
     return _assemble(shader, module, signatures, functions)
-
-
-def _note_fast_math(shader: Shader, module: ModuleWriter) -> None:
-    """Only where there is one entry point do its defaults hold for every function."""
-    for entry in shader.entry_points:
-        for mode in entry.modes:
-            if mode.name == "FPFastMathDefault" and len(mode.operands) == 2:
-                type, mask = mode.operands
-                if isinstance(type, Type) and isinstance(mask, Constant):
-                    strict = vocabulary.strictness(sum(mask.values))
-                    is_sure = len(shader.entry_points) == 1
-                    module.fast_math_defaults[type.bit_size] = strict if is_sure else -1
 
 
 def _assemble(

@@ -12,6 +12,11 @@ NON_UNIFORM_MARK: Final = 1 << 4  # only while text is read: it ends up in an `A
 RELAXED: Final = 1 << 5
 NO_SIGNED_WRAP: Final = 1 << 6
 NO_UNSIGNED_WRAP: Final = 1 << 7
+# What a driver may still do to an exact operation, as FPFastMathMode says. No pass does it.
+ALLOW_RECIP: Final = 1 << 8
+ALLOW_CONTRACT: Final = 1 << 9
+ALLOW_REASSOC: Final = 1 << 10
+ALLOW_TRANSFORM: Final = 1 << 11
 # The result is undefined for a shift by the width or more, or a remainder with a negative operand.
 IN_RANGE: Final = 1 << 12
 # The numeric type that the author gave a value whose opcode leaves it open. At most one is set.
@@ -27,7 +32,8 @@ NO_WRAP: Final = NO_SIGNED_WRAP | NO_UNSIGNED_WRAP
 PROMISES: Final = NO_WRAP | IN_RANGE  # about one operation's operands, so a rewrite drops them
 AUTHOR_TYPES: Final = {"int": AS_INT, "uint": AS_UINT, "float": AS_FLOAT}
 AUTHOR_TYPE: Final = AS_INT | AS_UINT | AS_FLOAT
-_PERMISSIONS: Final = RELAXED | PROMISES
+_ALLOWED: Final = ALLOW_RECIP | ALLOW_CONTRACT | ALLOW_REASSOC | ALLOW_TRANSFORM
+_PERMISSIONS: Final = _ALLOWED | RELAXED | PROMISES
 
 
 class Location:
@@ -47,7 +53,9 @@ class Flags:
         self.location = location
 
     def with_bits(self, bits: int) -> Flags:
-        return self if self.bits & bits == bits else Flags(self.bits | bits, self.location)
+        """A new demand to be exact takes away what the old one allowed."""
+        new = (self.bits & ~_ALLOWED if bits & EXACT else self.bits) | bits
+        return self if new == self.bits else Flags(new, self.location)
 
     def without_bits(self, bits: int) -> Flags:
         return Flags(self.bits & ~bits, self.location) if self.bits & bits else self

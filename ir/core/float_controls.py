@@ -13,7 +13,13 @@ from nirkit.ir.core.types import Word
 
 _SIZES: Final = (16, 32, 64)
 _EVERY_SIZE: Final = 16 | 32 | 64
-_NONSTANDARD_MODES: Final = ("RoundingModeRTZ", "DenormFlushToZero")
+# DenormPreserve binds some instructions and not others, so one may not stand for another.
+_NONSTANDARD_MODES: Final = ("RoundingModeRTZ", "DenormFlushToZero", "DenormPreserve")
+# These convert to or from a 16-bit float, although no operand or result is one.
+THROUGH_HALF: Final = frozenset(
+    """pack_half_2x16 pack_half_2x16_split unpack_half_2x16 unpack_half_2x16_split_x
+    unpack_half_2x16_split_y pack_half_2x16_rtz_split fquantize2f16""".split()
+)
 
 
 class FloatControls:

@@ -231,15 +231,6 @@ IMAGE_ROLES: Final = (
 
 _DIMENSIONS: Final = {"1D": 1, "Buffer": 1, "3D": 3, "Cube": 3}
 
-# What each bit of FPFastMathMode lets go. Exact code has none of the last four.
-_FAST_MATH: Final = (
-    (flags.PRESERVE_NAN, 1),
-    (flags.PRESERVE_INF, 2),
-    (flags.PRESERVE_SIGNED_ZERO, 4),
-    (flags.EXACT, 0x70008),
-)
-_FAST: Final = 16
-
 
 def dimensions(type: Image) -> int:
     """The lanes of a direction in the image: of a gradient, or of a coordinate less its layer."""
@@ -267,19 +258,6 @@ def is_untyped_pointer(type: Type) -> bool:
 def untyped_storage(pointer: Type) -> str:
     assert isinstance(pointer, OpaqueType) and isinstance(pointer.operands[0], Word)
     return grammar.enumeration("StorageClass").names[pointer.operands[0].value]
-
-
-def strictness(fast_math: int) -> int:
-    """The flags that demand whatever an FPFastMathMode does not allow."""
-    bits = 0
-    for flag, allowed in _FAST_MATH:
-        if fast_math & allowed != allowed and not fast_math & _FAST:
-            bits |= flag
-    return bits
-
-
-def fast_math(bits: int) -> int:
-    return sum([allowed for flag, allowed in _FAST_MATH if not bits & flag])
 
 
 def hints_of(kind: str, words: list[int]) -> list[str]:

@@ -73,6 +73,10 @@ PRECISIONS: Final = ("highp", "mediump", "lowp")
 
 FLAG_WORDS: Final = {
     "exact": flags.EXACT,
+    "allow_recip": flags.ALLOW_RECIP,
+    "allow_contract": flags.ALLOW_CONTRACT,
+    "allow_reassoc": flags.ALLOW_REASSOC,
+    "allow_transform": flags.ALLOW_TRANSFORM,
     "relaxed": flags.RELAXED,
     "kept": flags.KEPT,
     "non_uniform": flags.NON_UNIFORM_MARK,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Final
 
-from nirkit.ir.core.float_controls import FloatControls
+from nirkit.ir.core.float_controls import THROUGH_HALF, FloatControls
 from nirkit.ir.core.graph import Lanes
 from nirkit.ir.core.opcode import Opcode
 from nirkit.ir.ops.domain import FRACTION_BITS
@@ -40,6 +40,8 @@ def fold(
 
 
 def _depends_on_mode(op: Opcode, bit_size: int, sources: list[tuple[int, ...]], sizes: int) -> bool:
+    if sizes & 16 and op.name in THROUGH_HALF:
+        return True
     affected = op.result_type == "float" and (op.result_bits or bit_size) & sizes != 0
     for kind, bits, values in zip(op.source_types, op.source_bits, sources, strict=True):
         size = bits or bit_size

@@ -6,11 +6,14 @@ specialisation constants stay open: a default is never folded.
 
 from __future__ import annotations
 
+from nirkit.ir.core.float_controls import FloatControls
 from nirkit.ir.core.shader import CONTROL_FLOW, Shader
-from nirkit.ir.core.types import Constant, Numeric, Operand, Symbol
+from nirkit.ir.core.types import Constant, Numeric, Operand, Symbol, Word
 from nirkit.ir.errors import NirError
 from nirkit.ir.exec.errors import Unsupported
 from nirkit.ir.exec.interface.symbols import Symbols
+from nirkit.ir.spirv.fast_math import float_size
+from nirkit.ir.spirv.khronos import op
 from nirkit.ir.text.literals import read_lane
 from nirkit.passes.context import Context
 from nirkit.passes.interface._rebuild import Rebuilder
@@ -24,7 +27,12 @@ def specialize(shader: Shader, context: Context) -> bool:
     chosen = {key: _bits_for(shader, key, text) for key, text in context.spec_values.items()}
     evaluator = Symbols(shader, chosen)
     values: dict[Symbol, Constant] = {}
+    nonstandard = FloatControls(shader).nonstandard
     for symbol in shader.symbols:
+        if _rounded_sizes(symbol) & nonstandard or any(
+            each.name == "FPRoundingMode" for each in symbol.decorations
+        ):
+            continue  # the driver rounds it, as the module asks
         if symbol.spec_id in chosen or (symbol.operands and _is_fixed(symbol.operands, values)):
             try:
                 if symbol.type.components:
@@ -35,6 +43,16 @@ def specialize(shader: Shader, context: Context) -> bool:
                 pass  # it stays an expression, of constants
     Rebuilder(values).rebuild(shader)
     return True
+
+
+def _rounded_sizes(symbol: Symbol) -> int:
+    """The union of the float sizes that it converts between, if it does."""
+    first = symbol.operands[0] if symbol.op == "OpSpecConstantOp" and symbol.operands else None
+    if not isinstance(first, Word) or first.value not in (op.OpFConvert, op.OpQuantizeToF16):
+        return 0
+    source = symbol.operands[-1]
+    sizes = float_size(source.type) if isinstance(source, (Constant, Symbol)) else 0
+    return sizes | float_size(symbol.type) | (16 if first.value == op.OpQuantizeToF16 else 0)
 
 
 def _bits_for(shader: Shader, spec_id: int, text: str) -> int:

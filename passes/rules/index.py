@@ -10,6 +10,7 @@ from __future__ import annotations
 import itertools
 from typing import Final
 
+from nirkit.ir.core.float_controls import THROUGH_HALF
 from nirkit.ir.core.instructions import Alu
 from nirkit.ir.core.opcode import Opcode
 from nirkit.ir.ops.alu.table import OPCODES
@@ -64,6 +65,8 @@ class Plan:
     def _note(self, node: Node, op: Opcode) -> None:
         if op.approximate or op.compound:
             self.has_loose_operation = True
+        if op.name in THROUGH_HALF:
+            self.float_sizes |= 16
         for operand, kind in zip(
             [node, *node.args], (op.result_type, *op.source_types), strict=True
         ):

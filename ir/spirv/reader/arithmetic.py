@@ -56,8 +56,9 @@ def _define(frame: Frame, inst: list[int], opcode: Opcode, ids: list[int]) -> No
         if bits and source.value.bit_size != bits:
             source = whole(_resized(frame, source, opcode.source_types[position], bits))
         sources.append(source)
-    if opcode.result_type == "bool" and opcode.source_types[0] == "float":
-        # Code that looks for NaN or infinity means it, whatever else may be assumed.
+    has_mode = frame.module.float_defaults.are_stated or inst[2] in frame.module.fast_math
+    if opcode.result_type == "bool" and opcode.source_types[0] == "float" and not has_mode:
+        # Code that looks for NaN or infinity means it, unless a fast-math mode says otherwise.
         frame.flags = frame.flags.with_bits(PRESERVE_NAN | PRESERVE_INF)
     result: Instr = frame.apply(opcode, sources)
     if opcode in RANGED:

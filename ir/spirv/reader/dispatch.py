@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable
 from typing import Final
 
 from nirkit.ir.core.access import PLAIN
-from nirkit.ir.core.flags import NO_FLAGS, STRICT, Flags, Location
+from nirkit.ir.core.flags import NO_FLAGS, Flags, Location
 from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Call
-from nirkit.ir.core.types import VOID, Matrix, Numeric, OpaqueType, Pointer, Type
+from nirkit.ir.core.types import VOID, OpaqueType, Pointer, Type
 from nirkit.ir.spirv import grammar, vocabulary
+from nirkit.ir.spirv.fast_math import flags_of, float_size
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader import aggregates, arithmetic, images, matrices, memory
 from nirkit.ir.spirv.reader.debug import is_debug_set, read_debug_info
@@ -27,25 +28,26 @@ def begin_instruction(frame: Frame, inst: list[int]) -> None:
     module = frame.module
     module.current = inst
     frame.flags = frame.located
-    if (module.flag_bits or module.float_controls) and len(inst) > 3 and inst[1] in module.types:
+    if (
+        (module.flag_bits or module.float_defaults.restrict)
+        and len(inst) > 3
+        and inst[1] in module.types
+    ):
         bits = module.flag_bits.get(inst[2], 0)
         if inst[2] in module.fast_math:
             bits |= module.fast_math[inst[2]]
-        elif module.float_controls:
+        elif module.float_defaults.restrict:
             bits |= _float_controls(frame, inst)
         frame.flags = frame.located.with_bits(bits)
 
 
 def _float_controls(frame: Frame, inst: list[int]) -> int:
     """What the execution modes demand for the float types of the result and the first operand."""
-    module, bits = frame.module, 0
     if inst[0] in _WITHOUT_ARITHMETIC:
         return 0
-    for type in _leading_types(frame, inst):
-        scalar = type.column if isinstance(type, Matrix) else type
-        if isinstance(scalar, Numeric) and scalar.base == "float":
-            bits |= module.float_controls.get(scalar.bit_size, 0)
-    return bits & STRICT
+    result, first = _leading_types(frame, inst)
+    sizes = float_size(result) | float_size(first)
+    return flags_of(frame.module.float_defaults.least(sizes)) if sizes else 0
 
 
 def read_instruction(frame: Frame, inst: list[int]) -> None:

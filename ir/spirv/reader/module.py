@@ -26,6 +26,7 @@ from nirkit.ir.errors import NirError
 from nirkit.ir.spirv import grammar, vocabulary
 from nirkit.ir.spirv.access_operands import QUALIFIER_DECORATIONS
 from nirkit.ir.spirv.binary import decode_string, string_end
+from nirkit.ir.spirv.fast_math import FastMathDefaults
 from nirkit.ir.spirv.reader.values import Literal, Named, Value, malformed
 
 DECORATIONS: Final = grammar.enumeration("Decoration")
@@ -66,8 +67,8 @@ class Module:
         self.spreads = False  # whether `spread_access` has anything to do
         self.marks: dict[Instr, int] = {}  # what it starts from
         self.flag_bits: dict[int, int] = {}
-        self.fast_math: dict[int, int] = {}  # the strict flags of IDs with an FPFastMathMode
-        self.float_controls: dict[int, int] = {}  # the strict flags of each float size
+        self.fast_math: dict[int, int] = {}  # the flags of IDs with an FPFastMathMode
+        self.float_defaults = FastMathDefaults([])
         self.whole_products = False
         self.has_opaque_types = False
         self.depths: dict[Type, int] = {}  # of the aggregate types that are complete

@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core import modes
-from nirkit.ir.core.flags import NO_FLAGS, PRESERVE
+from nirkit.ir.core.flags import NO_FLAGS
 from nirkit.ir.core.shader import EntryPoint, Variable
 from nirkit.ir.core.types import Decoration
 from nirkit.ir.edit.spread import SPREADING
 from nirkit.ir.errors import NirError
 from nirkit.ir.spirv import grammar, vocabulary
 from nirkit.ir.spirv.binary import decode_string, string_end
+from nirkit.ir.spirv.fast_math import FastMathDefaults, flags_of
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader import declarations
 from nirkit.ir.spirv.reader.debug import is_debug_set, read_debug_info
@@ -94,7 +95,7 @@ class Sections:
             module.whole_products = True
         elif number == _FAST_MATH:
             module.flag_bits.setdefault(id, 0)
-            module.fast_math[id] = vocabulary.strictness(words[1])
+            module.fast_math[id] = flags_of(words[1])
 
     def _decorate_member(self, id: int, member: int, words: list[int]) -> None:
         self.module.member_decorations.setdefault(id, {}).setdefault(member, []).append(words)
@@ -181,6 +182,7 @@ class Sections:
                 foreign.update(self._interface(inst))
             else:
                 module.shader.entry_points.append(self._entry(inst, name, settings))
+        module.float_defaults = FastMathDefaults(module.shader.entry_points)
         for entry in module.shader.entry_points:
             foreign.difference_update(entry.interface)
         module.shader.variables = [each for each in module.shader.variables if each not in foreign]
@@ -213,13 +215,5 @@ class Sections:
         module.stages.add(entry.stage)
         for setting in settings.get(inst[2], []):
             module.current = setting
-            mode = module.decoration(setting[2:], "ExecutionMode")
-            entry.modes.append(mode)
-            controls = module.float_controls
-            if mode.name == "SignedZeroInfNanPreserve":
-                controls[setting[3]] = controls.get(setting[3], 0) | PRESERVE
-            elif mode.name == "FPFastMathDefault":
-                size = module.type(setting[3]).bit_size
-                strict = vocabulary.strictness(max(module.number(setting[4]), 0))
-                controls[size] = controls.get(size, 0) | strict
+            entry.modes.append(module.decoration(setting[2:], "ExecutionMode"))
         return entry
