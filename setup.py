@@ -24,6 +24,7 @@ UNCOMPILED = [
     "*/__init__.py",
     "*/textx_*.py",  # textX builds objects by reflection
     "ir/errors.py",  # exceptions must pickle, and tools subclass them
+    "ir/core/layout.py",  # the interpreter gives it numpy's integers
     "ir/glsl/*",
     "ir/exec/*",  # numpy does the work
     # One meaning runs on scalars, arrays and solver terms, so of ir/ops only the two modules that

@@ -3,7 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Final
+
+# The families of opcodes that differ only in their sizes.
+NO_FAMILY: Final = 0
+GATHER: Final = 1  # vec2, vec3...
+DOT: Final = 2
+MATRIX_TIMES_VECTOR: Final = 3
+PRODUCT_COLUMN: Final = 4  # the same, as one column of a product of two matrices
+VECTOR_TIMES_MATRIX: Final = 5
+DETERMINANT: Final = 6
+INVERSE_COLUMN: Final = 7
+
+
+class Undefined:
+    """When running an opcode is undefined behaviour on a target, whatever its meaning gives there.
+
+    `holds` takes one lane of each source, as `Bits`, and gives a 1-bit result.
+    """
+
+    def __init__(self, when: str, holds: Callable[..., Any]) -> None:
+        self.when = when
+        self.holds = holds
 
 
 class Opcode:
@@ -31,6 +52,9 @@ class Opcode:
         associative: bool = False,
         approximate: bool = False,
         compound: bool = False,
+        family: int = NO_FAMILY,
+        column: int = 0,
+        undefined: Undefined | None = None,
     ) -> None:
         self.name = name
         # The position in the table. Unknown opcodes are numbered past its end.
@@ -54,10 +78,15 @@ class Opcode:
         self.approximate = approximate
         # Ours, not Mesa's: a SPIR-V instruction kept whole so that it can leave as it came.
         self.compound = compound
+        self.family = family
+        self.column = column  # which one an `INVERSE_COLUMN` gives
+        self.undefined = undefined
+        # Of a comparison with a 1-bit result, the one that gives 0 or ~0 in 32 bits.
+        self.wide: Opcode | None = None
         self.known: bool = meaning is not None
 
     def is_matrix_product(self) -> bool:
-        return self.compound and self.name.startswith(("fmat", "fvec_mat"))
+        return self.family in (MATRIX_TIMES_VECTOR, PRODUCT_COLUMN, VECTOR_TIMES_MATRIX)
 
     def __repr__(self) -> str:
         return f"<opcode {self.name}>"

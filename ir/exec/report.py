@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from nirkit.ir.core import modes
+from nirkit.ir.core.layout import Shape, repeated
 from nirkit.ir.core.types import Struct, array, numeric
 from nirkit.ir.errors import NirError
 from nirkit.ir.exec.interface.inputs import display_name
@@ -17,7 +18,6 @@ from nirkit.ir.exec.interface.slots import LOCATION, Key, variable_key
 from nirkit.ir.exec.numbers.arrays import UNSIGNED, Array
 from nirkit.ir.exec.numbers.word import Word
 from nirkit.ir.exec.run import Result
-from nirkit.ir.exec.storage.layout import Shape, repeated
 from nirkit.ir.exec.storage.memory import Memory
 
 _MAX_NAMED_SCALARS = 1 << 16

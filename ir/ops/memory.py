@@ -44,6 +44,9 @@ _DESCRIPTOR: Final = ValueType("int", WIDE, 4, BUFFER)
 _ADDRESS: Final = (BASE, OFFSET_SHIFT, ALIGN_MUL, ALIGN_OFFSET, RANGE_BASE, RANGE)
 _UNBOUND: Final = "the buffer is not bound"
 
+# For an access through a deref and a mode of memory, the intrinsic that does the same by offset.
+BY_OFFSET: Final[dict[tuple[str, int], str]] = {}
+
 
 def _define_space(
     mode: int, load: str, store: str = "", atomic: str = "", traits: int = HAS_ACCESS | UNIFORM
@@ -67,10 +70,14 @@ def _define_space(
 
     both: dict[str, Any] = {"indices": _ADDRESS, "undefined": undefined}
     define(load, read, sources=address, result=ANY, traits=REMOVABLE | traits, reads=mode, **both)
+    BY_OFFSET["load_deref", mode] = load
     if store:
+        BY_OFFSET["store_deref", mode] = store
         traits = STORE if traits & HAS_ACCESS else STORE & ~HAS_ACCESS
         define(store, write, sources={"value": DATA} | address, traits=traits, writes=mode, **both)
     if atomic:
+        BY_OFFSET["deref_atomic", mode] = atomic
+        BY_OFFSET["deref_atomic_swap", mode] = f"{atomic}_swap"
         define_atomics(atomic, locate, address, reads=mode, writes=mode, **both)
 
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 import struct
 from collections.abc import Callable, Sequence
-from typing import Final
+from typing import Any, Final
 
 from nirkit.ir.core.opcode import Opcode
 from nirkit.ir.ops.domain import FRACTION_BITS, Bits, apply
@@ -36,6 +36,29 @@ def evaluate(op: Opcode, bit_size: int, sources: Sequence[Sequence[int]]) -> tup
         for bits, source in zip(op.source_bits, sources, strict=True)
     ]
     return tuple([lane.as_bits().term for lane in apply(op, lanes)])
+
+
+def may_be_undefined(op: Opcode, bit_size: int, lanes: Sequence[int | None]) -> bool:
+    """Whether running it could be undefined, given one lane of each source; None is not known."""
+    if op.undefined is None:
+        return False
+    domain: Any = _PartlyKnown()
+    widths = [bits or bit_size for bits in op.source_bits]
+    sources = [Bits(domain, lane, bits) for lane, bits in zip(lanes, widths, strict=True)]
+    return bool(op.undefined.holds(*sources).term != 0)
+
+
+class _PartlyKnown:
+    """The scalar domain with one more term, None, for a value that may be anything."""
+
+    def and_(self, a: int | None, b: int | None, bits: int) -> int | None:
+        if a is None or b is None:
+            return 0 if 0 in (a, b) else None
+        return a & b
+
+    def __getattr__(self, name: str) -> Any:
+        primitive = getattr(SCALARS, name)
+        return lambda *arguments: None if None in arguments else primitive(*arguments)
 
 
 def _rounded(value: float, bits: int) -> float:

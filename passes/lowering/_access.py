@@ -15,6 +15,7 @@ from nirkit.ir.core.instructions import (
     Deref,
     Intrinsic,
 )
+from nirkit.ir.core.layout import Shape
 from nirkit.ir.core.modes import BUFFER_MEMORY
 from nirkit.ir.core.numbers import bits_to_signed
 from nirkit.ir.core.shader import Function
@@ -59,6 +60,18 @@ class Offset:
         if self.constant == 0:
             return self.dynamic
         return _full_precision(builder.alu("iadd", self.dynamic, builder.integer(self.constant)))
+
+
+def follow(builder: Builder, start: int, shape: Shape, steps: list[Deref]) -> tuple[Offset, Shape]:
+    """Where these steps lead from something of this shape at `start`, and the shape there."""
+    offset = Offset(start)
+    for step in steps:
+        if shape.element is None:
+            distance, shape = shape.members[step.index]
+            offset = offset.plus(distance)
+        else:
+            offset, shape = offset.indexed(builder, step, shape.stride), shape.element
+    return offset, shape
 
 
 def _full_precision(instr: Instr) -> Instr:

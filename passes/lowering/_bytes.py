@@ -7,13 +7,17 @@ from typing import Final
 from nirkit.ir.core.access import PLAIN, Access
 from nirkit.ir.core.graph import Instr, Lanes
 from nirkit.ir.core.instructions import DEREF_ARRAY, DEREF_STRUCT, Deref, Intrinsic
+from nirkit.ir.core.layout import PACKED, Layout, aligned, scalar_bytes
+from nirkit.ir.core.modes import FUNCTION_TEMP, TEMPORARY
+from nirkit.ir.core.op_info import HAS_ACCESS
 from nirkit.ir.core.shader import Function, Shader, Variable
-from nirkit.ir.core.types import Array, Matrix, Struct, Type
 from nirkit.ir.edit.builder import Builder, before, lane
 from nirkit.ir.errors import NirError
-from nirkit.ir.ops.intrinsics import HAS_ACCESS, LOAD_DEREF, STORE_DEREF
+from nirkit.ir.ops.intrinsics import LOAD_DEREF, STORE_DEREF
+from nirkit.ir.ops.memory import BY_OFFSET
 from nirkit.passes.lowering._access import (
     Offset,
+    follow,
     has_direct_path,
     is_plain,
     loaded_form,
@@ -24,83 +28,50 @@ from nirkit.passes.lowering._access import (
 )
 
 _MAX_BYTES: Final = (1 << 31) - 1  # an offset is a signed 32-bit number
-_ACCESSES: Final = frozenset(("load_deref", "store_deref", "deref_atomic", "deref_atomic_swap"))
 
 
-class Place:
+class Address:
     """Where a deref points. `lane_stride` is the distance between the lanes of a vector."""
 
-    def __init__(self, space: str, buffer: list[Instr], offset: Offset, lane_stride: int) -> None:
-        self.space = space
-        self.buffer = buffer  # the source that names the buffer, if the space has several
+    def __init__(self, mode: int, buffer: list[Instr], offset: Offset, lane_stride: int) -> None:
+        self.mode = mode
+        self.buffer = buffer  # the source that names the buffer, if the mode has several
         self.offset = offset
         self.lane_stride = lane_stride
 
 
 class Packing:
-    """The layout of memory that the host never sees: scalars side by side, each aligned."""
+    """Hands out shared or scratch memory, from `start` on."""
 
     def __init__(self, start: int) -> None:
-        self._structs: dict[Type, list[int]] = {}
-        self._alignments: dict[Type, int] = {}
+        self._layout = Layout(PACKED)
         self.end = start
 
     def allocate(self, variable: Variable) -> int:
         """Gives its offset."""
-        base = self._aligned(self.end, variable.type)
-        self.end = base + self.size(variable.type)
+        shape = self._layout.of(variable)
+        base = aligned(self.end, shape.alignment)
+        self.end = base + shape.size
         if self.end > _MAX_BYTES:
             raise NirError(f"'{variable.name}' ends past the limit of {_MAX_BYTES:,} bytes")
         return base
 
-    def size(self, type: Type) -> int:
-        if isinstance(type, Struct):
-            return self.offsets(type)[-1]
-        if isinstance(type, (Array, Matrix)):
-            return type.length * self.size(type.child(0))
-        return scalar_bytes(type) * type.components
-
-    def offsets(self, type: Struct) -> list[int]:
-        """Of each member, and then of the end."""
-        if type not in self._structs:
-            offsets, end = [], 0
-            for member in type.members:
-                offsets.append(self._aligned(end, member.type))
-                end = offsets[-1] + self.size(member.type)
-            self._structs[type] = [*offsets, self._aligned(end, type)]
-        return self._structs[type]
-
-    def place(self, builder: Builder, space: str, base: int, deref: Deref) -> Place:
-        offset = Offset(base)
+    def address(self, builder: Builder, base: int, deref: Deref) -> Address:
         path = deref.path()
-        for parent, step in zip(path, path[1:], strict=False):
-            if isinstance(parent.type, Struct):
-                offset = offset.plus(self.offsets(parent.type)[step.index])
-            else:
-                offset = offset.indexed(builder, step, self.size(step.type))
-        return Place(space, [], offset, scalar_bytes(deref.type))
-
-    def _aligned(self, offset: int, type: Type) -> int:
-        alignment = self._alignment(type)
-        return -(-offset // alignment) * alignment
-
-    def _alignment(self, type: Type) -> int:
-        if isinstance(type, (Array, Matrix)):
-            return self._alignment(type.child(0))
-        if not isinstance(type, Struct):
-            return scalar_bytes(type)
-        if type not in self._alignments:
-            self._alignments[type] = max([1, *[self._alignment(m.type) for m in type.members]])
-        return self._alignments[type]
+        offset, shape = follow(builder, base, self._layout.shape(path[0].type), path[1:])
+        return Address(_space(deref), [], offset, shape.stride)
 
 
-def scalar_bytes(type: Type) -> int:
-    return stored_bits(type.bit_size) // 8
+def _space(deref: Deref) -> int:
+    """Both kinds of temporary live in scratch memory."""
+    return FUNCTION_TEMP if deref.mode & TEMPORARY else deref.mode
 
 
 def is_direct(access: Intrinsic) -> bool:
     """Whether it is a load, a store or an atomic, by members and indices from a variable."""
-    return access.info.name in _ACCESSES and has_direct_path(access.deref())
+    if not access.info.derefs or (access.info.name, _space(access.deref())) not in BY_OFFSET:
+        return False
+    return has_direct_path(access.deref())
 
 
 def private_accesses(shader: Shader, wanted_modes: int) -> dict[Variable, list[Intrinsic]]:
@@ -149,7 +120,7 @@ def lowered_access(instr: Intrinsic, declared: int) -> Access:
     return instr.access.with_bits(declared).aligned(0)
 
 
-def rewrite_access(access: Intrinsic, place: Place, declared: int) -> None:
+def rewrite_access(access: Intrinsic, place: Address, declared: int) -> None:
     """`declared` holds the qualifiers of the declarations along its path."""
     builder, type = before(access), access.deref().type
     flags = lowered_access(access, declared)
@@ -174,23 +145,26 @@ def rewrite_access(access: Intrinsic, place: Place, declared: int) -> None:
     else:
         sources = [*place.buffer, place.offset.value(builder)]
         sources += [src.value for src in access.srcs[1:]]
-        name = place.space + access.info.name.removeprefix("deref")
+        name = BY_OFFSET[access.info.name, place.mode]
         atomic = builder.intrinsic(name, sources, access.bit_size, 1, access.indices)
         atomic.access = flags
         access.replace_uses(atomic)
     remove_access(access)
 
 
-def load(builder: Builder, place: Place, at: Offset, bits: int, lanes: int, flags: Access) -> Instr:
+def load(
+    builder: Builder, place: Address, at: Offset, bits: int, lanes: int, flags: Access
+) -> Instr:
     sources = [*place.buffer, at.value(builder)]
-    instr = builder.intrinsic(f"load_{place.space}", sources, bits, lanes)
+    instr = builder.intrinsic(BY_OFFSET["load_deref", place.mode], sources, bits, lanes)
     instr.access = flags if instr.info.traits & HAS_ACCESS else PLAIN
     return instr
 
 
 def store(
-    builder: Builder, place: Place, at: Offset, value: Instr, mask: int, flags: Access
+    builder: Builder, place: Address, at: Offset, value: Instr, mask: int, flags: Access
 ) -> None:
-    instr = builder.intrinsic(f"store_{place.space}", [value, *place.buffer, at.value(builder)])
+    sources = [value, *place.buffer, at.value(builder)]
+    instr = builder.intrinsic(BY_OFFSET["store_deref", place.mode], sources)
     instr.access = flags if instr.info.traits & HAS_ACCESS else PLAIN
     instr.write_mask = mask

@@ -13,43 +13,45 @@ from nirkit.ir.core import modes
 from nirkit.ir.core.access import Access
 from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Deref, Intrinsic
+from nirkit.ir.core.layout import BYTES, Layout, scalar_bytes
 from nirkit.ir.core.shader import CONTROL_FLOW, Shader, Variable
-from nirkit.ir.core.types import Array, Declaration, Matrix, Numeric, Struct, without_arrays
+from nirkit.ir.core.types import Array, Matrix, Struct, without_arrays
 from nirkit.ir.edit.builder import Builder, before, lane
+from nirkit.ir.ops.indices import BINDING, DESC_SET, DESC_TYPE
+from nirkit.ir.ops.intrinsics import ARRAY_LENGTH
 from nirkit.passes.context import Context
 from nirkit.passes.lowering._access import (
     Offset,
     accesses,
     expand_copies,
+    follow,
     has_direct_path,
     remove_access,
 )
 from nirkit.passes.lowering._bytes import (
+    Address,
     Packing,
-    Place,
     forget_variables,
     is_direct,
     load,
     lowered_access,
     private_accesses,
     rewrite_access,
-    scalar_bytes,
 )
 from nirkit.passes.registry import shader_pass
 
-_SPACES: Final = {modes.UBO: "ubo", modes.SSBO: "ssbo", modes.PUSH_CONST: "push_constant"}
 _BLOCKS: Final = modes.UBO | modes.SSBO | modes.PUSH_CONST
 
 
 @shader_pass("lower-explicit-io", "Turn buffer and shared derefs into byte offsets.", CONTROL_FLOW)
 def lower_explicit_io(shader: Shader, context: Context) -> bool:
-    progress = False
+    progress, layout = False, Layout(BYTES)
     for function in shader.functions:
         progress |= expand_copies(function, _BLOCKS | modes.SHARED)
         for access in accesses(function, _BLOCKS):
-            is_length = access.info.name == "deref_buffer_array_length"
+            is_length = access.info is ARRAY_LENGTH
             if (is_length or is_direct(access)) and _has_layout(access.deref()):
-                _lower_block_access(access, is_length)
+                _lower_block_access(access, layout)
                 progress = True
     return _lower_shared(shader) or progress
 
@@ -84,39 +86,27 @@ def _block_depth(variable: Variable) -> int:
     return depth
 
 
-def _lower_block_access(access: Intrinsic, is_length: bool) -> None:
+def _lower_block_access(access: Intrinsic, layout: Layout) -> None:
     builder, path = before(access), access.deref().path()
     variable = path[0].variable
     assert variable is not None
     depth = _block_depth(variable)
-    place = Place(
-        _SPACES[variable.mode], _buffer(builder, variable, path[1 : depth + 1]), Offset(), 0
-    )
-    holder: Declaration = variable
-    flags = variable.access
-    for parent, step in zip(path[depth:], path[depth + 1 :], strict=False):
-        member, type = step.member, parent.type
+    buffer = _buffer(builder, variable, path[1 : depth + 1])
+    offset, shape = follow(builder, 0, layout.shape(path[depth].type), path[depth + 1 :])
+    place = Address(variable.mode, buffer, offset, shape.stride)
+    flags, last = variable.access, path[-1]
+    for step in path:
+        member = step.member
         if member is not None:
-            holder, flags = member, flags | member.access
-            place.offset = place.offset.plus(member.offset)
-        elif isinstance(type, Matrix) and holder.row_major:
-            place.lane_stride = holder.matrix_stride
-            place.offset = place.offset.indexed(builder, step, scalar_bytes(step.type))
-        elif isinstance(type, Numeric):
-            stride = place.lane_stride or scalar_bytes(type)
-            place.offset = place.offset.indexed(builder, step, stride)
-        else:
-            stride = type.stride if isinstance(type, Array) else holder.matrix_stride
-            place.offset = place.offset.indexed(builder, step, stride)
-    last = path[-1]
-    if is_length:
+            flags |= member.access
+    is_of_row_major = last.type.components > 1 and shape.stride != scalar_bytes(last.type)
+    if access.info is ARRAY_LENGTH:
         access.replace_uses(_array_length(builder, place, last))
         remove_access(access)
-    elif place.lane_stride and last.type.components > 1 and _is_fixed_column(last):
+    elif is_of_row_major and _is_fixed_column(last):
         access.replace_uses(_column_from_rows(builder, place, last, lowered_access(access, flags)))
         remove_access(access)
     else:
-        place.lane_stride = place.lane_stride or scalar_bytes(last.type)
         rewrite_access(access, place, flags)
 
 
@@ -129,11 +119,8 @@ def _buffer(builder: Builder, variable: Variable, steps: list[Deref]) -> list[In
         while isinstance(inner, Array):
             stride, inner = stride * inner.length, inner.element
         element = element.indexed(builder, step, stride)
-    indices = {
-        "desc_set": str(max(variable.descriptor_set, 0)),
-        "binding": str(variable.binding),
-        "desc_type": _SPACES[variable.mode].upper(),
-    }
+    indices = DESC_SET(max(variable.descriptor_set, 0)) | BINDING(variable.binding)
+    indices |= DESC_TYPE("UBO" if variable.mode == modes.UBO else "SSBO")
     buffer = builder.intrinsic("vulkan_resource_index", [element.value(builder)], 32, 1, indices)
     return [buffer]
 
@@ -144,7 +131,7 @@ def _is_fixed_column(column: Deref) -> bool:
     return in_range and column.mode != modes.SSBO
 
 
-def _column_from_rows(builder: Builder, place: Place, column: Deref, flags: Access) -> Instr:
+def _column_from_rows(builder: Builder, place: Address, column: Deref, flags: Access) -> Instr:
     matrix, index, type = column.parent, column.constant_index(), column.type
     assert matrix is not None
     lanes = []
@@ -155,7 +142,7 @@ def _column_from_rows(builder: Builder, place: Place, column: Deref, flags: Acce
     return builder.vec(lanes)
 
 
-def _array_length(builder: Builder, place: Place, deref: Deref) -> Instr:
+def _array_length(builder: Builder, place: Address, deref: Deref) -> Instr:
     assert isinstance(deref.type, Array)
     size, start = (
         builder.intrinsic("get_ssbo_size", place.buffer, 32, 1),
@@ -178,7 +165,7 @@ def _lower_shared(shader: Shader) -> bool:
             continue
         base = packing.allocate(variable)
         for access in uses:
-            place = packing.place(before(access), "shared", base, access.deref())
+            place = packing.address(before(access), base, access.deref())
             rewrite_access(access, place, variable.access)
         gone.add(variable)
     if gone:

@@ -9,19 +9,22 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core import modes
-from nirkit.ir.core.instructions import Deref, Intrinsic
+from nirkit.ir.core.index import IoSlot
+from nirkit.ir.core.instructions import Intrinsic
+from nirkit.ir.core.layout import SLOTS, Layout
 from nirkit.ir.core.shader import Shader, Variable
 from nirkit.ir.core.slots import builtin_name, location_name, slot_name
 from nirkit.ir.core.stages import Stages
-from nirkit.ir.core.types import Array, Declaration, Matrix, Numeric, Struct, Type, without_arrays
-from nirkit.ir.edit.builder import Builder, before
+from nirkit.ir.core.types import Declaration, Matrix, Numeric, Struct, without_arrays
+from nirkit.ir.edit.builder import before
 from nirkit.ir.errors import NirError
+from nirkit.ir.ops.indices import BASE, COMPONENT, DEST_TYPE, IO, SRC_TYPE
 from nirkit.ir.ops.intrinsics import LOAD_DEREF, STORE_DEREF
 from nirkit.passes.context import Context
 from nirkit.passes.lowering._access import (
-    Offset,
     accesses,
     expand_copies,
+    follow,
     has_direct_path,
     is_plain,
     loaded_form,
@@ -56,7 +59,7 @@ def _modes_with_offsets(shader: Shader) -> int:
     found = 0
     for function in shader.functions:
         for instr in function.instructions():
-            if isinstance(instr, Intrinsic) and instr.info.known and "base" in instr.indices:
+            if isinstance(instr, Intrinsic) and instr.info.known and BASE.key in instr.indices:
                 found |= instr.info.reads | instr.info.writes
     return found
 
@@ -76,12 +79,12 @@ def _lower_mode(shader: Shader, mode: int, stages: Stages) -> bool:
         progress |= expand_copies(function, mode)
         progress |= lower_dynamic_lanes(function, mode)
         found += [access for access in accesses(function, mode) if _can_lower(access, plain)]
-    slots = _Slots()
+    slots = Layout(SLOTS)
     start = 0
     for variable in shader.variables if found else []:
         if variable.mode == mode:
             variable.driver_location = start
-            start += slots.count(variable.type) if variable in plain else 0
+            start += slots.of(variable).size if variable in plain else 0
             if start > _MAX_SLOTS:
                 raise NirError(f"'{variable.name}' ends past the limit of {_MAX_SLOTS:,} slots")
     for access in found:
@@ -99,26 +102,7 @@ def _can_lower(access: Intrinsic, plain: set[Variable]) -> bool:
     return has_direct_path(deref) and deref.root().variable in plain
 
 
-class _Slots:
-    def __init__(self) -> None:
-        self._starts: dict[Type, list[int]] = {}
-
-    def count(self, type: Type) -> int:
-        if isinstance(type, Struct):
-            return self.starts(type)[-1]
-        return type.length * self.count(type.child(0)) if isinstance(type, (Array, Matrix)) else 1
-
-    def starts(self, type: Struct) -> list[int]:
-        """Of each member, and then of the end."""
-        if type not in self._starts:
-            starts = [0]
-            for member in type.members:
-                starts.append(starts[-1] + self.count(member.type))
-            self._starts[type] = starts
-        return self._starts[type]
-
-
-def _lower(access: Intrinsic, slots: _Slots, stages: Stages) -> None:
+def _lower(access: Intrinsic, slots: Layout, stages: Stages) -> None:
     builder, deref = before(access), access.deref()
     path = deref.path()
     variable = path[0].variable
@@ -130,14 +114,14 @@ def _lower(access: Intrinsic, slots: _Slots, stages: Stages) -> None:
     if member is not None and isinstance(variable.type, Struct):
         if member.builtin or member.location >= 0:
             holder, path = member, path[1:]
-            base += slots.starts(variable.type)[path[0].index]
-    offset = _offset(builder, path, slots).value(builder)
+            base += slots.of(variable).members[path[0].index][0]
+    offset = follow(builder, 0, slots.of(holder), path[1:])[0].value(builder)
     is_load, bits = access.info is LOAD_DEREF, stored_bits(deref.type.bit_size)
-    indices = {"base": str(base), "component": str(max(holder.component, 0) + lane)}
-    indices["dest_type" if is_load else "src_type"] = f"{deref.type.base}{bits}"
+    indices = BASE(base) | COMPONENT(max(holder.component, 0) + lane)
+    indices |= (DEST_TYPE if is_load else SRC_TYPE)((deref.type.base, bits))
     location = _location(variable, holder, stages.of(variable))
     if location:
-        indices["io location"] = f"{location} slots={slots.count(holder.type)}"
+        indices |= IO(IoSlot(location, slots.of(holder).size))
     if is_load:
         value = builder.intrinsic(_LOADS[variable.mode], [offset], bits, access.components, indices)
         access.replace_uses(loaded_form(builder, value, access.bit_size))
@@ -146,16 +130,6 @@ def _lower(access: Intrinsic, slots: _Slots, stages: Stages) -> None:
         store = builder.intrinsic("store_output", [stored, offset], 0, 0, indices)
         store.write_mask = access.write_mask
     remove_access(access)
-
-
-def _offset(builder: Builder, path: list[Deref], slots: _Slots) -> Offset:
-    offset = Offset()
-    for parent, step in zip(path, path[1:], strict=False):
-        if isinstance(parent.type, Struct):
-            offset = offset.plus(slots.starts(parent.type)[step.index])
-        else:
-            offset = offset.indexed(builder, step, slots.count(step.type))
-    return offset
 
 
 def _location(variable: Variable, holder: Declaration, stage: str) -> str:

@@ -45,7 +45,7 @@ def lower_scratch(shader: Shader, context: Context) -> bool:
         if variable.initializer is None:
             base = packing.allocate(variable)
             for access in uses:
-                place = packing.place(before(access), "scratch", base, access.deref())
+                place = packing.address(before(access), base, access.deref())
                 rewrite_access(access, place, 0)
             gone.add(variable)
     if gone:

@@ -30,7 +30,7 @@ from nirkit.passes.rules.model import (
     SIGNED_ZERO,
     Rule,
 )
-from nirkit.passes.rules.syntax import Condition, Place, Term, WrittenRule
+from nirkit.passes.rules.syntax import Condition, Position, Term, WrittenRule
 
 _NOT_LITERAL = "not literal"
 _NOT_OURS = "with an opcode or a form that nirkit lacks"
@@ -124,7 +124,7 @@ def read_mesa_rules(text: str, path: str) -> MesaRules:
             continue
         _bind(statement, names)
         for node in _rule_tuples(statement):
-            place = Place(path, node.lineno, node.col_offset + 1, lines[node.lineno - 1])
+            place = Position(path, node.lineno, node.col_offset + 1, lines[node.lineno - 1])
             translator = _Translator(place)
             try:
                 written = translator.rule(node, names)
@@ -186,7 +186,7 @@ def _literal(node: ast.expr, names: dict[str, Any]) -> Any:
 
 
 class _Translator:
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: Position) -> None:
         self.place = place
         self.losses = 0
         self.conditions: list[Condition] = []

@@ -8,7 +8,7 @@ from nirkit.ir.errors import NirError
 
 
 @dataclass(frozen=True)
-class Place:
+class Position:
     path: str
     line: int
     column: int
@@ -22,7 +22,7 @@ class Place:
 class Term:
     """An operation (it has `args`), a constant (it has a `literal`) or a variable."""
 
-    place: Place
+    place: Position
     name: str
     args: list[Term] = field(default_factory=list)
     literal: bool | int | float | None = None
@@ -41,7 +41,7 @@ class Condition:
 
 @dataclass
 class WrittenRule:
-    place: Place
+    place: Position
     name: str
     stage: str
     pattern: Term

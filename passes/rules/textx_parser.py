@@ -12,7 +12,7 @@ from typing import Any
 from textx import TextXSyntaxError, metamodel_from_file
 
 from nirkit.passes.rules.model import LOSSES, MAIN
-from nirkit.passes.rules.syntax import Condition, Place, Term, WrittenRule
+from nirkit.passes.rules.syntax import Condition, Position, Term, WrittenRule
 
 VERSION = 1
 MAX_DEPTH = 64
@@ -76,10 +76,10 @@ class _Source:
         self.path = path
         self.lines = text.split("\n")
 
-    def at(self, line: int, column: int) -> Place:
-        return Place(self.path, line, column, self.lines[min(line, len(self.lines)) - 1])
+    def at(self, line: int, column: int) -> Position:
+        return Position(self.path, line, column, self.lines[min(line, len(self.lines)) - 1])
 
-    def of(self, node: Any) -> Place:
+    def of(self, node: Any) -> Position:
         root = node
         while hasattr(root, "parent"):
             root = root.parent
@@ -143,7 +143,7 @@ class _Expander:
             rule.losses |= LOSSES[loss.text]
         return rule
 
-    def _filled(self, text: str, place: Place) -> str:
+    def _filled(self, text: str, place: Position) -> str:
         for hole in _HOLE.findall(text):
             if hole not in self.holes:
                 raise place.error(f"no `for` clause gives {{{hole}}} a value")

@@ -10,6 +10,7 @@ import numpy as np
 
 from nirkit.ir.core import modes
 from nirkit.ir.core.instructions import Deref, Intrinsic
+from nirkit.ir.core.layout import Shape
 from nirkit.ir.core.op_info import HAS_WRITE_MASK
 from nirkit.ir.core.shader import Variable
 from nirkit.ir.exec.concrete.invocations import ORIGIN, Invocations, as_lane, as_vector, words_of
@@ -19,8 +20,7 @@ from nirkit.ir.exec.interface.resources import BUFFER_MODES
 from nirkit.ir.exec.numbers.arrays import Array
 from nirkit.ir.exec.numbers.word import Word
 from nirkit.ir.exec.storage.cells import Cells
-from nirkit.ir.exec.storage.layout import BUFFER_SPACING, Shape
-from nirkit.ir.exec.storage.pointer import Pointer
+from nirkit.ir.exec.storage.pointer import BUFFER_SPACING, Pointer
 from nirkit.ir.ops.domain import Bits
 from nirkit.ir.ops.indices import NO_SCOPE
 from nirkit.ir.ops.machine import Update, Vector

@@ -15,8 +15,7 @@ from nirkit.ir.exec.errors import Unsupported
 from nirkit.ir.exec.interface.texture import SAMPLES, Texture
 from nirkit.ir.exec.numbers.arrays import Array
 from nirkit.ir.exec.numbers.word import Word
-from nirkit.ir.exec.storage.layout import BUFFER_SPACING
-from nirkit.ir.exec.storage.pointer import Pointer
+from nirkit.ir.exec.storage.pointer import BUFFER_SPACING, Pointer
 from nirkit.ir.ops.domain import Bits
 from nirkit.ir.ops.machine import Vector
 

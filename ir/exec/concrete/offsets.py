@@ -9,14 +9,14 @@ import numpy as np
 from nirkit.ir.core import modes
 from nirkit.ir.core.graph import Instr, Phi, Src
 from nirkit.ir.core.instructions import Alu, Intrinsic, Tex
+from nirkit.ir.core.layout import Shape, repeated
 from nirkit.ir.core.types import UINT, Numeric
 from nirkit.ir.exec.concrete.derefs import Derefs
 from nirkit.ir.exec.concrete.invocations import ORIGIN, as_lane
 from nirkit.ir.exec.interface.resources import ELEMENTS
 from nirkit.ir.exec.numbers.arrays import Array
 from nirkit.ir.exec.numbers.word import Word
-from nirkit.ir.exec.storage.layout import BUFFER_SPACING, Shape, repeated
-from nirkit.ir.exec.storage.pointer import Pointer, Space
+from nirkit.ir.exec.storage.pointer import BUFFER_SPACING, Pointer, Space
 from nirkit.ir.ops.domain import Bits
 from nirkit.ir.ops.indices import SRC_TYPE
 from nirkit.ir.ops.intrinsics import STORE_DEREF

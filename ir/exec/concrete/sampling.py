@@ -9,6 +9,7 @@ from typing import Final
 import numpy as np
 
 from nirkit.ir.core.instructions import Intrinsic, Tex
+from nirkit.ir.core.layout import Shape
 from nirkit.ir.core.types import UINT, image, numeric
 from nirkit.ir.exec.concrete.images import Images, integer_place
 from nirkit.ir.exec.concrete.invocations import ORIGIN, as_vector, words_of
@@ -16,8 +17,7 @@ from nirkit.ir.exec.errors import Unsupported
 from nirkit.ir.exec.interface.texture import SAMPLES, Texture, compared
 from nirkit.ir.exec.numbers.arrays import Array
 from nirkit.ir.exec.numbers.word import NEGLIGIBLE, UNDEFINED, Word
-from nirkit.ir.exec.storage.layout import BUFFER_SPACING, Shape
-from nirkit.ir.exec.storage.pointer import Pointer
+from nirkit.ir.exec.storage.pointer import BUFFER_SPACING, Pointer
 from nirkit.ir.ops.domain import Bits
 from nirkit.ir.ops.machine import Operands, Vector
 from nirkit.ir.ops.texture import texture_op

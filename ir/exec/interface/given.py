@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from nirkit.ir.core.layout import Shape
 from nirkit.ir.core.types import Numeric, Struct, Type
 from nirkit.ir.errors import NirError
 from nirkit.ir.exec.numbers.arrays import Array
 from nirkit.ir.exec.numbers.word import Word
-from nirkit.ir.exec.storage.layout import Shape
 
 
 def number_word(value: Any, type: Type, name: str) -> Word:

@@ -87,12 +87,13 @@ class Grid:
         if name == "LocalInvocationIndex":
             return np.asarray(local)
         if name in ("WorkgroupSize", "NumWorkgroups"):
-            return np.array([(self.local_size if name[0] == "W" else self.launch.groups)[lane]])
+            is_size = name == "WorkgroupSize"
+            return np.array([(self.local_size if is_size else self.launch.groups)[lane]])
         if name in ("LocalInvocationId", "WorkgroupId", "GlobalInvocationId"):
             local_id = np.unravel_index(local, self.local_size, order="F")[lane]
             group_id = np.unravel_index(group, self.launch.groups, order="F")[lane]
             global_id = group_id * self.local_size[lane] + local_id
-            return {"L": local_id, "W": group_id, "G": global_id}[name[0]]
+            return {"LocalInvocationId": local_id, "WorkgroupId": group_id}.get(name, global_id)
         return None
 
 

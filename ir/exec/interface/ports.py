@@ -8,6 +8,7 @@ from typing import Final
 import numpy as np
 
 from nirkit.ir.core import modes
+from nirkit.ir.core.layout import Shape
 from nirkit.ir.core.shader import Variable
 from nirkit.ir.exec.batch import Batch
 from nirkit.ir.exec.interface.given import scatter
@@ -18,7 +19,6 @@ from nirkit.ir.exec.interface.slots import LOCATION, Key, variable_key
 from nirkit.ir.exec.numbers.arrays import Array
 from nirkit.ir.exec.numbers.word import Word
 from nirkit.ir.exec.storage.cells import Cells
-from nirkit.ir.exec.storage.layout import Shape
 
 # What these built-in scalars are when nothing is seeded; the others are 0.
 _PLAIN_BUILTINS: Final = {("FragCoord", 2): 0.5, ("FragCoord", 3): 1.0, ("FrontFacing", 0): 1}

@@ -12,6 +12,7 @@ from typing import Any, Final
 import numpy as np
 
 from nirkit.ir.core import modes
+from nirkit.ir.core.layout import BYTES, SCALARS, Layout, Shape, repeated, transposed
 from nirkit.ir.core.shader import Shader, Variable
 from nirkit.ir.core.transposes import builtin_source, transposed_declarations
 from nirkit.ir.core.types import FLOAT, SAMPLER, Image, Struct, Type, array, without_arrays
@@ -25,8 +26,8 @@ from nirkit.ir.exec.interface.symbols import Symbols
 from nirkit.ir.exec.interface.texture import Texture, given_texture, made_up_texture
 from nirkit.ir.exec.numbers.arrays import UNSIGNED, Array
 from nirkit.ir.exec.numbers.word import Word
-from nirkit.ir.exec.storage.layout import BUFFER_SPACING, Layout, Shape, repeated, transposed
 from nirkit.ir.exec.storage.memory import Heap, Memory
+from nirkit.ir.exec.storage.pointer import BUFFER_SPACING
 from nirkit.ir.limits import MAX_INPUT_BYTES
 
 ELEMENTS: Final = 1 << 16
@@ -60,12 +61,12 @@ class Resources:
     def __init__(self, shader: Shader, inputs: Inputs) -> None:
         self.inputs = inputs
         self.symbols = Symbols(shader, inputs.overrides(shader))
-        self.bytes = Layout(True, self.symbols.number, inputs.runtime_length)
-        self.scalars = Layout(False, self.symbols.number, inputs.runtime_length)
+        self.bytes = Layout(BYTES, self.symbols.number, inputs.runtime_length)
+        self.scalars = Layout(SCALARS, self.symbols.number, inputs.runtime_length)
         undeclared = [name for name in inputs.values if _UNDECLARED_NAME.fullmatch(name)]
         self.given = inputs.by_variable(shader, undeclared)
         self._flipped = transposed_declarations(shader)
-        self._host = Layout(True, self.symbols.number, inputs.runtime_length, self._flipped)
+        self._host = Layout(BYTES, self.symbols.number, inputs.runtime_length, self._flipped)
         written = modes.SHARED | modes.GLOBAL | modes.SSBO | modes.IMAGE
         self.heap = Heap(self._create, written)
         self._bindings = [Binding("", "", 0, None)]  # number 0 is no descriptor

@@ -10,10 +10,10 @@ import re
 from typing import Final, TypeAlias
 
 from nirkit.ir.core import modes
+from nirkit.ir.core.layout import Shape
 from nirkit.ir.core.shader import Variable
 from nirkit.ir.core.slots import slot_builtin, slot_location
 from nirkit.ir.core.types import Declaration, Struct, Word
-from nirkit.ir.exec.storage.layout import Shape
 
 Key: TypeAlias = tuple[str, int]
 

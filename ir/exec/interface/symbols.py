@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Final
 
+from nirkit.ir.core.layout import Shape
 from nirkit.ir.core.shader import Shader
 from nirkit.ir.core.types import Constant, Operand, Symbol, Word
 from nirkit.ir.exec.errors import Unsupported
-from nirkit.ir.exec.storage.layout import Shape
 from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.ir.ops.scalar import evaluate
 from nirkit.ir.spirv.grammar import instruction

@@ -11,10 +11,11 @@ from typing import Final
 
 import numpy as np
 
+from nirkit.ir.core.layout import Shape
 from nirkit.ir.exec.batch import Batch
 from nirkit.ir.exec.numbers.arrays import UNSIGNED, Array
 from nirkit.ir.exec.numbers.word import UNDEFINED, Word
-from nirkit.ir.exec.storage.layout import BUFFER_SPACING, Shape
+from nirkit.ir.exec.storage.pointer import BUFFER_SPACING
 
 _NOBODY: Final = -1
 _SEVERAL: Final = -2

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Protocol
+from typing import Final, Protocol
 
 import numpy as np
 
+from nirkit.ir.core.layout import Shape
 from nirkit.ir.exec.batch import Batch
 from nirkit.ir.exec.numbers.arrays import Array
 from nirkit.ir.exec.numbers.word import Word
-from nirkit.ir.exec.storage.layout import BUFFER_SPACING, Shape
+
+# A buffer's address is its number times this, plus the offset in it.
+BUFFER_SPACING: Final = 1 << 32
 
 
 class Space(Protocol):

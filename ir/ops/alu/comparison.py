@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
-from nirkit.ir.ops.alu.define import ALL_SIZES, define
+from nirkit.ir.ops.alu.define import ALL_SIZES, DEFINED, define
 from nirkit.ir.ops.alu.movement import VECTOR_SIZES
 from nirkit.ir.ops.domain import Bits, Float, select
 
@@ -25,14 +25,16 @@ def _comparison(
     sizes = ALL_SIZES if operand.startswith("int") and commutative else ()
     sources, lanes = f"{operand}, {operand}", "x1" if "x" in operand else ""
     define(name, f"{sources} -> bool1{lanes}", test, doc, sizes, commutative=commutative)
+    wide_name = wide_name or name + "32"
     define(
-        wide_name or name + "32",
+        wide_name,
         f"{sources} -> bool32{lanes}",
         _widened(test),
         f"`{name}` with a result of 0 or ~0.",
         sizes,
         commutative=commutative,
     )
+    DEFINED[name].wide = DEFINED[wide_name]
 
 
 def _equal(a: Any, b: Any) -> Bits:

@@ -10,6 +10,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from nirkit.ir.core.opcode import (
+    DETERMINANT,
+    INVERSE_COLUMN,
+    MATRIX_TIMES_VECTOR,
+    PRODUCT_COLUMN,
+    VECTOR_TIMES_MATRIX,
+)
 from nirkit.ir.ops.alu.define import define, opcode
 from nirkit.ir.ops.alu.floating import (
     BINARY,
@@ -188,27 +195,51 @@ def _inverse_column(index: int, *columns: Vector) -> Vector:
 
 
 def _define(
-    name: str, sources: list[int], result: int, meaning: Callable[..., Any], doc: str = ""
+    name: str,
+    sources: list[int],
+    result: int,
+    meaning: Callable[..., Any],
+    doc: str = "",
+    **properties: Any,
 ) -> None:
     signature = ", ".join(f"floatx{size}" for size in sources) + f" -> floatx{result}"
-    commutative = meaning is _distance
-    define(name, signature, meaning, doc, compound=True, approximate=True, commutative=commutative)
+    define(name, signature, meaning, doc, compound=True, approximate=True, **properties)
 
 
 for _n in (2, 3, 4):
     _define(f"flength{_n}", [_n], 1, _length)
-    _define(f"fdistance{_n}", [_n, _n], 1, _distance)
+    _define(f"fdistance{_n}", [_n, _n], 1, _distance, commutative=True)
     _define(f"fnormalize{_n}", [_n], _n, _normalize)
     _define(f"freflect{_n}", [_n, _n], _n, _reflect)
     _define(f"frefract{_n}", [_n, _n, 1], _n, _refract)
     _define(f"ffaceforward{_n}", [_n, _n, _n], _n, _face_forward)
-    _define(f"fdeterminant{_n}", [_n] * _n, 1, _determinant)
+    _define(f"fdeterminant{_n}", [_n] * _n, 1, _determinant, family=DETERMINANT)
     for _index in range(_n):
         _doc = "That column of the inverse of the matrix with these columns."
-        _define(f"finverse{_n}_col{_index}", [_n] * _n, _n, partial(_inverse_column, _index), _doc)
+        _name, _meaning = f"finverse{_n}_col{_index}", partial(_inverse_column, _index)
+        _define(_name, [_n] * _n, _n, _meaning, _doc, family=INVERSE_COLUMN, column=_index)
     for _rows in (2, 3, 4):
         _matrix, _columns = f"mat{_n}x{_rows}", [_rows] * _n
-        _define(f"f{_matrix}_vec", [*_columns, _n], _rows, _matrix_times_vector)
+        _define(
+            f"f{_matrix}_vec",
+            [*_columns, _n],
+            _rows,
+            _matrix_times_vector,
+            family=MATRIX_TIMES_VECTOR,
+        )
         _doc = f"`f{_matrix}_vec` as one column of a product of two matrices."
-        _define(f"f{_matrix}_col", [*_columns, _n], _rows, _matrix_times_vector, _doc)
-        _define(f"fvec_{_matrix}", [_rows, *_columns], _n, _vector_times_matrix)
+        _define(
+            f"f{_matrix}_col",
+            [*_columns, _n],
+            _rows,
+            _matrix_times_vector,
+            _doc,
+            family=PRODUCT_COLUMN,
+        )
+        _define(
+            f"fvec_{_matrix}",
+            [_rows, *_columns],
+            _n,
+            _vector_times_matrix,
+            family=VECTOR_TIMES_MATRIX,
+        )

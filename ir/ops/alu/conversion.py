@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
+from nirkit.ir.core.opcode import Undefined
 from nirkit.ir.ops.alu.define import ALL_SIZES, FLOAT_SIZES, INTEGER_SIZES, define, opcode
 from nirkit.ir.ops.domain import Bits, Float, select
 
@@ -11,7 +12,7 @@ _LARGEST_HALF = 65504.0
 
 
 def float_to_integer(a: Float, bits: int, signed: bool) -> Bits:
-    """Round toward zero. NaN gives 0 and too large a value saturates; hardware leaves both open."""
+    """Round toward zero. NaN gives 0 and too large a value saturates."""
     end = 1 << (bits - signed)
     start = -end if signed else 0
     # A half cannot hold `start`: it would round to -inf, which must not count as inside.
@@ -20,6 +21,12 @@ def float_to_integer(a: Float, bits: int, signed: bool) -> Bits:
     result = select(inside, a, a.constant(0.0)).to_integer(bits, signed)
     result = select(a >= float(end), result.constant(end - 1), result)
     return select(~from_start & (a < 0.0), result.constant(start), result)
+
+
+def _does_not_fit(a: Bits, bits: int, signed: bool) -> Bits:
+    whole = a.as_float().resize(64).round("trunc")
+    end = float(1 << (bits - signed))
+    return ~((whole >= (-end if signed else 0.0)) & (whole < end))
 
 
 def _is_true(a: Bits) -> Bits:
@@ -42,6 +49,10 @@ for _bits in INTEGER_SIZES:
             f"float -> {_kind}{_bits}",
             partial(float_to_integer, bits=_bits, signed=_signed),
             float_to_integer.__doc__ or "",
+            undefined=Undefined(
+                "the source is NaN, or does not fit",
+                partial(_does_not_fit, bits=_bits, signed=_signed),
+            ),
         )
         define(
             f"{_letter}2{_letter}{_bits}",

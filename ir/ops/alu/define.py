@@ -1,4 +1,4 @@
-"""How the files in `meanings/` add an opcode to the table.
+"""How the files in this folder add an opcode to the table.
 
 A signature reads `float, int32 -> float`. A type takes a bit size (`uint32`) unless it is unsized,
 and a lane count (`floatx3`, `uint8x4`) unless it is per-lane. A meaning gets one lane for a
@@ -51,7 +51,7 @@ def define(
     meaning: Callable[..., Any],
     doc: str = "",
     bit_sizes: tuple[int, ...] = (),
-    **properties: bool,
+    **properties: Any,
 ) -> None:
     """Add an opcode. `doc` defaults to the meaning's docstring."""
     types, bits, sizes, result_type, result_bits, result_size, usual_sizes = _signature(signature)
@@ -72,7 +72,7 @@ def define(
 
 
 def opcode(
-    signature: str, bit_sizes: tuple[int, ...] = (), **properties: bool
+    signature: str, bit_sizes: tuple[int, ...] = (), **properties: Any
 ) -> Callable[[Meaning], Meaning]:
     """Add the decorated function as the opcode of its name."""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from nirkit.ir.core.opcode import DOT
 from nirkit.ir.ops.alu.define import define, opcode
 from nirkit.ir.ops.alu.integer import imax, imin
 from nirkit.ir.ops.domain import FRACTION_BITS, Bits, Float, select
@@ -189,7 +190,7 @@ def dot(a: Sequence[Float], b: Sequence[Float]) -> Float:
 
 for _size in (2, 3, 4, 5, 8, 16):
     _signature = f"floatx{_size}, floatx{_size} -> floatx1"
-    define(f"fdot{_size}", _signature, dot, commutative=True, approximate=True)
+    define(f"fdot{_size}", _signature, dot, commutative=True, approximate=True, family=DOT)
 
 
 @opcode("floatx3, floatx4 -> floatx1", approximate=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nirkit.ir.core.opcode import Undefined
 from nirkit.ir.ops.alu.define import opcode
 from nirkit.ir.ops.domain import Bits, select
 
@@ -69,34 +70,41 @@ def umax(a: Bits, b: Bits) -> Bits:
     return select(a < b, b, a)
 
 
-@opcode(UNSIGNED)
+_BY_ZERO = Undefined("`b` is 0", lambda a, b: b.equals(0))
+_BY_ZERO_OR_OVERFLOW = Undefined(
+    "`b` is 0, or is -1 and `a` is the most negative number",
+    lambda a, b: b.equals(0) | (b.equals(-1) & a.equals(1 << (a.bits - 1))),
+)
+
+
+@opcode(UNSIGNED, undefined=_BY_ZERO)
 def udiv(a: Bits, b: Bits) -> Bits:
     """a / b, unsigned; 0 when `b` is 0."""
     by_zero = b.equals(0)
     return select(by_zero, b, a // select(by_zero, b.constant(1), b))
 
 
-@opcode(UNSIGNED)
+@opcode(UNSIGNED, undefined=_BY_ZERO)
 def umod(a: Bits, b: Bits) -> Bits:
     """a % b, unsigned; 0 when `b` is 0."""
     return a % select(b.equals(0), b.constant(1), b)
 
 
-@opcode(SIGNED)
+@opcode(SIGNED, undefined=_BY_ZERO_OR_OVERFLOW)
 def idiv(a: Bits, b: Bits) -> Bits:
     """a / b, rounded toward zero; 0 when `b` is 0."""
     quotient = udiv(iabs(a), iabs(b))
     return select((a ^ b).signed_less(0), -quotient, quotient)
 
 
-@opcode(SIGNED)
+@opcode(SIGNED, undefined=_BY_ZERO_OR_OVERFLOW)
 def irem(a: Bits, b: Bits) -> Bits:
     """The remainder with the sign of `a`; 0 when `b` is 0."""
     remainder = umod(iabs(a), iabs(b))
     return select(a.signed_less(0), -remainder, remainder)
 
 
-@opcode(SIGNED)
+@opcode(SIGNED, undefined=_BY_ZERO_OR_OVERFLOW)
 def imod(a: Bits, b: Bits) -> Bits:
     """The remainder with the sign of `b`; 0 when `b` is 0."""
     remainder = irem(a, b)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nirkit.ir.core.opcode import GATHER
 from nirkit.ir.ops.alu.define import define, opcode
 from nirkit.ir.ops.domain import Bits, Float, Lane, select
 
@@ -20,7 +21,7 @@ def _gather(*lanes: Lane) -> tuple[Lane, ...]:
 
 
 for _size in VECTOR_SIZES:
-    define(f"vec{_size}", ", ".join(["anyx1"] * _size) + f" -> anyx{_size}", _gather)
+    define(f"vec{_size}", ", ".join(["anyx1"] * _size) + f" -> anyx{_size}", _gather, family=GATHER)
 
 
 @opcode("bool1, any, any -> any")

@@ -254,7 +254,11 @@ class Scope:
         user.add_src(self.value(scanner.need(_VALUE, "a value")))
 
     def decoration(self, scanner: Scanner) -> Decoration:
-        return Decoration(scanner.word("a decoration"), self.operands(scanner))
+        name = scanner.word("a decoration")
+        operands = self.operands(scanner)
+        if not operands and _takes_operands(name):
+            raise TokenError(f"{name} needs an operand, as in '{name}(1)'", name)
+        return Decoration(name, operands)
 
     def decorations(self, scanner: Scanner) -> list[Decoration]:
         found: list[Decoration] = []
@@ -262,6 +266,18 @@ class Scope:
             while scanner.more("]"):
                 found.append(self.decoration(scanner))
         return found
+
+
+def _takes_operands(name: str) -> bool:
+    """Whether SPIR-V has a decoration or an execution mode of this name that needs some."""
+    from nirkit.ir.spirv.grammar import enumeration  # most text has no decorations
+
+    for kind in ("Decoration", "ExecutionMode"):
+        known = enumeration(kind)
+        parameters = known.parameters_of(known.values.get(name, -1))
+        if parameters and not parameters[0].endswith(("?", "*")):
+            return True
+    return False
 
 
 def read_hints(scanner: Scanner) -> list[str]:

@@ -1,7 +1,4 @@
-"""Where each part of a type lies: in bytes for memory, or counted in scalars for variables.
-
-A layout that the shader does not state is std430's.
-"""
+"""Where each part of a type lies. Lowering and the interpreter both ask here."""
 
 from __future__ import annotations
 
@@ -11,8 +8,11 @@ from typing import Final
 
 from nirkit.ir.core.types import Array, Declaration, Matrix, Numeric, Struct, Symbol, Type
 
-# A buffer's address is its number times this, plus the offset in it.
-BUFFER_SPACING: Final = 1 << 32
+# The rules that a layout may follow.
+BYTES: Final = 0  # as the shader states it, and otherwise std430
+PACKED: Final = 1  # bytes that the host never sees: scalars side by side, each aligned
+SCALARS: Final = 2  # every scalar counts 1
+SLOTS: Final = 3  # every scalar, vector and matrix column counts 1
 
 
 class Shape:
@@ -94,20 +94,21 @@ def transposed(shape: Shape) -> Shape:
 
 
 class Layout:
-    """Makes shapes. A runtime array gets `runtime_length` elements.
+    """Makes shapes by one of the rules. A runtime array gets `runtime_length` elements.
 
     The declarations in `flipped` hold a transpose, and get the shape of the original matrix.
     """
 
     def __init__(
         self,
-        in_bytes: bool,
-        symbol_value: Callable[[Symbol], int],
-        runtime_length: int,
+        rule: int,
+        symbol_value: Callable[[Symbol], int] = lambda symbol: 0,
+        runtime_length: int = 0,
         flipped: Collection[Declaration] = (),
     ) -> None:
         self._flipped = flipped
-        self.in_bytes = in_bytes
+        self._rule = rule
+        self._obeys_shader = rule == BYTES
         self._symbol_value = symbol_value
         self._runtime_length = runtime_length
         self._shapes: dict[tuple[Type, int, bool], Shape] = {}
@@ -117,7 +118,7 @@ class Layout:
         return transposed(shape) if declaration in self._flipped else shape
 
     def shape(self, type: Type, matrix_stride: int = 0, row_major: bool = False) -> Shape:
-        key = (type, matrix_stride, row_major) if self.in_bytes else (type, 0, False)
+        key = (type, matrix_stride, row_major) if self._obeys_shader else (type, 0, False)
         if key not in self._shapes:
             self._shapes[key] = self._make(*key)
         return self._shapes[key]
@@ -131,8 +132,8 @@ class Layout:
             return self._struct(type)
         if isinstance(type, Array):
             element = self.shape(type.element, matrix_stride, row_major)
-            natural = _aligned(element.size, element.alignment)
-            stride = type.stride if self.in_bytes and type.stride else natural
+            natural = self._padded(element)
+            stride = type.stride if self._obeys_shader and type.stride else natural
             shape = repeated(type, element, self.length(type), stride)
             shape.unbounded = not type.length and type.length_symbol is None
             return shape
@@ -146,13 +147,14 @@ class Layout:
             return repeated(type, column, type.length, scalar.size)
         if type.components > 1:
             scalar = self.shape(type.child(0))
-            alignment = scalar.size * (2 if type.components == 2 else 4) if self.in_bytes else 1
-            return repeated(type, scalar, type.components, scalar.size, alignment)
-        size = (type.bit_size // 8 or 4) if self.in_bytes else 1
+            lanes = (2 if type.components == 2 else 4) if self._rule == BYTES else 1
+            stride = 0 if self._rule == SLOTS else scalar.size
+            return repeated(type, scalar, type.components, stride, scalar.size * lanes)
+        size = scalar_bytes(type) if self._rule in (BYTES, PACKED) else 1
         return Shape(type, size, size)
 
     def _padded(self, shape: Shape) -> int:
-        return _aligned(shape.size, shape.alignment)
+        return aligned(shape.size, shape.alignment)
 
     def _struct(self, type: Struct) -> Shape:
         shape = Shape(type, 0, 1)
@@ -161,13 +163,20 @@ class Layout:
         # A dump's members come in order of first use, but a runtime array must lie last.
         for index in sorted(range(len(parts)), key=lambda index: parts[index].unbounded):
             member, part = type.members[index], parts[index]
-            stated = self.in_bytes and member.offset >= 0
-            offset = member.offset if stated else _aligned(shape.size, part.alignment)
+            stated = self._obeys_shader and member.offset >= 0
+            offset = member.offset if stated else aligned(shape.size, part.alignment)
             shape.members[index] = offset, part
             shape.size = max(shape.size, offset + part.size)
             shape.alignment = max(shape.alignment, part.alignment)
+        if self._rule == PACKED:
+            shape.size = self._padded(shape)
         return shape
 
 
-def _aligned(size: int, alignment: int) -> int:
+def scalar_bytes(type: Type) -> int:
+    """Of one lane of a scalar or vector. Memory holds a boolean in 32 bits."""
+    return type.bit_size // 8 or 4
+
+
+def aligned(size: int, alignment: int) -> int:
     return -(-size // alignment) * alignment
