@@ -44,8 +44,12 @@ class Features:
         names = [] if stated is None else stated.capabilities + stated.extensions
         self._names = {*names, *[_GRANTS[name] for name in names if name in _GRANTS]}
         self._stored = {_STORAGE[name] for name in names if name in _STORAGE}
-        # With no more than this, a cross-compiler may be able to turn it into GLSL ES 1.00.
-        self.is_basic = stated is not None and set(stated.capabilities) <= {"Shader", "Matrix"}
+        # Whether a cross-compiler may be asked for GLSL ES 1.00, which lacks much that SPIR-V has.
+        self.may_reach_webgl = (
+            stated is not None
+            and set(stated.capabilities) <= {"Shader", "Matrix"}
+            and all([entry.stage in ("vertex", "fragment") for entry in shader.entry_points])
+        )
 
     def allows(self, capability: str) -> bool:
         return self.is_open or capability in self._names

@@ -26,15 +26,11 @@ _STEPS: Final = ("iadd", "isub", "fadd", "fsub")
 
 @function_pass("legalize-counted-loops", "Shape counted loops as GLSL ES 1.00 needs them.")
 def legalize_counted_loops(function: Function, context: Context) -> bool:
-    loops = loops_within(function.body)
-    if not loops:
-        return False
     features = Features(function.shader)
-    stages = {entry.stage for entry in function.shader.entry_points}
-    if not features.is_basic or not stages <= {"vertex", "fragment"}:
+    if not features.may_reach_webgl:
         return False
     inference, progress = Inference(function, features), False
-    for loop in loops:
+    for loop in loops_within(function.body):
         counted = _recognize(loop)
         if counted is not None and not counted.is_in_shape() and counted.can_be_shaped():
             counted.shape(function, inference)

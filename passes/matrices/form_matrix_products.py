@@ -11,7 +11,9 @@ from nirkit.ir.core.flags import STRICT
 from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Intrinsic
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
+from nirkit.ir.core.types import Matrix
 from nirkit.ir.ops.alu.table import OPCODES
+from nirkit.ir.ops.intrinsics import LOAD_DEREF
 from nirkit.passes.analysis.lanes import Scalar, from_one_value, gather
 from nirkit.passes.analysis.matrix_products import (
     Product,
@@ -29,6 +31,11 @@ from nirkit.passes.values.dce import dce
     "form-matrix-products", "Turn column arithmetic into whole matrix products.", CONTROL_FLOW
 )
 def form_matrix_products(function: Function, context: Context) -> bool:
+    return form_products(function, context, False)
+
+
+def form_products(function: Function, context: Context, keep_square: bool) -> bool:
+    """With `keep_square`, no matrix that is not square appears unless the shader loads one."""
     if not may_regroup_floats(function, context):
         return False
     progress = False
@@ -36,6 +43,9 @@ def form_matrix_products(function: Function, context: Context) -> bool:
     for product in reversed(find_products(function)):
         if product.flags.bits & STRICT or product.fused or not _is_matrix(product):
             continue
+        if keep_square and len(product.columns) != len(product.results):
+            if not _loads_oblong_matrix(product):
+                continue
         builder = builder_for(product)
         if builder is None:
             continue
@@ -65,3 +75,15 @@ def _is_matrix(product: Product) -> bool:
     if all(isinstance(value, Intrinsic) and value.info.name == "load_deref" for value in entries):
         return True
     return len(product.vector) > 2 and from_one_value(product.vector[:3])
+
+
+def _loads_oblong_matrix(product: Product) -> bool:
+    entry = product.columns[0][0][0]
+    if not isinstance(entry, Intrinsic) or entry.info is not LOAD_DEREF:
+        return False
+    matrix = entry.deref().parent
+    return (
+        matrix is not None
+        and isinstance(matrix.type, Matrix)
+        and matrix.type.length != entry.components
+    )
