@@ -341,6 +341,8 @@ class BodyWriter:
         for chain in switch.chains():
             case, jump = chain[0], chain[0].last.jump
             leaves = len(chain) == 1 and (jump is None or jump.target is switch)
+            if self.module.features.may_reach_webgl and case.literals:
+                leaves = False  # SPIRV-Cross would print a `case` among the ifs of GLSL ES 1.00
             if leaves and self._gives_no_code(case) and not (merge.labels and merge.phis):
                 self._edge(merge, case.last)
                 starts[case] = merge

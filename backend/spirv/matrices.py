@@ -35,6 +35,7 @@ class Matrices:
         self.groups: dict[Instr, list[Instr]] = {}
         self._epochs: dict[Instr, int] = {}  # loads with no write between them have the same
         self._plan()
+        self._plan_other_loads()
 
     def _plan(self) -> None:
         epoch = 0
@@ -55,6 +56,21 @@ class Matrices:
             elif isinstance(instr, (Intrinsic, Call, Opaque)):
                 epoch += 1
                 stores = self._plan_store(instr, stores)
+
+    def _plan_other_loads(self) -> None:
+        """One load is shorter than one for each column, also where no product needs the matrix."""
+        found: dict[tuple[Block, int, int], dict[int, Instr]] = {}
+        for load in self._epochs:
+            assert isinstance(load, Intrinsic)
+            index = load.deref().constant_index()
+            parent = None if load in self.groups else self._matrix_of(load, index)
+            if parent is not None and parent.mode & modes.READ_ONLY:
+                key = (load.block, self.pointers.path(parent), load.flags.bits)
+                columns = found.setdefault(key, {})
+                if 0 <= index < parent.type.length and index not in columns:
+                    columns[index] = load
+                    if len(columns) == parent.type.length:
+                        self._group([columns[each] for each in range(len(columns))])
 
     def _matrix_of(self, access: Instr | None, index: int) -> Deref | None:
         """What a load or store accesses this whole column of."""
