@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from nirkit.backend.target import register_target as register_target
     from nirkit.ir.core.graph import Block as Block
     from nirkit.ir.core.graph import Body as Body
+    from nirkit.ir.core.graph import Case as Case
     from nirkit.ir.core.graph import If as If
     from nirkit.ir.core.graph import Instr as Instr
     from nirkit.ir.core.graph import Jump as Jump
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from nirkit.ir.core.graph import Loop as Loop
     from nirkit.ir.core.graph import Phi as Phi
     from nirkit.ir.core.graph import Src as Src
+    from nirkit.ir.core.graph import Switch as Switch
     from nirkit.ir.core.instructions import Alu as Alu
     from nirkit.ir.core.instructions import Call as Call
     from nirkit.ir.core.instructions import Const as Const
@@ -64,7 +66,7 @@ _HOMES = {
     "backend.target": "register_target",
     "ir.edit.builder": "Builder after at_end at_start before lane",
     "ir.errors": "NirError NirWarning",
-    "ir.core.graph": "Block Body If Instr Jump Lanes Loop Phi Src",
+    "ir.core.graph": "Block Body Case If Instr Jump Lanes Loop Phi Src Switch",
     "ir.core.instructions": "Alu Call Const Deref Intrinsic LoadSymbol Opaque Tex Undef",
     "ir.exec.compare": "Comparison",
     "ir.core.numbers": "bits_to_float",

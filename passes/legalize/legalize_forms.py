@@ -25,11 +25,13 @@ _DERIVATIVE_GROUPS: Final = [
     "legalize-forms", "Split wide phis and wildcard copies; give `tex` a level.", CONTROL_FLOW
 )
 def legalize_forms(function: Function, context: Context) -> bool:
-    progress, has_derivatives = False, _has_derivatives(function)
-    for instr in function.instructions():
+    progress, instructions = False, function.instructions()
+    needs_levels = any([isinstance(each, Tex) for each in instructions])
+    needs_levels = needs_levels and not _has_derivatives(function)
+    for instr in instructions:
         if isinstance(instr, Phi) and instr.components > MOST_LANES:
             _split_phi(instr)
-        elif isinstance(instr, Tex) and instr.op == "tex" and not has_derivatives:
+        elif isinstance(instr, Tex) and instr.op == "tex" and needs_levels:
             instr.op = "txl"  # with no derivatives, NIR samples the first level
             instr.add_role("lod", before(instr).real(0.0))
         elif isinstance(instr, Intrinsic) and instr.info is COPY_DEREF and _has_wildcard(instr):

@@ -84,6 +84,8 @@ def _lower_mode(shader: Shader, mode: int, stages: Stages) -> bool:
     for variable in shader.variables if found else []:
         if variable.mode == mode:
             variable.driver_location = start
+            if mode != modes.UNIFORM:
+                stages.list_in_interfaces(variable)
             start += slots.of(variable).size if variable in plain else 0
             if start > _MAX_SLOTS:
                 raise NirError(f"'{variable.name}' ends past the limit of {_MAX_SLOTS:,} slots")

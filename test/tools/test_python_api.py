@@ -19,7 +19,7 @@ PAGE = (ROOT / "docs/python.md").read_text()
 SURFACE = """
     parse load to_text validate clone run_passes optimize lower emit interpret compare bits_to_float
     function_pass shader_pass register_target define_option Context Comparison NirError NirWarning
-    Shader Function Variable Body Block If Loop Instr Lanes Src
+    Shader Function Variable Body Block If Switch Case Loop Instr Lanes Src
     Alu Const Deref Intrinsic Tex Call Phi Jump Opaque Undef LoadSymbol
     Builder before after at_start at_end lane
 """.split()

@@ -8,7 +8,8 @@ from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation
 from nirkit.ir.text.names import STRING, VALUE
 from nirkit.ir.text.vocabulary import QUALIFIERS
 
-_KEYWORDS = "impl if else loop break continue return halt unreachable call opaque".split()
+_KEYWORDS = """impl if else switch case default loop break continue return halt unreachable call
+    opaque""".split()
 
 
 class NirLexer(RegexLexer):
