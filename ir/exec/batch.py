@@ -29,6 +29,8 @@ class Settings:
     # While tracking: every instruction counts as exact; approximate opcodes never do.
     all_exact: bool = False
     lowering: bool = False
+    # Relaxed arithmetic overflows where a half would.
+    half_range: bool = False
 
 
 class Batch:

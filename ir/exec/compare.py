@@ -23,7 +23,8 @@ from nirkit.ir.exec.batch import Settings
 from nirkit.ir.exec.errors import Fault
 from nirkit.ir.exec.interface.grid import Launch
 from nirkit.ir.exec.interface.inputs import Inputs
-from nirkit.ir.exec.interface.seeds import BOLD_SPREADS, TAME_SPREADS, Seed
+from nirkit.ir.exec.interface.seeds import BOLD_SPREADS, HALF_SPREAD, LARGE, TAME_SPREADS, Seed
+from nirkit.ir.exec.mixed import mixed_seeds
 from nirkit.ir.exec.numbers.arrays import UNSIGNED, Array
 from nirkit.ir.exec.numbers.word import NEGLIGIBLE, UNDEFINED, Word
 from nirkit.ir.exec.run import Result, run
@@ -33,6 +34,9 @@ LAUNCH: Final = Launch(vertices=64, size=(16, 8), groups=(2, 1, 1))
 _RUNTIME_LENGTH: Final = 64
 _FIRST_STEP_LIMIT: Final = 60_000
 _STEPS_PER_INSTRUCTION: Final = 16
+# Runs on mixed magnitudes go on until they have taken this many steps, but there are always a few.
+MIXED_STEPS: Final = 6000
+_FEWEST_MIXED_RUNS: Final = 3
 _RERUNS: Final = 3
 _LINES_OF_INPUT: Final = 24
 
@@ -52,6 +56,7 @@ class _Trial:
     launch: Launch
     chosen: Array
     result: Result
+    half_range: bool
     # The names are taken at once, since the shader may be about to change.
     input_ports: list[report.Port]
     output_ports: list[report.Port]
@@ -62,7 +67,8 @@ class Reference:
 
     With `exact`, every instruction counts as exact. With `lowering`, an exact operation that a
     target may lack, such as `fdiv!`, may round differently, and integer division by 0 is undefined.
-    `spec` fixes specialisation constants, by name or SpecId.
+    `spec` fixes specialisation constants, by name or SpecId. Fewer `mixed_steps` give a quicker
+    and weaker check of the float contract.
     """
 
     def __init__(
@@ -72,8 +78,10 @@ class Reference:
         exact: bool = False,
         lowering: bool = False,
         spec: Mapping[str, Any] | None = None,
+        mixed_steps: int = MIXED_STEPS,
     ) -> None:
         self.refusal = ""
+        self._mixed_steps = mixed_steps
         self._trials: list[_Trial] = []
         size = sum(len(function.instructions()) for function in shader.functions)
         limit = _FIRST_STEP_LIMIT + _STEPS_PER_INSTRUCTION * size
@@ -102,20 +110,42 @@ class Reference:
         launch: Launch,
         settings: Settings,
     ) -> None:
-        longest = 0
-        for spread in (*TAME_SPREADS, *BOLD_SPREADS):
-            inputs = Inputs(seed=Seed(seed, spread), spec=spec, runtime_length=_RUNTIME_LENGTH)
-            result = run(shader, inputs, launch, settings)
-            self._settle(shader, inputs, launch, settings, result, np.ones(result.grid.count, bool))
-            if result.raced:
-                alone = np.arange(result.grid.count) == 0
-                lone_result = run(shader, inputs, launch, settings, alone)
-                self._settle(shader, inputs, launch, settings, lone_result, alone)
-            # Bolder inputs often ask for loops of a billion rounds, not worth the wait.
-            longest = max(longest, result.steps)
-            if spread == TAME_SPREADS[-1]:
-                limit = min(4 * longest + 1000, settings.step_limit)
-                settings = dataclasses.replace(settings, step_limit=limit)
+        longest, earlier = 0, len(self._trials)
+        for spread in TAME_SPREADS:
+            longest = max(longest, self._try(shader, Seed(seed, spread), spec, launch, settings))
+        # Bolder inputs often ask for loops of a billion rounds, not worth the wait.
+        limit = min(4 * longest + 1000, settings.step_limit)
+        settings = dataclasses.replace(settings, step_limit=limit)
+        for spread in BOLD_SPREADS:
+            self._try(shader, Seed(seed, spread), spec, launch, settings)
+        # Agreement on extreme inputs alone would say too little to be called "same".
+        if settings.all_exact or not any(map(_defined_results, self._trials[earlier:])):
+            return
+        spent = 0
+        for count, mixed in enumerate(mixed_seeds(shader, seed)):
+            if count >= _FEWEST_MIXED_RUNS and spent >= self._mixed_steps:
+                break
+            half_range = mixed.spread == HALF_SPREAD and not settings.lowering
+            narrowed = dataclasses.replace(settings, half_range=half_range)
+            spent += self._try(shader, mixed, spec, launch, narrowed)
+
+    def _try(
+        self,
+        shader: Shader,
+        seed: Seed,
+        spec: Mapping[str, Any] | None,
+        launch: Launch,
+        settings: Settings,
+    ) -> int:
+        """Keep what the shader computes on these inputs; give the steps of one run."""
+        inputs = Inputs(seed=seed, spec=spec, runtime_length=_RUNTIME_LENGTH)
+        result = run(shader, inputs, launch, settings)
+        self._settle(shader, inputs, launch, settings, result, np.ones(result.grid.count, bool))
+        if result.raced:
+            alone = np.arange(result.grid.count) == 0
+            lone_result = run(shader, inputs, launch, settings, alone)
+            self._settle(shader, inputs, launch, settings, lone_result, alone)
+        return result.steps
 
     def _settle(
         self,
@@ -133,7 +163,9 @@ class Reference:
                 return
             if not (result.dropped.any() and result.interacted):
                 names = report.ports(result, outputs=False), report.ports(result, outputs=True)
-                self._trials.append(_Trial(inputs, launch, chosen, result, *names))
+                self._trials.append(
+                    _Trial(inputs, launch, chosen, result, settings.half_range, *names)
+                )
                 return
             result = run(shader, inputs, launch, settings, chosen)
 
@@ -147,7 +179,8 @@ class Reference:
             launch = trial.launch
             if launch.entry not in entries and len({t.launch.entry for t in self._trials}) == 1:
                 launch = dataclasses.replace(launch, entry="")
-            settings = Settings(50 * trial.result.steps + 5000, robust=True, junk=True)
+            limit = 50 * trial.result.steps + 5000
+            settings = Settings(limit, robust=True, junk=True, half_range=trial.half_range)
             try:
                 after = run(shader, trial.inputs.for_shader(shader), launch, settings, trial.chosen)
             except Fault as fault:
@@ -288,10 +321,13 @@ class _Judge:
         if len(lines) > _LINES_OF_INPUT:
             lines[_LINES_OF_INPUT:] = ["..."]
         flags = f"-random {seed.number} -spread {seed.spread} {_launch_flags(self.before)}"
+        flags += f" -large {seed.large!r}" if seed.large != LARGE else ""
         if any(
             memory.shape and memory.shape.is_open() for _, memory in _buffers(self.before).values()
         ):
             flags += f" -length {_RUNTIME_LENGTH}"
+        if self.trial.half_range:
+            what += "\nnote: on these inputs, relaxed arithmetic overflows where a half would"
         inputs = "".join(f"\n  {line}" for line in lines)
         return Comparison("different", f"{place}{what}\ninputs (nir-run {flags}):{inputs}")
 

@@ -221,7 +221,7 @@ class Walker:
             sources.append([lanes[lane] for lane in src.swizzle])
         if op.result_type == op.source_types[0] == "any":
             return [lane for source in sources for lane in source]
-        return self.machine.compute(op, sources, alu.flags.bits)
+        return self.machine.compute(op, sources, alu)
 
     def _deref(self, deref: Deref) -> Value:
         machine = self.machine

@@ -15,8 +15,8 @@ from nirkit.ir.ops.domain import Bits, Domain
 
 if TYPE_CHECKING:
     from nirkit.ir.core.index import IoSlot
-    from nirkit.ir.core.instructions import Intrinsic, Tex
-    from nirkit.ir.core.opcode import Opcode
+    from nirkit.ir.core.instructions import Alu, Intrinsic, Tex
+from nirkit.ir.core.opcode import Opcode
 
 T = TypeVar("T")
 
@@ -36,8 +36,8 @@ class Machine(Protocol):
     def stage(self) -> str: ...
 
     # Values.
-    def compute(self, op: Opcode, sources: Sequence[Vector], flags: int = 0) -> Vector:
-        """An ALU operation, with the bits of an instruction's flags."""
+    def compute(self, op: Opcode, sources: Sequence[Vector], alu: Alu | None = None) -> Vector:
+        """An ALU operation. `alu` is the instruction, unless an intrinsic's meaning asks for it."""
 
     def undefined(self, bits: int) -> Bits: ...
     def argument(self, index: int) -> Vector | Pointer:

@@ -7,7 +7,7 @@ legal rewrites can move them. A shader that cannot run, or that has no defined r
 """
 
 from nirkit.ir.edit.clone import clone_shader
-from nirkit.ir.exec.compare import compare
+from nirkit.ir.exec.compare import Reference
 from nirkit.ir.exec.interface.grid import Launch
 from nirkit.ir.exec.interface.inputs import Inputs
 from nirkit.ir.exec.report import as_data
@@ -26,7 +26,8 @@ def as_shader(source):
 def assert_same_results(before, after, exact=False, lowering=False, seed=0):
     """Each may be a shader or its text. `exact` and `lowering` are as in `compare.Reference`."""
     before, after = as_shader(before), as_shader(after)
-    outcome = compare(before, after, seed, exact, lowering)
+    # The suite makes thousands of these, so each gets only a few runs on mixed magnitudes.
+    outcome = Reference(before, seed, exact, lowering, mixed_steps=0).check(after)
     assert outcome.verdict == "same", (
         f"{outcome.verdict}: {outcome.message}\n"
         f"--- before\n{print_shader(before)}\n--- after\n{print_shader(after)}"

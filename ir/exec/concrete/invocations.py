@@ -11,8 +11,9 @@ from typing import Final, TypeVar
 
 import numpy as np
 
-from nirkit.ir.core.flags import EXACT, IN_RANGE
+from nirkit.ir.core.flags import IN_RANGE
 from nirkit.ir.core.graph import Case, Loop, Switch
+from nirkit.ir.core.instructions import Alu
 from nirkit.ir.core.opcode import Opcode
 from nirkit.ir.core.shader import Shader, Variable
 from nirkit.ir.core.types import Symbol
@@ -22,7 +23,12 @@ from nirkit.ir.exec.interface.grid import Grid
 from nirkit.ir.exec.interface.ports import Ports
 from nirkit.ir.exec.interface.resources import Resources
 from nirkit.ir.exec.numbers import bounds
-from nirkit.ir.exec.numbers.alu import compute, compute_with_bounds, spoil_out_of_range
+from nirkit.ir.exec.numbers.alu import (
+    compute,
+    compute_instruction,
+    compute_with_bounds,
+    spoil_out_of_range,
+)
 from nirkit.ir.exec.numbers.arrays import Array
 from nirkit.ir.exec.numbers.word import Word
 from nirkit.ir.exec.storage.cells import Cells
@@ -37,8 +43,6 @@ ORIGIN: Final = np.zeros(1, np.int64)
 _WORDS: Final[Domain] = bounds.EXACT
 # Invocations that are left over get this many more chances after others were stopped in a loop.
 _REPRIEVES: Final = 3
-# By 0 these give 0 in the IR, but a target need not follow.
-_DIVISIONS: Final = ("idiv", "udiv", "irem", "imod", "umod")
 
 
 def as_lane(word: Word) -> Bits:
@@ -78,24 +82,17 @@ class Invocations:
         self._scratch = Cells()
         self._workgroup_memory: dict[str, Array] = {}
 
-    def compute(self, op: Opcode, sources: Sequence[Vector], flags: int = 0) -> Vector:
+    def compute(self, op: Opcode, sources: Sequence[Vector], alu: Alu | None = None) -> Vector:
         settings, operands = self.batch.settings, [words_of(source) for source in sources]
-        words = self._tracked(op, operands, flags) if settings.tracking else compute(op, operands)
-        if settings.junk and flags & IN_RANGE and op in RANGED:
+        if alu is None and settings.tracking:
+            return as_vector(compute_with_bounds(op, operands, settings.all_exact))
+        if alu is None:
+            return as_vector(compute(op, operands))
+        words = compute_instruction(alu, operands, settings)
+        if settings.junk and alu.flags.bits & IN_RANGE and op in RANGED:
             lanes = zip(operands[0], operands[1], words, strict=True)
             words = [spoil_out_of_range(op, a, b, word, settings.tracking) for a, b, word in lanes]
         return as_vector(words)
-
-    def _tracked(self, op: Opcode, sources: list[list[Word]], flags: int) -> list[Word]:
-        settings = self.batch.settings
-        may_be_lowered = settings.lowering and (op.approximate or op.name == "ffma")
-        exact = (flags & EXACT != 0 or settings.all_exact) and not may_be_lowered
-        words = compute_with_bounds(op, sources, exact)
-        if settings.lowering and op.name in _DIVISIONS:
-            return [
-                w.undefined_where(by.data == 0) for w, by in zip(words, sources[1], strict=True)
-            ]
-        return words
 
     def undefined(self, bits: int) -> Bits:
         return as_lane(self.batch.undefined(bits))

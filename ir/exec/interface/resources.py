@@ -15,13 +15,13 @@ from nirkit.ir.core import modes
 from nirkit.ir.core.layout import BYTES, SCALARS, Layout, Shape, repeated, transposed
 from nirkit.ir.core.shader import Shader, Variable
 from nirkit.ir.core.transposes import builtin_source, transposed_declarations
-from nirkit.ir.core.types import FLOAT, SAMPLER, Image, Struct, Type, array, without_arrays
+from nirkit.ir.core.types import FLOAT, SAMPLER, Image, Matrix, Struct, Type, array, without_arrays
 from nirkit.ir.core.types import Array as ArrayType
 from nirkit.ir.errors import NirError
 from nirkit.ir.exec.errors import Unsupported
 from nirkit.ir.exec.interface.given import runtime_size, scatter
 from nirkit.ir.exec.interface.inputs import Inputs, display_name
-from nirkit.ir.exec.interface.seeds import FIRST_ADDRESSED_BUFFER
+from nirkit.ir.exec.interface.seeds import FIRST_ADDRESSED_BUFFER, MIXED_SPREAD
 from nirkit.ir.exec.interface.symbols import Symbols
 from nirkit.ir.exec.interface.texture import Texture, given_texture, made_up_texture
 from nirkit.ir.exec.numbers.arrays import UNSIGNED, Array
@@ -266,9 +266,14 @@ class Resources:
         return data
 
     def _make_up(self, data: Array, shape: Shape, offsets: Array, label: str, name: str) -> None:
-        if shape.element is not None:
-            offsets = (offsets[:, None] + np.arange(shape.length) * shape.stride).ravel()
-            self._make_up(data, shape.element, offsets, label, name)
+        seed, part = self.inputs.seed, shape.element
+        if isinstance(shape.type, Matrix) and seed is not None and seed.spread == MIXED_SPREAD:
+            assert part is not None and part.element is not None
+            bits = part.element.size * 8
+            word = seed.translations(label, len(offsets), shape.length, part.length, bits)
+            _put(data, _offsets_within(part, _offsets_within(shape, offsets)), word)
+        elif part is not None:
+            self._make_up(data, part, _offsets_within(shape, offsets), label, name)
         elif isinstance(shape.type, Struct):
             for index, (offset, member) in enumerate(shape.members):
                 self._make_up(data, member, offsets + offset, f"{label}.{index}", name)
@@ -276,6 +281,11 @@ class Resources:
             positions = np.arange(len(offsets))
             word = self.inputs.made_up(label, name, positions, shape.base, shape.size * 8)
             _put(data, offsets, word)
+
+
+def _offsets_within(shape: Shape, starts: Array) -> Array:
+    """Those of the elements of each array, vector or matrix that begins at one of `starts`."""
+    return np.asarray((starts[:, None] + np.arange(shape.length) * shape.stride).ravel())
 
 
 def _is_descriptor_array(variable: Variable) -> bool:

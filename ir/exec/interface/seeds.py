@@ -15,6 +15,11 @@ from nirkit.ir.exec.numbers.word import Word
 FIRST_ADDRESSED_BUFFER: Final = 1 << 30
 TAME_SPREADS: Final = (0, 3)
 BOLD_SPREADS: Final = (1, 2)
+MIXED_SPREAD: Final = 4
+HALF_SPREAD: Final = 5
+LARGE: Final = 2.0**24  # a 32-bit sum with this has no fraction
+_LARGE_HALF: Final = 2048.0
+_SMALL_SCALES: Final = np.array([0.0, 2.0**-10, 2.0**-10, 1.0, 1.0])
 _EDGE_FLOATS: Final = np.array([0.0, -0.0, 1.0, -1.0, 0.5, -0.5, 2.0, 3.0])
 
 
@@ -26,10 +31,14 @@ class Seed:
     one, which may be a count, is 1. At 1, floats lie in -2..2 and integers in 0..3.
     At 2 there are also zeros, ties, negative integers and the ends of each range.
     3 is 0 with its switches off: a lone integer, which may also be a mode, is 0.
+
+    At 4 floats are zero, small or plus or minus `large`, so that large ones cancel each other, and
+    a matrix is a translation by a large amount. 5 is like it, within the range of a half.
     """
 
     number: int
     spread: int = 0
+    large: float = LARGE
 
     def noise(self, label: str, positions: Array) -> Array:
         """64 random bits for each position, from the finaliser of SplitMix64."""
@@ -48,7 +57,9 @@ class Seed:
         choice = (noise & 0xFF).astype(np.int64)
         if base == "bool":
             return Word.of(choice & 1, bits)
-        is_tame = self.spread in TAME_SPREADS
+        if base == "float" and self.spread >= MIXED_SPREAD:
+            return Word.of(self._mixed(label, positions, noise, bits), bits)
+        is_tame = self.spread not in BOLD_SPREADS
         if base == "float":
             values = _fractions(noise) if is_tame else _fractions(noise) * 4 - 2
             if self.spread == 2:
@@ -59,13 +70,41 @@ class Seed:
         if not base:
             return Word.of((FIRST_ADDRESSED_BUFFER + (noise >> 48)) << 32, bits)
         if is_tame:
-            lone = np.full(1, int(self.spread == 0))
+            is_on = self.spread == 0 or (self.spread >= MIXED_SPREAD and self.number % 5 < 4)
+            lone = np.full(1, int(is_on))
             return Word.of(choice & 1 if len(positions) > 1 else lone, bits)
         if self.spread == 1:
             return Word.of(choice & 3, bits)
         small = (choice % 16 - 6).astype(np.uint64)
         edge = np.uint64(1 << (bits - 1)) - (noise >> 8 & 1)
         return Word.of(np.select([choice < 160, choice < 192], [small, edge], noise >> 1), bits)
+
+    def _mixed(self, label: str, positions: Array, noise: Array, bits: int) -> Array:
+        """With some seeds all signs agree, and with some a vector's lanes are of one magnitude."""
+        by_vector = self.spread == HALF_SPREAD or self.number % 3 == 0
+        choice = self.noise(f"{label} magnitude", positions // 4 if by_vector else positions) % 15
+        choice = choice.astype(np.int64)
+        signs = np.where(noise & np.uint64(self.number % 2), -1.0, 1.0)
+        if self.spread == HALF_SPREAD:
+            small = np.where(choice < 3, 2.0**-7, 128.0) * (1 + _fractions(noise)) / 2
+            return np.asarray(signs * np.where(choice < 9, small, _LARGE_HALF))
+        small = _SMALL_SCALES[choice % 5] * _fractions(noise)
+        return np.asarray(signs * np.where(choice < 5, small, _at_size(self.large, bits)))
+
+    def translations(self, label: str, count: int, columns: int, rows: int, bits: int) -> Word:
+        """`count` matrices, column by column. HLSL's have their translation in the last row."""
+        matrices = np.tile(np.eye(columns, rows), (count, 1, 1))
+        moved = matrices[:, :-1, -1] if self.number % 4 == 3 else matrices[:, -1, :-1]
+        signs = self.noise(label, np.arange(moved.size)).reshape(moved.shape) & 1
+        moved += np.where(signs, -1.0, 1.0) * _at_size(LARGE, bits)
+        return Word.of(matrices.ravel(), bits)
+
+
+def _at_size(large: float, bits: int) -> float:
+    """A value that is near the end of a 32-bit float's range is so for the other sizes too."""
+    if bits == 16:
+        return min(large, _LARGE_HALF)
+    return large**8 if bits == 64 and 2.0**64 < large < 2.0**128 else large
 
 
 def _fractions(noise: Array) -> Array:

@@ -1,9 +1,10 @@
 """Opcode meanings with a running error bound: how far may legal rewrites move each result?
 
 An inexact float step adds a few units in the last place of its operands, not of its result, which
-also covers reassociation and distribution. A comparison or rounding that the error could tip is
-undecided, and integer arithmetic on anything uncertain is undefined. The bound errs on the large
-side: that loses a comparison, where too small a bound would raise a false alarm.
+also covers distribution. But terms that cancel exactly add nothing, so a small term that follows
+them must survive. A comparison or rounding that the error could tip is undecided, and integer
+arithmetic on anything uncertain is undefined. The bound errs on the large side: that loses a
+comparison, where too small a bound would raise a false alarm.
 """
 
 from __future__ import annotations
@@ -142,12 +143,18 @@ class BoundedDomain:
     def _certain(self, *operands: Word) -> bool:
         return self.exact and all(operand.error is None for operand in operands)
 
+    def _adds_exactly(self, a: Word, b: Word, bits: int) -> Array:
+        return np.asarray(_is_tidy(a, bits) & _is_tidy(b, bits))
+
+    def _multiplies_exactly(self, a: Word, b: Word, product: Array, bits: int) -> Array:
+        return np.asarray(_is_tidy(a, bits) & _is_tidy(b, bits) & _is_tidy(Word(product), bits))
+
     def fadd(self, a: Word, b: Word, bits: int) -> Word:
         data = a.data + b.data
         if self._certain(a, b):
             return Word(data)
-        tidy = _is_tidy(a, bits) & _is_tidy(b, bits)
-        rounding = np.where(tidy, 0.0, (_size(a) + _size(b)) * _STEP[bits])
+        whole = (data == 0) | self._adds_exactly(a, b, bits)
+        rounding = np.where(whole, 0.0, (_size(a) + _size(b)) * _STEP[bits])
         return self._step(data, a.bound() + b.bound(), rounding, a, b)
 
     def fmul(self, a: Word, b: Word, bits: int) -> Word:
@@ -156,7 +163,7 @@ class BoundedDomain:
             return Word(data)
         size_a, size_b = _size(a), _size(b)
         size = size_a * size_b
-        whole = (size == 0) | (_is_tidy(a, bits) & _is_tidy(b, bits) & _is_tidy(Word(data), bits))
+        whole = (size == 0) | self._multiplies_exactly(a, b, data, bits)
         rounding = np.where(whole, 0.0, size * _STEP[bits] + _UNDERFLOW[bits])
         inherited = size_a * b.bound() + (size_b + b.bound()) * a.bound()
         return self._step(data, inherited, rounding, a, b)
@@ -247,6 +254,31 @@ class BoundedDomain:
         return result.undefined_where(open_case)
 
 
+class _ChainedDomain(BoundedDomain):
+    """For a sum of products, which may be regrouped even where its own order is exact."""
+
+    def _multiplies_exactly(self, a: Word, b: Word, product: Array, bits: int) -> Array:
+        return np.zeros(1, bool)
+
+
+class _KeptDomain(BoundedDomain):
+    """For what must stay as the author wrote it: a named matrix product, or an `fma()`."""
+
+    def _adds_exactly(self, a: Word, b: Word, bits: int) -> Array:
+        return np.asarray((a.data == 0) | (b.data == 0) | super()._adds_exactly(a, b, bits))
+
+    def _multiplies_exactly(self, a: Word, b: Word, product: Array, bits: int) -> Array:
+        by_one = (_size(a) == 1) | (_size(b) == 1)
+        return np.asarray(by_one | super()._multiplies_exactly(a, b, product, bits))
+
+    def ffma(self, a: Word, b: Word, c: Word, bits: int) -> Word:
+        """On certain operands, the only freedom is to round once or twice."""
+        loose = super().ffma(a, b, c, bits)
+        moved = a.bound() + b.bound() + c.bound()
+        gap = np.abs(loose.data.astype(np.float64) - (a.data * b.data + c.data))
+        return Word(loose.data, np.where(moved < NEGLIGIBLE, gap + moved, loose.bound()))
+
+
 def _spread(name: str, points: list[Array], slacks: list[Array]) -> Array:
     """How far the function moves when each argument moves by its slack."""
     if name in ("sin", "cos"):
@@ -277,3 +309,5 @@ def _is_open_case(name: str, points: list[Array], slacks: list[Array]) -> Array:
 
 EXACT: Final = BoundedDomain(exact=True)
 INEXACT: Final = BoundedDomain(exact=False)
+CHAINED: Final = _ChainedDomain(exact=False)
+KEPT: Final = _KeptDomain(exact=False)
