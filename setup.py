@@ -19,7 +19,7 @@ from setuptools.errors import CCompilerError, ExecError, PlatformError
 PACKAGE = Path(".links/nirkit")
 BUILD = Path("build/wheel")
 COMPILED_FOLDERS = ["ir", "passes", "backend"]
-HOT_OPS = ["effects", "intrinsics"]
+HOT_OPS = ["effects", "intrinsics", "speculation"]
 UNCOMPILED = [
     "*/__init__.py",
     "*/textx_*.py",  # textX builds objects by reflection
@@ -27,7 +27,7 @@ UNCOMPILED = [
     "ir/core/layout.py",  # the interpreter gives it numpy's integers
     "ir/glsl/*",
     "ir/exec/*",  # numpy does the work
-    # One meaning runs on scalars, arrays and solver terms, so of ir/ops only the two modules that
+    # One meaning runs on scalars, arrays and solver terms, so of ir/ops only the modules that
     # passes ask all the time are compiled.
     "ir/ops/alu/*",
     *[f"ir/ops/{path.name}" for path in Path("ir/ops").glob("*.py") if path.stem not in HOT_OPS],

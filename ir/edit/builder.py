@@ -31,12 +31,18 @@ from nirkit.ir.core.instructions import (
     Undef,
 )
 from nirkit.ir.core.numbers import float_to_bits
+from nirkit.ir.core.op_info import HAS_WRITE_MASK
 from nirkit.ir.core.opcode import Opcode
 from nirkit.ir.core.shader import Variable
 from nirkit.ir.core.types import Type
 from nirkit.ir.edit.control import insert_construct
 from nirkit.ir.ops.alu.table import OPCODES, vec_opcode
-from nirkit.ir.ops.intrinsics import COPY_DEREF, INTRINSICS, LOAD_DEREF, STORE_DEREF
+from nirkit.ir.ops.intrinsics import (
+    COPY_DEREF,
+    LOAD_DEREF,
+    STORE_DEREF,
+    intrinsic_named,
+)
 
 
 def whole(value: Instr) -> Lanes:
@@ -223,9 +229,12 @@ class Builder:
         components: int = 0,
         indices: dict[str, str] | None = None,
     ) -> Intrinsic:
-        instr = Intrinsic(INTRINSICS[name], bit_size, components)
+        """A name that the table lacks gives one that may do anything. A store writes all lanes."""
+        instr = Intrinsic(intrinsic_named(name), bit_size, components)
         for source in sources:
             instr.add_src(source)
+        if instr.info.traits & HAS_WRITE_MASK and instr.info.data < len(sources):
+            instr.write_mask = (1 << sources[instr.info.data].components) - 1
         if indices is not None:
             instr.indices = indices
         self.insert(instr)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from nirkit.ir.core.graph import Instr, Lanes
 from nirkit.ir.core.instructions import Alu
+from nirkit.ir.core.opcode import DETERMINANT, INVERSE_COLUMN
 from nirkit.ir.edit.builder import Builder, before, lane, whole
 
 
 def is_inversion(alu: Alu) -> bool:
     """Whether it is a determinant, or a column of an inverse, that import has kept whole."""
-    return alu.op.compound and alu.op.name.startswith(("fdeterminant", "finverse"))
+    return alu.op.family in (DETERMINANT, INVERSE_COLUMN)
 
 
 def expand_inversion(alu: Alu) -> None:
@@ -19,7 +20,7 @@ def expand_inversion(alu: Alu) -> None:
     if alu.components == 1:
         alu.replace_with(determinant(builder, columns).value)
     else:
-        alu.replace_with(inverse(builder, columns)[int(alu.op.name[-1])])
+        alu.replace_with(inverse(builder, columns)[alu.op.column])
 
 
 def determinant(builder: Builder, columns: list[Lanes]) -> Lanes:

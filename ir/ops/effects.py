@@ -8,9 +8,6 @@ from nirkit.ir.core import modes
 from nirkit.ir.core.access import COHERENT, REORDERABLE, VOLATILE
 from nirkit.ir.core.graph import Instr, Phi
 from nirkit.ir.core.instructions import (
-    DEREF_ARRAY,
-    DEREF_STRUCT,
-    DEREF_VAR,
     Alu,
     Call,
     Const,
@@ -21,24 +18,13 @@ from nirkit.ir.core.instructions import (
     Tex,
     Undef,
 )
-from nirkit.ir.core.types import Array, Struct
-from nirkit.ir.ops.intrinsics import (
-    CONVERGENT,
-    COPY_DEREF,
-    ENDS,
-    LOAD_DEREF,
-    LOADS,
-    REMOVABLE,
-    SPECULABLE,
-    STORES,
-)
+from nirkit.ir.core.op_info import CONVERGENT, ENDS, LOADS, REMOVABLE, STORES
+from nirkit.ir.ops.indices import ACQUIRE, MEM_MODES, MEM_SEMANTICS, RELEASE
+from nirkit.ir.ops.intrinsics import COPY_DEREF, LOAD_DEREF
+from nirkit.ir.ops.texture import needs_derivatives
 
 # These change while the invocation runs, although nothing stores to them.
 CHANGING_BUILTINS: Final = ("HelperInvocation", "RayTmaxKHR", "RayTmaxNV")
-
-_IMPLICIT_LOD: Final = ("tex", "txb", "lod")
-# In SPIR-V a zero divisor is undefined behaviour, not just an undefined result.
-_DIVISIONS: Final = ("idiv", "udiv", "imod", "irem", "umod")
 
 
 def is_plain(instr: Intrinsic) -> bool:
@@ -66,7 +52,7 @@ def can_remove(instr: Instr) -> bool:
 def is_pure(instr: Instr) -> bool:
     """Whether its result depends on its sources alone, so that an earlier twin may stand for it.
 
-    Moving it is another matter: see `is_convergent` and `can_speculate`.
+    Moving it is another matter: see `is_convergent` and `speculation.py`.
     """
     if isinstance(instr, Alu):
         return instr.op.known
@@ -85,23 +71,8 @@ def is_convergent(instr: Instr) -> bool:
     if isinstance(instr, Intrinsic):
         return instr.info.traits & CONVERGENT != 0
     if isinstance(instr, Tex):
-        return instr.op in _IMPLICIT_LOD or (instr.op == "tg4" and "bias" in instr.roles)
+        return needs_derivatives(instr)
     return isinstance(instr, (Call, Opaque)) or (isinstance(instr, Alu) and not instr.op.known)
-
-
-def can_speculate(instr: Instr) -> bool:
-    """Whether it may run where it would not have: it is pure, and cannot fault."""
-    if isinstance(instr, Alu):
-        return instr.op.known and (instr.op.name not in _DIVISIONS or _has_safe_divisor(instr))
-    if isinstance(instr, (Const, Undef, LoadSymbol)):
-        return True
-    if isinstance(instr, Deref):
-        return is_in_bounds(instr)
-    if not isinstance(instr, Intrinsic):
-        return False
-    if instr.info is LOAD_DEREF:
-        return is_pure(instr) and is_in_bounds(instr.deref())
-    return instr.info.traits & SPECULABLE != 0
 
 
 def may_end_invocation(instr: Instr) -> bool:
@@ -110,28 +81,11 @@ def may_end_invocation(instr: Instr) -> bool:
     return isinstance(instr, Call) or (isinstance(instr, Opaque) and not instr.pure)
 
 
-def is_in_bounds(deref: Deref) -> bool:
-    """Whether the path is a variable followed by members and constant indices within range.
-
-    An element of an array of buffers does not count, since it may be left unbound.
-    """
-    while deref.kind != DEREF_VAR:
-        parent = deref.parent
-        if parent is None or deref.kind not in (DEREF_STRUCT, DEREF_ARRAY):
-            return False
-        if not 0 <= deref.constant_index() < parent.type.length:
-            return False
-        if parent.kind == DEREF_VAR and _is_descriptor_array(parent):
-            return False
-        deref = parent
-    return True
-
-
 def read_modes(instr: Instr) -> int:
     """The modes of memory whose contents it may read, or hand over to other invocations."""
     if isinstance(instr, Intrinsic):
         info = instr.info
-        reads = info.reads | _ordered_modes(instr, "REL")
+        reads = info.reads | _ordered_modes(instr, RELEASE)
         return reads | instr.deref(info.derefs - 1).mode if info.traits & LOADS else reads
     return modes.ALL_MODES if isinstance(instr, (Call, Opaque)) else 0
 
@@ -144,34 +98,13 @@ def written_modes(instr: Instr) -> int:
     """
     if isinstance(instr, Intrinsic):
         info = instr.info
-        writes = info.writes | _ordered_modes(instr, "ACQ")
+        writes = info.writes | _ordered_modes(instr, ACQUIRE)
         return writes | instr.deref().mode if info.traits & STORES else writes
     if isinstance(instr, Opaque) and instr.pure:
         return 0 if instr.components else modes.FUNCTION_TEMP
     return modes.WRITABLE if isinstance(instr, (Call, Opaque)) else 0
 
 
-def _ordered_modes(fence: Intrinsic, direction: str) -> int:
+def _ordered_modes(fence: Intrinsic, direction: int) -> int:
     """What a barrier, or an atomic with memory semantics, acquires or releases."""
-    if not fence.indices or direction not in fence.indices.get("mem_semantics", ""):
-        return 0
-    found = 0
-    for name in fence.indices.get("mem_modes", "").split("|"):
-        if name not in ("", "none"):
-            found |= modes.MODES.get(name, modes.WRITABLE)
-    return found
-
-
-def _has_safe_divisor(division: Alu) -> bool:
-    src = division.srcs[1]
-    divisor = src.value
-    if not isinstance(divisor, Const):
-        return False
-    minus_one = (1 << divisor.bit_size) - 1  # overflows with the most negative dividend
-    return all(divisor.values[lane] not in (0, minus_one) for lane in src.swizzle)
-
-
-def _is_descriptor_array(root: Deref) -> bool:
-    type = root.type
-    buffer = root.mode & (modes.UBO | modes.SSBO) != 0
-    return buffer and isinstance(type, Array) and isinstance(type.element, (Struct, Array))
+    return fence[MEM_MODES] if fence.indices and fence[MEM_SEMANTICS] & direction else 0

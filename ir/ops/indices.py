@@ -75,11 +75,9 @@ FORMAT: Final = WordIndex("format", "Repeats the image's type.", hint=True)
 TEXTURE: Final = NumberIndex("texture", "Which texture, if no source names one.")
 SAMPLER: Final = NumberIndex("sampler", "Which sampler, if no source names one.")
 GATHER_COMPONENT: Final = NumberIndex("gather_component", "The channel to gather.")
-TEXTURE_HINTS: Final = (
-    WordIndex("implicit lod", "A gather takes its level from derivatives.", hint=True),
-    WordIndex("sparse", "The last lane is a residency code.", hint=True),
-)
+IMPLICIT_LOD: Final = WordIndex("implicit lod", "It takes its level from derivatives.", hint=True)
+SPARSE: Final = WordIndex("sparse", "The last lane is a residency code.", hint=True)
 
 INDICES: Final[dict[str, Index[Any]]] = {
-    each.key: each for each in [*globals().values(), *TEXTURE_HINTS] if isinstance(each, Index)
+    each.key: each for each in list(globals().values()) if isinstance(each, Index)
 }

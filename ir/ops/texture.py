@@ -13,7 +13,7 @@ from nirkit.ir.core.index import Index
 from nirkit.ir.core.op_info import CONVERGENT, REMOVABLE, UNIFORM, OpInfo, ValueType
 from nirkit.ir.ops.define import ANY, FLOAT, FLOATS, HANDLE, INT, INTS
 from nirkit.ir.ops.domain import Bits
-from nirkit.ir.ops.indices import GATHER_COMPONENT, SAMPLER, TEXTURE, TEXTURE_HINTS
+from nirkit.ir.ops.indices import GATHER_COMPONENT, IMPLICIT_LOD, SAMPLER, SPARSE, TEXTURE
 
 if TYPE_CHECKING:
     from nirkit.ir.core.instructions import Tex
@@ -38,6 +38,12 @@ def texture_op(name: str) -> OpInfo:
     known = TEXTURE_OPS.get(name)
     traits = REMOVABLE | CONVERGENT
     return known or OpInfo(name, RESOURCES, ANY, (), traits, 0, 0, "", None, "", known=False)
+
+
+def needs_derivatives(tex: Tex) -> bool:
+    """A gather does only if it has a bias, or Mesa says so."""
+    implicit = "bias" in tex.roles or IMPLICIT_LOD.key in tex.indices
+    return implicit or texture_op(tex.op).traits & CONVERGENT != 0
 
 
 def run_texture(m: Machine, op: Tex, sources: dict[str, Any]) -> Vector:
@@ -71,7 +77,7 @@ def _define(
         name,
         RESOURCES | sources,
         ValueType("any", (8, 16, 32, 64), 5),
-        (*indices, TEXTURE, SAMPLER, *TEXTURE_HINTS),
+        (*indices, TEXTURE, SAMPLER, IMPLICIT_LOD, SPARSE),
         traits | REMOVABLE,
         0,
         0,

@@ -12,10 +12,11 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core.float_controls import FloatControls
-from nirkit.ir.core.graph import Body, Choice, If, Instr, Loop, Phi, Src, Switch
+from nirkit.ir.core.graph import Block, Body, Choice, If, Instr, Jump, Loop, Phi, Src, Switch
 from nirkit.ir.core.instructions import Alu, Const
 from nirkit.ir.core.shader import LOOPS, Function
 from nirkit.ir.edit.control import constructs, loops_within
+from nirkit.ir.ops.effects import may_end_invocation
 from nirkit.passes.analysis.cache import cached
 from nirkit.passes.analysis.partial_folding import fold_known, may_ignore_operand
 
@@ -134,6 +135,29 @@ class _Reach:
                 needs_all = isinstance(instr, Alu) and not may_ignore_operand(instr)
                 self.answers[instr] = all(sources) if needs_all else any(sources)
         return self.answers.get(instr, False)
+
+
+def sure_blocks(loop: Loop, controls: FloatControls) -> list[Block]:
+    """The blocks at the top of the body that run, to their end, whenever the loop is entered."""
+    run, block = _Run(loop, controls), loop.body.first
+    found: list[Block] = []
+    while not any([may_end_invocation(instr) for instr in block.instructions()]):
+        found.append(block)
+        construct = block.next
+        if not isinstance(construct, If):
+            break
+        condition = run.value(construct.condition.value, 0)
+        arms = construct.bodies if condition is None else [construct.bodies[int(not condition[0])]]
+        if not all([_always_completes(arm) for arm in arms]):
+            break
+        block = construct.after
+    return found
+
+
+def _always_completes(arm: Body) -> bool:
+    if arm.first is not arm.last:
+        return False  # not worth a search
+    return not any([isinstance(i, Jump) or may_end_invocation(i) for i in arm.first.instructions()])
 
 
 def _tests(body: Body) -> list[_Test]:

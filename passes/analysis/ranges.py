@@ -18,6 +18,7 @@ from nirkit.ir.core.flags import PRESERVE_NAN, RELAXED
 from nirkit.ir.core.graph import Instr, Lanes, Phi
 from nirkit.ir.core.instructions import Alu
 from nirkit.ir.core.numbers import bits_to_float, float_to_bits
+from nirkit.ir.core.opcode import DOT
 from nirkit.passes.analysis.lanes import is_move
 from nirkit.passes.analysis.operands import constant_lanes, resolve, same_lanes
 
@@ -123,7 +124,7 @@ class Ranges:
                 if drops_nan or not any([source.may_be_nan for source in ranges]):
                     return known
                 return Range(known.low, known.high, True, known.integral)
-            if instr.op.name.startswith("fdot") and same_lanes(instr.srcs[0], instr.srcs[1]):
+            if instr.op.family == DOT and same_lanes(instr.srcs[0], instr.srcs[1]):
                 return _NONNEGATIVE
             return _FIXED.get(instr.op.name, UNKNOWN)
         joined = ranges[0] if ranges else UNKNOWN

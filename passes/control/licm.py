@@ -2,19 +2,23 @@
 
 A hoisted value occupies a register for the whole loop. So an expression moves only if it is worth
 that, and only while the loop's allowance of further lanes lasts. Only what runs in every iteration
-and cannot fault is moved; derivatives, samples and subgroup operations never are.
+is moved, and derivatives, samples and subgroup operations never are. What may be undefined, such as
+a conversion or a load from a buffer, moves only if the first iteration is sure to run it anyway.
 """
 
 from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.core.graph import Instr, Loop
+from nirkit.ir.core.float_controls import FloatControls
+from nirkit.ir.core.graph import Block, Instr, Loop
 from nirkit.ir.core.instructions import Alu
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.control import constructs, loops_within
 from nirkit.ir.edit.dominance import require_cfg
-from nirkit.ir.ops.effects import can_speculate
+from nirkit.ir.ops.speculation import can_speculate
+from nirkit.passes.analysis.bound_buffers import BoundBuffers, with_buffers_read
+from nirkit.passes.analysis.loops import sure_blocks
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 
@@ -24,16 +28,16 @@ _MAX_LANES: Final = 8  # that hoisting may keep alive through one loop
 
 @function_pass("licm", "Move loop-invariant arithmetic out of loops.", CONTROL_FLOW)
 def licm(function: Function, context: Context) -> bool:
-    progress = False
+    progress, buffers = False, BoundBuffers()
     for loop in loops_within(function.body):
         require_cfg(function)
-        if _hoist(loop):
+        sure = sure_blocks(loop, FloatControls(function.shader))
+        if _hoist(loop, _invariant_instructions(loop, sure, buffers)):
             progress = True
     return progress
 
 
-def _hoist(loop: Loop) -> bool:
-    invariant = _invariant_instructions(loop)
+def _hoist(loop: Loop, invariant: dict[Instr, int]) -> bool:
     chosen: set[Instr] = set()
     allowance = _MAX_LANES - _lanes_hoisted(loop)
     for instr, operations in invariant.items():
@@ -52,11 +56,17 @@ def _hoist(loop: Loop) -> bool:
     return bool(chosen)
 
 
-def _invariant_instructions(loop: Loop) -> dict[Instr, int]:
+def _invariant_instructions(
+    loop: Loop, sure: list[Block], buffers: BoundBuffers
+) -> dict[Instr, int]:
     """In program order, each with the length of the chain of operations that ends in it."""
     top = loop.body.first.index
     invariant: dict[Instr, int] = {}
-    for block in [loop.body.first] + [construct.after for construct in constructs(loop.body)]:
+    bound = buffers.after(loop.before)
+    for block in sure:
+        bound = with_buffers_read(bound, block)
+    blocks = [loop.body.first] + [construct.after for construct in constructs(loop.body)]
+    for position, block in enumerate(blocks):
         for instr in block.instructions():
             operations = 0
             for src in instr.srcs:
@@ -65,7 +75,8 @@ def _invariant_instructions(loop: Loop) -> dict[Instr, int]:
                 elif src.value.block.index >= top:
                     break
             else:
-                if can_speculate(instr):
+                is_sure = position < len(sure) and isinstance(instr, Alu) and instr.op.known
+                if is_sure or can_speculate(instr, bound):
                     invariant[instr] = operations + _cost(instr)
     return invariant
 

@@ -1,6 +1,6 @@
 """Replace a small if by its two arms and a select for each phi.
 
-Only instructions that cannot fault and do not depend on other invocations are speculated. A select
+Only instructions that are defined everywhere and depend on no other invocation are moved. A select
 is arithmetic where a phi was none, and a driver flattens ifs with its own costs anyway. So unless
 the if is marked `Flatten`, or the target sets `prefer_select`, this takes only an if that yields
 one scalar: a minimum or maximum, which its comparison pays for, or within a loop a boolean, as `&&`
@@ -14,13 +14,14 @@ from typing import Final
 from nirkit.ir.core.flags import STRICT
 from nirkit.ir.core.graph import Body, If, Instr, Loop, Phi
 from nirkit.ir.core.instructions import Alu, Call, Const, Intrinsic, LoadSymbol, Opaque
-from nirkit.ir.core.shader import Function
+from nirkit.ir.core.shader import Function, Variable
 from nirkit.ir.core.types import OpaqueType, Type
 from nirkit.ir.edit.builder import Builder, at_end
 from nirkit.ir.edit.control import constructs, move_body, remove_construct
 from nirkit.ir.limits import MAX_INSTRUCTIONS
-from nirkit.ir.ops.effects import can_speculate
 from nirkit.ir.ops.intrinsics import LOAD_DEREF, LOAD_PARAM
+from nirkit.ir.ops.speculation import can_speculate
+from nirkit.passes.analysis.bound_buffers import BoundBuffers
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 
@@ -40,6 +41,7 @@ class _Flattener:
     def __init__(self, function: Function, generous: bool) -> None:
         self.function = function
         self.generous = generous
+        self.buffers = BoundBuffers()
         self.opaque: set[Instr] | None = None  # found when first needed
 
     def run(self, body: Body, in_loop: bool) -> bool:
@@ -50,7 +52,7 @@ class _Flattener:
                     progress = True
             if (
                 isinstance(construct, If)
-                and _should_flatten(construct, self.generous, in_loop)
+                and _should_flatten(construct, self.generous, in_loop, self.buffers)
                 and not self._yields_opaque(construct)
             ):
                 _flatten(construct)
@@ -91,7 +93,7 @@ def _declared_type(instr: Instr, function: Function) -> Type | None:
     return instr.deref().type if isinstance(instr, Intrinsic) and instr.info is LOAD_DEREF else None
 
 
-def _should_flatten(construct: If, generous: bool, in_loop: bool) -> bool:
+def _should_flatten(construct: If, generous: bool, in_loop: bool, buffers: BoundBuffers) -> bool:
     if "DontFlatten" in construct.hints or construct.condition.value.bit_size not in (1, 32):
         return False
     if "Flatten" in construct.hints:
@@ -105,7 +107,8 @@ def _should_flatten(construct: If, generous: bool, in_loop: bool) -> bool:
         if not (in_loop if phi.bit_size == 1 else _is_extremum(phi, construct.condition.value)):
             return False
         limit = _FRUGAL_LIMIT
-    return _is_cheap(construct.then_body, limit) and _is_cheap(construct.else_body, limit)
+    bound = buffers.after(construct.before)
+    return all([_is_cheap(arm, limit, bound) for arm in construct.bodies])
 
 
 def _is_extremum(phi: Phi, condition: Instr) -> bool:
@@ -117,14 +120,14 @@ def _is_extremum(phi: Phi, condition: Instr) -> bool:
     return {src.value for src in phi.srcs} == {src.value for src in condition.srcs}
 
 
-def _is_cheap(arm: Body, limit: int) -> bool:
+def _is_cheap(arm: Body, limit: int, bound: frozenset[Variable]) -> bool:
     if arm.first is not arm.last:
         return False
     instr = arm.first.first
     while instr is not None:
         if isinstance(instr, (Alu, Intrinsic)):
             limit -= 1
-        if limit < 0 or not can_speculate(instr):
+        if limit < 0 or not can_speculate(instr, bound):
             return False
         instr = instr.next
     return True

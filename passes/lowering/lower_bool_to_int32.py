@@ -12,6 +12,7 @@ from typing import Final
 from nirkit.ir.core.flags import RELAXED
 from nirkit.ir.core.graph import Branch, Instr, Phi, Src
 from nirkit.ir.core.instructions import Alu, Const, Intrinsic, Undef
+from nirkit.ir.core.op_info import CONDITION
 from nirkit.ir.core.opcode import Opcode
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import after, before
@@ -20,7 +21,7 @@ from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 
 _TRUE: Final = 0xFFFFFFFF
-_CONDITIONALS: Final = frozenset(("terminate_if", "demote_if", "discard_if"))
+
 _BCSEL: Final = OPCODES["bcsel"]
 _B2B1: Final = OPCODES["b2b1"]
 _B2B32: Final = OPCODES["b2b32"]
@@ -60,7 +61,7 @@ def _is_ours(instr: Instr) -> bool:
 def _needs_one_bit(use: Src) -> bool:
     user = use.user
     if isinstance(user, Intrinsic):
-        return user.info.name not in _CONDITIONALS
+        return user.info.position(CONDITION) < 0
     return not (_is_ours(user) or isinstance(user, Branch))
 
 
@@ -101,4 +102,5 @@ def _expand_test(instr: Alu) -> None:
 def _wide_opcode(op: Opcode) -> Opcode:
     if op is _B2B1:
         return _B2B32
-    return OPCODES["b32" + op.name[1:] if op.name[0] == "b" else op.name + "32"]
+    assert op.wide is not None
+    return op.wide

@@ -6,6 +6,7 @@ from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Intrinsic
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import before
+from nirkit.ir.ops.fragment import SLOPES
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 
@@ -14,11 +15,11 @@ from nirkit.passes.registry import function_pass
 def lower_fwidth(function: Function, context: Context) -> bool:
     progress = False
     for instr in function.instructions():
-        if isinstance(instr, Intrinsic) and instr.info.known and instr.info.name[:6] == "fwidth":
+        if isinstance(instr, Intrinsic) and instr.info.name in SLOPES:
             builder = before(instr)
             sizes: list[Instr] = []
-            for axis in ("ddx", "ddy"):
-                name, value = axis + instr.info.name[6:], instr.srcs[0].value
+            value = instr.srcs[0].value
+            for name in SLOPES[instr.info.name]:
                 slope = builder.intrinsic(name, [value], instr.bit_size, instr.components)
                 sizes.append(builder.alu("fabs", slope))
             instr.replace_with(builder.alu("fadd", sizes[0], sizes[1]))

@@ -39,14 +39,15 @@ def _lowered(instr: Alu) -> Instr:
     name, bits = instr.op.name, instr.bit_size
     values = constant_lanes(instr.srcs[1])
     constant = values[0] if values is not None and is_repeated(values) else 0
-    if name[0] == "i":
+    is_signed = instr.op.result_type == "int"
+    if is_signed:
         constant = abs(bits_to_signed(constant, bits))
-    convert = f"{name[0]}2{name[0]}"
+    convert = "i2i" if is_signed else "u2u"
     a: Lanes = instr.srcs[0]
     b: Lanes = instr.srcs[1]
     if bits < 32:
         a, b = whole(builder.alu(convert + "32", a)), whole(builder.alu(convert + "32", b))
-    if name[0] == "u":
+    if not is_signed:
         result = _unsigned(builder, a, b, constant, name == "udiv")
     else:
         result = _signed(builder, a, b, constant, name)

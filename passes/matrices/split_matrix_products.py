@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from nirkit.ir.core.graph import Lanes
 from nirkit.ir.core.instructions import Alu
+from nirkit.ir.core.opcode import MATRIX_TIMES_VECTOR, PRODUCT_COLUMN, VECTOR_TIMES_MATRIX
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import before, lane
 from nirkit.ir.edit.matrix_algebra import expand_inversion, is_inversion
@@ -31,10 +32,10 @@ def split_matrix_products(function: Function, context: Context) -> bool:
             continue
         sources: list[Lanes] = list(instr.srcs)
         builder = before(instr)
-        if instr.op.name.startswith("fmat"):
+        if instr.op.family in (MATRIX_TIMES_VECTOR, PRODUCT_COLUMN):
             columns = [origins(column) for column in sources[:-1]]
             instr.replace_with(multiply_columns(builder, columns, origins(sources[-1])))
-        elif instr.op.name.startswith("fvec_mat"):
+        elif instr.op.family == VECTOR_TIMES_MATRIX:
             vector, dot = sources[0], f"fdot{len(sources[0].swizzle)}"
             dots = [lane(builder.alu(dot, vector, column), 0) for column in sources[1:]]
             instr.replace_with(builder.vec(dots))

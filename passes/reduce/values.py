@@ -14,8 +14,9 @@ from nirkit.ir.core.instructions import Alu, Const, Deref, Intrinsic, Undef
 from nirkit.ir.core.numbers import float_to_bits
 from nirkit.ir.core.shader import Function, Shader
 from nirkit.ir.edit.builder import Builder, after, before, whole
-from nirkit.ir.ops.effects import can_remove, can_speculate
+from nirkit.ir.ops.effects import can_remove
 from nirkit.ir.ops.intrinsics import LOAD_DEREF, STORE_DEREF
+from nirkit.ir.ops.speculation import can_speculate
 from nirkit.passes.reduce.step import Edit, all_instructions
 
 _MAX_BISECTED: Final = 4096  # values; their slices take its square in bits
@@ -90,10 +91,11 @@ def _is_computed(instr: Instr) -> bool:
 
 def _inputs(function: Function) -> dict[int, Intrinsic]:
     """By bit size, the simplest load that could be made anywhere; the widest of those."""
+    bound = set(function.shader.variables)
     loads = [
         instr
         for instr in function.instructions()
-        if isinstance(instr, Intrinsic) and instr.info is LOAD_DEREF and can_speculate(instr)
+        if isinstance(instr, Intrinsic) and instr.info is LOAD_DEREF and can_speculate(instr, bound)
     ]
     loads.sort(key=lambda load: (len(load.deref().path()), -load.components))
     return {load.bit_size: load for load in reversed(loads)}

@@ -6,7 +6,7 @@ the replacement it flows up from the variables. A scalar is accepted wherever a 
 
 from __future__ import annotations
 
-from nirkit.ir.core.opcode import Opcode
+from nirkit.ir.core.opcode import GATHER, Opcode
 from nirkit.passes.rules.model import ANY_WIDTH
 from nirkit.passes.rules.syntax import Term, WrittenRule
 
@@ -35,7 +35,7 @@ class Widths:
         fixed = op.result_size if op else 0
         if term.swizzle and not fixed:
             raise term.place.error("in a pattern, only an operation of fixed width has a swizzle")
-        if term.swizzle and term.name.startswith("vec"):
+        if term.swizzle and op is not None and op.family == GATHER:
             raise term.place.error("in a pattern, a vector is matched lane by lane, so no swizzle")
         self._widths[term] = fixed or wanted
         given = self._swizzled(term, fixed)

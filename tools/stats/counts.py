@@ -3,8 +3,9 @@
 from nirkit.ir.core import modes
 from nirkit.ir.core.graph import If, Instr, Loop, Phi, Switch
 from nirkit.ir.core.instructions import Alu, Call, Const, Deref, Intrinsic, Tex, Undef
+from nirkit.ir.core.op_info import LOADS, STORES
+from nirkit.ir.core.opcode import GATHER
 from nirkit.ir.core.shader import Shader
-from nirkit.ir.ops.intrinsics import LOADS, STORES
 from nirkit.tools.driver.files import decode, display_name, is_spirv, read_bytes
 from nirkit.tools.driver.frontend import Import, Input, load_shader
 
@@ -44,7 +45,7 @@ def count_shader(shader: Shader) -> Counts:
 
 def _kind(instr: Instr) -> str:
     if isinstance(instr, Alu):
-        return "" if instr.op.name.rstrip("0123456789") in ("mov", "vec") else "alu"
+        return "" if instr.op.name == "mov" or instr.op.family == GATHER else "alu"
     if isinstance(instr, Intrinsic) and instr.info.known:
         info = instr.info
         reached = info.reads | info.writes

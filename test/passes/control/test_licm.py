@@ -20,7 +20,8 @@ USE = "%t = iadd %k, %i; @store_deref (%out, %t);"
         (INVARIANT + USE, "imul ixor"),
         ("%k = imul %x, %y;" + USE, ""),  # not worth a register
         ("%a = imul %x, %i; %k = ixor %a, %x;" + USE, ""),
-        ("%a = udiv %x, %y; %k = ixor %a, %x;" + USE, ""),
+        ("if %p {; break; }; %a = udiv %x, %y; %k = ixor %a, %x;" + USE, ""),
+        ("%a = udiv %x, %y; %k = ixor %a, %x;" + USE, "udiv ixor"),  # the first trip runs it anyway
         ("%d = @ddx (%uv); %e = fmul %d, %d; %k = f2u32 %e.x;" + USE, ""),
         ("%a = @load_deref (%out); %b = imul %a, %y; %k = ixor %b, %x;" + USE, ""),
         (f"if %p {{; {INVARIANT} {USE} }};", ""),
