@@ -1,8 +1,9 @@
-"""Read an input or uniform array where it is, not from a local that was filled from it.
+"""Read an input's or a buffer's array where it is, not from a local that was filled from it.
 
 An aggregate arrives as a load and a store for each leaf, and DXC and Slang copy whole patches so,
 from an array for each member into one array of structs. If every store to `local[k].m` stores
-`source[k]`, which never changes, then `local[%i].m` is `source[%i]` or else undefined.
+`source[k]`, which never changes, then `local[%i].m` is `source[%i]` or else undefined. An array that may
+change becomes a copy instead, for `copy-prop-vars` to follow (`_element_copies`).
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ from nirkit.passes.analysis.places import allows_any_index
 from nirkit.passes.analysis.variable_usage import Usage, local_usage
 from nirkit.passes.context import Context
 from nirkit.passes.memory._aggregates import part_of
+from nirkit.passes.memory._element_copies import form_copies
 from nirkit.passes.registry import function_pass
 
 # A path in which -1 stands for the index of an array.
@@ -26,11 +28,11 @@ _Pattern = tuple[int, ...]
 @function_pass("find-array-copies", "Read copied arrays at their source", preserves=CONTROL_FLOW)
 def find_array_copies(function: Function, context: Context) -> bool:
     progress = False
-    for variable, usage in local_usage(function).items():
-        only_stores = variable.initializer is None and not usage.copies_in and not usage.copies_out
-        if usage.plain and usage.indirect and only_stores:
+    indexed = [usage for usage in local_usage(function).values() if usage.plain and usage.indirect]
+    for usage in indexed:
+        if usage.variable.initializer is None and not usage.copies_in and not usage.copies_out:
             progress = _forward(usage) or progress
-    return progress
+    return form_copies(function, indexed) or progress
 
 
 def _forward(usage: Usage) -> bool:
