@@ -2,8 +2,9 @@
 
 An aggregate arrives as a load and a store for each leaf, and DXC and Slang copy whole patches so,
 from an array for each member into one array of structs. If every store to `local[k].m` stores
-`source[k]`, which never changes, then `local[%i].m` is `source[%i]` or else undefined. An array that may
-change becomes a copy instead, for `copy-prop-vars` to follow (`_element_copies`).
+`source[k]`, which never changes, then `local[%i].m` is `source[%i]` or else undefined.
+
+An array that may change becomes a copy instead, for `copy-prop-vars` to follow.
 """
 
 from __future__ import annotations
