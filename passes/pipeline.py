@@ -33,8 +33,8 @@ PIPELINE: Final = [
     Stage("mark what is exact", "propagate-invariant"),
     Stage(
         "into SSA",
-        """inline deref lower-global-vars-to-local lower-variable-initializers lower-vars-to-ssa
-           copy-prop-vars copy-prop dce find-constant-tables find-array-copies""",
+        """inline deref lower-global-vars-to-local lower-variable-initializers find-array-copies
+           lower-vars-to-ssa copy-prop-vars copy-prop dce find-constant-tables find-array-copies""",
     ),
     Stage(
         "matrices",
@@ -61,6 +61,7 @@ ORDER: Final = [
     ("propagate-invariant", "reassociate", "it is inexact"),
     ("inline", "lower-global-vars-to-local", "only an entry point can own a global"),
     ("deref", "lower-vars-to-ssa", "a cast of a parameter makes its variable escape"),
+    ("find-array-copies", "lower-vars-to-ssa", "a copy is whole only until unread parts go"),
     ("lower-vars-to-ssa", "reassociate-matrices", "a chain may pass through a local"),
     ("reassociate-matrices", "cse", "a shared P * V would look too useful to remove"),
     ("reassociate-matrices", "algebraic", "a multiplication by w = 1 is part of the pattern"),
