@@ -88,8 +88,9 @@ class _Compiler:
         self._preprocessed: list[Preprocessed] = []
 
     def for_its_own_api(self) -> tuple[bytes, list[str]]:
-        is_opengl = is_for_opengl(self._sources[0], lambda: self._preprocess()[0].source.body)
+        is_opengl = True  # as which the source is preprocessed, to be judged
         try:
+            is_opengl = is_for_opengl(self._sources[0], lambda: self._preprocess()[0].source.body)
             return self.for_opengl() if is_opengl else self.for_vulkan(_VULKAN)
         except NirError as error:
             error.notes += self._advice(error, is_opengl)
@@ -136,13 +137,16 @@ class _Compiler:
     def _advice(self, error: NirError, was_opengl: bool) -> list[str]:
         """Name the flag for the other API, if that one accepts the source or reads further."""
         try:
-            _ = self.for_vulkan(_VULKAN) if was_opengl else self.for_opengl()
+            if was_opengl:
+                self.for_vulkan(_VULKAN)
+            else:
+                self.for_opengl()
             outcome = "accepts it"
         except NirError as other:
             if other.path != error.path or not 0 < error.line < other.line:
                 return []
             outcome = "gets past this error"
-        api, flag = ("OpenGL", _VULKAN[-1]) if was_opengl else ("Vulkan", "opengl")
+        api, flag = ("OpenGL", _VULKAN[0]) if was_opengl else ("Vulkan", "opengl")
         return [f"note: the source was compiled for {api}; -target-env {flag} {outcome}"]
 
 

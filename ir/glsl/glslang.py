@@ -16,6 +16,7 @@ Position = tuple[str, int]  # a file as glslang names it, and a line
 
 _ERROR = re.compile(r"^ERROR: (?:(.+?):(\d+): )?(?:'(.*?)' : )?(.*?)\s*$", re.MULTILINE)
 _NOT_AN_ERROR = re.compile(r"compilation terminated|\d+ compilation errors")
+_COMMAND_LINE = "-1"  # glslang's name for where its -D flags stand
 _MAX_ERRORS = 5
 
 
@@ -73,7 +74,7 @@ class Glslang:
     def _diagnostic(self, log: str, origin: Callable[[Position], Position]) -> NirError:
         """glslang's first error in our form, with the next few as notes."""
         errors = [
-            self._error(origin((file, int(line or 0))), token.replace(PREFIX, ""), reason)
+            self.error_at(origin((file, int(line or 0))), token.replace(PREFIX, ""), reason)
             for file, line, token, reason in _ERROR.findall(log)
             if not _NOT_AN_ERROR.search(reason)
         ]
@@ -84,8 +85,10 @@ class Glslang:
         errors[0].notes += [str(error) for error in errors[1:_MAX_ERRORS]]
         return errors[0]
 
-    def _error(self, position: Position, token: str, reason: str) -> NirError:
+    def error_at(self, position: Position, token: str, reason: str) -> NirError:
         file, line = position
+        if file == _COMMAND_LINE:
+            return NirError(f"in a -D flag: {reason.strip()}", self._path)
         if not file or file.isdigit() or text_number(file) is not None:
             path, text = self._path, self._text
         else:

@@ -35,6 +35,8 @@ def preprocess(glslang: Glslang, source: Source, flags: Sequence[str]) -> Prepro
             if directive[2] and glslang.snapshot.text_of(file) is not None:
                 files.append(file)
             continue
+        if "<bad token>" in line:
+            raise glslang.error_at((file, number), "", "this line has a character that GLSL lacks")
         if line.strip() and not line.startswith(("#version", INCLUDE_EXTENSION)):
             lines.append(_mended(line))
             origins.append((file, number))

@@ -47,6 +47,15 @@ class Tokens:
                 return index
         return len(self.words) - 1
 
+    def in_layouts(self) -> set[int]:
+        """The tokens of each `layout(...)`, whose words are neither names nor keywords."""
+        return {
+            inner
+            for index, word in enumerate(self.words)
+            if word == "layout" and self.at(index + 1) == "("
+            for inner in range(index, self.closer(index + 1))
+        }
+
     def declared(self) -> Iterator[int]:
         """Where a name follows a type or `struct`, in any scope."""
         structs = {self.at(index + 1) for index, word in enumerate(self.words) if word == "struct"}

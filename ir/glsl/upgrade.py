@@ -19,6 +19,11 @@ _OLD_SAMPLING = re.compile(
     rf"(texture|shadow|texelFetch|textureSize){_SHAPE}(Proj)?(Lod|Grad)?(Offset)?(ARB|EXT|OES)?"
 )
 _NEW_SAMPLING = re.compile(r"(texture(Proj)?(Lod|Grad)?|texelFetch)(Offset)?|textureSize")
+_LATER_FUNCTION = re.compile(
+    rf"{_NEW_SAMPLING.pattern}|texture(Gather|Query)\w*|round(Even)?|trunc|modf|is(nan|inf)|fma"
+    r"|a?(sin|cos|tan)h|(fr|ld)exp|inverse|determinant|transpose|outerProduct|(un)?pack\w+\dx\d+"
+    r"|\w+BitsTo\w+|bit(Count|field\w+)|find[LM]SB|barrier"
+)
 _LATER_QUALIFIERS = frozenset(
     """active buffer centroid coherent common filter flat invariant noperspective partition patch
     precise readonly resource restrict sample shared smooth superp writeonly""".split()
@@ -95,24 +100,21 @@ def _hide_own_names(tokens: Tokens, version: int) -> None:
     """Prefix the shader's names that mean something else in core GLSL."""
     declared = list(tokens.declared())
     functions = {tokens.words[index] for index in declared if tokens.at(index + 1) == "("}
+    in_layout = set() if "layout" in functions else tokens.in_layouts()
     own: set[str] = set()
-    in_layout: set[int] = set()
     if version < _CORE_VERSION:
         names = {tokens.words[index] for index in declared}
         own = {name for name in names if name in _LATER_KEYWORDS or is_basic_type(name)}
         for index, word in enumerate(tokens.words):
-            following = tokens.at(index + 1)
-            if word == "layout" and following == "(" and word not in own:
-                in_layout.update(range(index, tokens.closer(index + 1)))
-            elif word in _LATER_QUALIFIERS and index not in in_layout:
-                # As in `vec4 a, sample;`. The exception is `layout(std430) buffer;`.
-                if not following.isidentifier() and tokens.at(index - 1) != ")":
+            # As in `vec4 a, sample;`: a qualifier precedes a word, but for `layout(...) buffer;`.
+            if word in _LATER_QUALIFIERS and index not in in_layout:
+                if not tokens.at(index + 1).isidentifier() and tokens.at(index - 1) != ")":
                     own.add(word)
-    # From 1.30 on, the shader's own `texture` is one more overload of the built-in one.
+    # Before 1.30 the shader's own function hides a built-in one; later it is one more overload.
     own.update(
         name
         for name in functions
-        if _OLD_SAMPLING.fullmatch(name) or (version < 130 and _NEW_SAMPLING.fullmatch(name))
+        if _OLD_SAMPLING.fullmatch(name) or (version < 130 and _LATER_FUNCTION.fullmatch(name))
     )
     for index, word in enumerate(tokens.words):
         is_variable = tokens.at(index + 1) != "(" and _NEW_SAMPLING.fullmatch(word)
@@ -132,6 +134,9 @@ def _rename(tokens: Tokens, stage: str) -> None:
             words[index] = ""
         else:
             words[index] = _SYNONYMS.get(word, word)
+    for index in tokens.in_layouts():
+        if words[index] in ("shared", "packed"):  # these leave the layout to us
+            words[index] = "std140"
 
 
 def _modernise_sampling(tokens: Tokens) -> None:

@@ -56,3 +56,8 @@ def test_the_flag_is_not_named_where_it_would_not_help():
 def test_comments_and_dead_branches_are_no_evidence():
     declaration = "#ifdef VULKAN\nlayout(set = 1)\n#endif\nuniform vec4 tint; // gl_VertexIndex"
     assert "OriginLowerLeft" in listing(SLIP.format(330, declaration), "a.frag")
+
+
+def test_an_old_version_that_insists_on_vulkan_is_told_the_flag():
+    source = SLIP.format(330, "#ifndef VULKAN\n#error Vulkan only\n#endif\nvec4 tint;")
+    assert refusal(source, "a.frag").endswith("-target-env vulkan1.0 accepts it")

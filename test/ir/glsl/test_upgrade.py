@@ -36,14 +36,17 @@ def test_the_shaders_own_functions_keep_their_meaning():
     uniform sampler2D map;
     vec4 texture(sampler2D s, vec2 at) { return 0.0 * texture2D(s, at) + 1.0; }
     vec4 texture2DLod(sampler2D s, vec2 at, float lod) { return vec4(lod); }
-    void main() { gl_FragColor = texture(map, vec2(0)) + texture2DLod(map, vec2(0), 2.0); }"""
-    assert outputs(source)["gl_FragColor"] == [3] * 4
+    int round(float x) { return int(x) + 1; }
+    void main() {
+        gl_FragColor = texture(map, vec2(0)) + texture2DLod(map, vec2(0), 2.0) + float(round(1.0));
+    }"""
+    assert outputs(source)["gl_FragColor"] == [5] * 4
 
 
 def test_names_that_became_keywords_beside_the_keywords():
     source = """#version 330
     struct Hit { float sample; };
-    layout(std140) uniform Block { float patch; };
+    layout(shared) uniform Block { float patch; };
     uniform sampler2D texture;
     flat in int index;
     out vec4 o;
@@ -103,3 +106,8 @@ def test_an_error_keeps_its_line_after_macros_and_line_directives(version):
     assert refusal(source.replace("int b", "#line 50\nint b"), "a.vert").startswith(
         f"a.vert:{line}:"
     )
+
+
+def test_a_character_that_glsl_lacks_is_named_as_the_cause():
+    error = refusal("#version 120\n// é\nfloat a =\u00a01.0;\n", "a.vert")
+    assert error.startswith("a.vert:3:1: error: this line has a character")
