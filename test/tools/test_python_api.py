@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import nirkit
+from nirkit.backend.target import TARGETS
 from nirkit.tools import nir_opt
 from support.toolchain import compile_glsl, validate
 
@@ -33,6 +34,7 @@ void main() {
     colour = vec4(0.0);
     for (float k = 1.0; k < 4.0; k++) colour += tap(k);
     colour.a -= uv.x;
+    switch (int(uv.y)) { case 1: colour.r = 1.0; }
 }
 """
 SQUARE = """
@@ -69,6 +71,7 @@ def test_each_documented_attribute_exists():
     samples = [
         *(shader, *shader.functions, *shader.variables, shader.functions[0].body),
         *(*blocks, *(block.next for block in blocks), *instructions),
+        *(case for block in blocks for case in getattr(block.next, "cases", [])),
         *(src for instr in instructions for src in instr.srcs),
         *(nirkit.Context(), nirkit.NirError(""), nirkit.Comparison("same")),
         *(nirkit.at_end(blocks[0]), nirkit.Opaque("OpNop", [], None)),
@@ -79,6 +82,15 @@ def test_each_documented_attribute_exists():
         sample = next(each for each in samples if isinstance(each, getattr(nirkit, name)))
         for attribute in set(re.findall(r"`([a-z_]+)[`(]", text)) - {"lane", "specialize"}:
             assert hasattr(sample, attribute), f"{name}.{attribute}"
+
+
+def test_a_registered_target_sees_no_switch(monkeypatch):
+    monkeypatch.setitem(TARGETS, "text", None)  # so that it is taken out again
+    nirkit.register_target("text", [], nirkit.to_text)
+    shader = nirkit.load(compile_glsl(EVERY_KIND, "frag"))
+    assert "switch" in nirkit.to_text(shader)
+    nirkit.lower(shader, "text")
+    assert "switch" not in nirkit.emit(shader, "text")
 
 
 def test_importing_nirkit_imports_nothing_else():

@@ -1,8 +1,8 @@
-// RUN: nir-import %s | nir-opt -pass inline,lower-vars-to-ssa,remove-phis,dce,if,dead-cf | FileCheck %s
-// Neither a switch nor a function's early returns leave a loop behind.
+// RUN: nir-import %s | nir-opt -pass lower-switch,inline,lower-vars-to-ssa,remove-phis,dce,if,dead-cf | FileCheck %s
+// Neither a lowered switch nor a function's early returns leave a loop behind.
 
 // CHECK:     impl main
-// CHECK-NOT: {{loop|call|return|break}}
+// CHECK-NOT: {{loop|switch|call|return|break}}
 // CHECK:     @store_deref
 // CHECK-NOT: {{loop|impl}}
 #version 450

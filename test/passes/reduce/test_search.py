@@ -1,6 +1,7 @@
 import pytest
 
 from nirkit.ir.text.parser import parse_shader
+from nirkit.ir.text.printer import print_shader
 from nirkit.passes.reduce.search import Reducer
 from support.outline import outline, shader_with
 from support.random_control_flow import random_control_flow
@@ -35,9 +36,24 @@ def test_a_large_shader_shrinks_to_the_instruction_that_matters(seed, width):
 
 
 def test_control_flow_that_matters_stays():
-    best = reduced(random_control_flow(2), lambda text: "loop" in text).best
+    shaders = map(random_control_flow, range(9))
+    shader = next(each for each in shaders if "loop" in print_shader(each))
+    best = reduced(shader, lambda text: "loop" in text).best
     assert best.text.count("loop") == 1
     assert best.instructions <= 3
+
+
+def test_a_switch_loses_the_cases_that_do_not_matter():
+    cases = [
+        f"case {n}:; %r{n} = {op} %x, %y; @store_deref (%out, %r{n}); {end}"
+        for n, (op, end) in enumerate([("iadd", ""), ("ixor", "break switch;"), ("imul", "")])
+    ]
+    body = f"switch %x {{; {''.join(cases)} }}"
+    assert (
+        outline(reduced(shader_with(body), lambda text: "ixor" in text).best.shader).count("|") == 0
+    )
+    best = reduced(shader_with(body), lambda text: "ixor" in text and "case 1" in text).best
+    assert best.text.count("case") == 1 and "iadd" not in best.text and "imul" not in best.text
 
 
 def test_dead_code_that_matters_stays():
