@@ -200,7 +200,7 @@ class BodyWriter:
                 self._target(),
                 self._target(),
             )
-            self._branch(condition, taken, merge, merge, [])
+            self._branch(condition, taken, merge, merge, None)
             self._open(taken)
             if is_demotion:
                 self.instructions.emit(instr)
@@ -246,12 +246,13 @@ class BodyWriter:
         return (self.breaks if jump.kind == "break" else self.continues)[jump.target]
 
     def _branch(
-        self, condition: int, yes: _Target, no: _Target, merge: _Target, hints: list[str]
+        self, condition: int, yes: _Target, no: _Target, merge: _Target, construct: If | None
     ) -> None:
         self._leave_header()
+        hints, weights = ([], []) if construct is None else (construct.hints, construct.weights)
         control = vocabulary.control_words("SelectionControl", hints)
         self.code.effect(op.OpSelectionMerge, [merge.label, *control])
-        self._end(op.OpBranchConditional, [condition, yes.label, no.label])
+        self._end(op.OpBranchConditional, [condition, yes.label, no.label, *weights])
 
     def _gives_no_code(self, body: Body) -> bool:
         """But for any jump at its end."""
@@ -276,7 +277,7 @@ class BodyWriter:
             else:
                 arms.append(self._target(body.first))
                 self._edge(arms[-1], construct.before)
-        self._branch(condition, arms[0], arms[1], merge, construct.hints)
+        self._branch(condition, arms[0], arms[1], merge, construct)
         for index, body in enumerate(construct.bodies):
             if arms[index] is not merge:
                 scope = code.open_scope()
@@ -410,7 +411,9 @@ class BodyWriter:
             return
         breaking = 0 if test.then_body.first.jump is not None else 1
         labels.insert(breaking, self._edge(merge, test.bodies[breaking].last))
-        self._end(op.OpBranchConditional, [self.code.condition(test.condition), *labels])
+        self._end(
+            op.OpBranchConditional, [self.code.condition(test.condition), *labels, *test.weights]
+        )
 
 
 def _may_continue(block: Block) -> bool:

@@ -351,6 +351,20 @@ class If(Choice):
         self.bodies = [Body(self), Body(self)]
 
     @property
+    def weights(self) -> list[int]:
+        """How likely each arm is, from a hint such as "Weights=9=1"; empty without one."""
+        for hint in self.hints:
+            name, *numbers = hint.split("=")
+            if name == "Weights" and len(numbers) == 2:
+                return [int(number) for number in numbers]
+        return []
+
+    def set_weights(self, weights: list[int]) -> None:
+        self.hints = [hint for hint in self.hints if hint.partition("=")[0] != "Weights"]
+        if weights:
+            self.hints.append(f"Weights={weights[0]}={weights[1]}")
+
+    @property
     def then_body(self) -> Body:
         return self.bodies[0]
 

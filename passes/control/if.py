@@ -69,6 +69,7 @@ class _Sweep:
             condition = at_end(construct.before).mov(condition.srcs[0])
             construct.condition.set(condition)
             construct.bodies.reverse()
+            construct.set_weights(construct.weights[::-1])
             self.progress = True
 
     def _hoist_arm(self, construct: If) -> None:

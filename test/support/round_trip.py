@@ -10,11 +10,17 @@ from support.toolchain import validate
 
 
 def round_trip(module, env="vulkan1.1", optimized=False):
+    module = unvalidated_round_trip(module, optimized)
+    validate(module, env)
+    return module
+
+
+def unvalidated_round_trip(module, optimized):
     """It goes by way of the text, which must be enough."""
     shader = parse_shader(print_shader(import_spirv(module)), "<test>")
     if optimized:
         optimize(shader, Context())
-    return emitted(shader, env)
+    return emit_spirv(shader)
 
 
 def emitted(shader, env="vulkan1.1"):

@@ -34,3 +34,9 @@ def disassemble(module):
 def validate(module, env="vulkan1.1"):
     """Fail the test, with spirv-val's reason, unless `module` is valid."""
     _run(["spirv-val", "--target-env", env, "-"], module)
+
+
+def build(path, env="vulkan1.2"):
+    """The SPIR-V of a file of assembly, or of GLSL whose suffix is its stage."""
+    text, suffix = path.read_text(), path.suffix[1:]
+    return assemble(text, env) if suffix == "spvasm" else compile_glsl(text, suffix, env)

@@ -183,6 +183,8 @@ class ControlBuilder:
         construct.branch.flags = frame.located
         if header.merge and header.merge[0] == op.OpSelectionMerge:
             construct.hints = vocabulary.hints_of("SelectionControl", header.merge[2:])
+        if is_choice:
+            construct.set_weights(header.terminator[4:])
         self.build(node.arms[0])
         frame.enter(construct.else_body)
         self.build(node.arms[1])

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.core.access import PLAIN
+from nirkit.ir.core.access import PLAIN, access_of
 from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Opaque, SourceOperand
 from nirkit.ir.core.types import VOID, Operand, Text, Type, Word
 from nirkit.ir.edit.builder import whole
 from nirkit.ir.errors import NirError
 from nirkit.ir.spirv import grammar, vocabulary
+from nirkit.ir.spirv.access_operands import IMAGE_OPERANDS, bits_of
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader import aggregates
 from nirkit.ir.spirv.reader.frame import Frame, is_handle
@@ -81,9 +82,11 @@ def read_opaque(frame: Frame, inst: list[int], pure: bool = False) -> None:
 
 
 def _is_volatile(info: grammar.Instruction, inst: list[int]) -> bool:
-    """Whether it reads a storage image with memory operands, or writes through a pointer."""
-    is_read = inst[0] in (op.OpImageRead, op.OpImageSparseRead)
-    return (is_read and len(inst) > 5) or "Async" in info.name
+    """Whether it reads texels with an access that is not plain, or writes through a pointer."""
+    for position, kind in enumerate(info.operands):
+        if kind.rstrip("?") == "ImageOperands" and position + 3 < len(inst):
+            return not access_of(bits_of(inst[position + 3], IMAGE_OPERANDS)).is_plain()
+    return "Async" in info.name
 
 
 def _operands(

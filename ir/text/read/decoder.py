@@ -120,7 +120,8 @@ class Decoder:
         key = f"{bits}{text}"
         found = self._flags.get(key)
         if found is None:
-            found = self._flags[key] = read_flags(text).with_bits(bits)
+            given = read_flags(text)
+            found = self._flags[key] = Flags(given.bits | bits, given.location)
         return found
 
     def decode(self, line: str, function: Function) -> Instr:
