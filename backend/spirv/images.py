@@ -23,8 +23,10 @@ from nirkit.ir.core.access import (
 )
 from nirkit.ir.core.graph import Instr, Src
 from nirkit.ir.core.instructions import Deref, Intrinsic, LoadSymbol, Opaque, Tex
+from nirkit.ir.core.op_info import ATOMIC
 from nirkit.ir.core.types import INT, Image, Numeric, numeric, pointer
 from nirkit.ir.errors import NirError
+from nirkit.ir.ops.indices import GATHER_COMPONENT
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.access_operands import IMAGE_OPERANDS, mask_of
 from nirkit.ir.spirv.khronos import op
@@ -137,7 +139,7 @@ def emit_tex(pointers: Pointers, tex: Tex) -> None:
     if comparator is not None:
         operands.append(code.floats(comparator))
     elif tex.op == "tg4":
-        operands.append(code.module.scalar(INT, int(tex.indices.get("gather_component", "0"))))
+        operands.append(code.module.scalar(INT, tex[GATHER_COMPONENT]))
     operands += _image_operands(code, tex, type)
     components = 4
     if is_fetch:
@@ -217,12 +219,12 @@ def _query(pointers: Pointers, tex: Tex, texture: Deref, type: Image) -> None:
 
 
 def emit_image_intrinsic(pointers: Pointers, instr: Intrinsic) -> None:
-    code, deref, name = pointers.code, instr.deref(), instr.info.name.removeprefix("image_deref_")
+    code, deref, name = pointers.code, instr.deref(), instr.info.name
     type = image_type(deref, instr)
-    if name in ("size", "samples"):
+    if name in ("image_deref_size", "image_deref_samples"):
         code.module.infer("ImageQuery")
         opcode, result = op.OpImageQuerySize, _size_type(code, instr, type)
-        if name == "samples":
+        if name == "image_deref_samples":
             opcode, result = op.OpImageQuerySamples, numeric(result.base, result.bit_size)
         _define(
             code, instr, code.emit(opcode, result, [plain_image(pointers, deref, instr)]), result
@@ -231,7 +233,7 @@ def emit_image_intrinsic(pointers: Pointers, instr: Intrinsic) -> None:
     lanes = _leading(code, instr.srcs[1], vocabulary.coordinate_lanes(type))
     coordinate = code.gather(lanes, code.integer_kind(lanes, "int"))
     sample = code.integers(instr.srcs[2], "int") if type.multisampled else 0
-    if name.startswith("atomic"):
+    if instr.info.traits & ATOMIC:
         qualify_memory(pointers, deref, instr.access)
         operands = [
             pointer_for(pointers, deref, instr.access),
@@ -243,9 +245,10 @@ def emit_image_intrinsic(pointers: Pointers, instr: Intrinsic) -> None:
             code.non_uniform(texel)
         memory.emit_atomic(code, instr, texel, type.texel, instr.srcs[3:])
         return
-    if name not in ("load", "store"):
+    if name not in ("image_deref_load", "image_deref_store"):
         raise NirError(f"SPIR-V output does not support @{instr.info.name}", line=instr.line)
-    of_access = image_operands(pointers, deref, instr.access, name == "store")
+    is_load = instr.components > 0
+    of_access = image_operands(pointers, deref, instr.access, not is_load)
     rest, level = of_access[:1], instr.srcs[-1]
     if code.constant_bits(code.lanes(level)) != [0]:
         code.module.infer("ImageReadWriteLodAMD", "SPV_AMD_shader_image_load_store_lod")
@@ -254,9 +257,9 @@ def emit_image_intrinsic(pointers: Pointers, instr: Intrinsic) -> None:
         rest = [rest[0] | vocabulary.IMAGE_SAMPLE, *rest[1:], sample]
     rest += of_access[1:]
     if type.format == "Unknown" and type.dim != "SubpassData":
-        code.module.infer(f"StorageImage{'Read' if name == 'load' else 'Write'}WithoutFormat")
+        code.module.infer(f"StorageImage{'Read' if is_load else 'Write'}WithoutFormat")
     operands = [plain_image(pointers, deref, instr), coordinate]
-    if name == "load":
+    if is_load:
         result = numeric(type.texel.base, instr.bit_size, 4)
         id = code.emit(op.OpImageRead, result, operands + rest if rest[0] else operands)
         _define(code, instr, id, result)

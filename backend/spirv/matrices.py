@@ -13,6 +13,7 @@ from nirkit.ir.core.access import Access
 from nirkit.ir.core.flags import STRICT
 from nirkit.ir.core.graph import Block, Instr, Src
 from nirkit.ir.core.instructions import DEREF_ARRAY, Alu, Call, Deref, Intrinsic, Opaque
+from nirkit.ir.core.opcode import PRODUCT_COLUMN, VECTOR_TIMES_MATRIX
 from nirkit.ir.core.types import Matrix, matrix, numeric
 from nirkit.ir.edit.matrix_algebra import is_inversion
 from nirkit.ir.ops import effects
@@ -138,11 +139,11 @@ class Matrices:
 
     def _plan_product(self, alu: Alu, runs: dict[tuple[int, ...], list[Instr]]) -> None:
         """Products that share their left matrix, and are not used yet, are columns of one."""
-        if alu.op.name.startswith("fvec") or is_inversion(alu):
+        if alu.op.family == VECTOR_TIMES_MATRIX or is_inversion(alu):
             self._plan_load(alu.srcs[int(not is_inversion(alu)) :])
             return
         self._plan_load(alu.srcs[:-1])
-        is_column = alu.op.name.endswith("_col")
+        is_column = alu.op.family == PRODUCT_COLUMN
         if not is_column and alu.flags.bits & STRICT:
             return
         lanes = [lane for src in alu.srcs[:-1] for lane in self.code.lanes(src)]
@@ -195,13 +196,13 @@ class Matrices:
                 inverse = code.glsl("MatrixInverse", matrix(type, alu.components), [operand])
                 code.annotate(alu, code.remember(key, inverse))
                 forbid_contraction(code.module, alu, inverse)
-            id = code.emit(op.OpCompositeExtract, type, [inverse, int(alu.op.name[-1])])
+            id = code.emit(op.OpCompositeExtract, type, [inverse, alu.op.column])
         code.finish(alu, id, type)
 
     def _emit_vector_product(self, alu: Alu) -> None:
         code, srcs = self.code, alu.srcs
         type = numeric("float", alu.bit_size, alu.components)
-        if alu.op.name.endswith("_col") and alu.flags.bits & STRICT:
+        if alu.op.family == PRODUCT_COLUMN and alu.flags.bits & STRICT:
             # The other columns are gone, but the instruction must be the one that it was.
             operands = [self._matrix(srcs[:-1]), self._matrix([srcs[-1], srcs[-1]])]
             both = code.compute(op.OpMatrixTimesMatrix, matrix(type, 2), operands)
@@ -209,7 +210,7 @@ class Matrices:
             forbid_contraction(code.module, alu, both)
             code.finish(alu, code.emit(op.OpCompositeExtract, type, [both, 0]), type)
             return
-        if alu.op.name.startswith("fvec"):
+        if alu.op.family == VECTOR_TIMES_MATRIX:
             opcode, operands = (
                 op.OpVectorTimesMatrix,
                 [code.floats(srcs[0]), self._matrix(srcs[1:])],

@@ -10,11 +10,14 @@ from nirkit.backend.spirv.pointers import Pointers
 from nirkit.backend.spirv.values import Code
 from nirkit.ir.core.access import PLAIN, Access
 from nirkit.ir.core.graph import Src
+from nirkit.ir.core.index import WordIndex
 from nirkit.ir.core.instructions import DEREF_STRUCT, Deref, Intrinsic
 from nirkit.ir.core.shader import Variable
 from nirkit.ir.core.types import UINT, Numeric, Pointer, Struct, Type, pointer
 from nirkit.ir.edit.accesses import element_access
 from nirkit.ir.errors import NirError
+from nirkit.ir.ops.atomics import atomic_operation
+from nirkit.ir.ops.indices import EXECUTION_SCOPE, MEMORY_SCOPE, NO_SCOPE, SPIRV_SEMANTICS
 from nirkit.ir.ops.intrinsics import COPY_DEREF
 from nirkit.ir.spirv import semantics, vocabulary
 from nirkit.ir.spirv.binary import MAX_WORD_COUNT
@@ -102,9 +105,9 @@ def convert(code: Code, id: int, old: Type, was_bare: bool, new: Type, bare: boo
     return code.emit(op.OpCompositeConstruct, new, parts)
 
 
-def scope(module: ModuleWriter, instr: Intrinsic, key: str) -> int:
-    name = instr.indices.get(key, "DEVICE")
-    if name == "NONE":
+def scope(module: ModuleWriter, instr: Intrinsic, which: WordIndex) -> int:
+    name = instr[which]
+    if name == NO_SCOPE:
         name = "INVOCATION"
     if name not in vocabulary.SCOPES:
         raise NirError(f"'{name}' is not a scope", line=instr.line)
@@ -123,7 +126,7 @@ def emit_array_length(pointers: Pointers, instr: Intrinsic) -> None:
 
 def emit_atomic(code: Code, instr: Intrinsic, address: int, type: Type, data: list[Src]) -> None:
     module = code.module
-    name = instr.indices.get("atomic_op", "cmpxchg" if len(data) > 1 else "")
+    name = atomic_operation(instr)
     if name not in _ATOMICS or isinstance(type, Pointer):
         raise NirError(f"SPIR-V has no atomic operation '{name}' on {type.name}", line=instr.line)
     if name in _FLOAT_ATOMICS:
@@ -131,7 +134,7 @@ def emit_atomic(code: Code, instr: Intrinsic, address: int, type: Type, data: li
         module.infer(f"AtomicFloat{type.bit_size}{suffix}EXT", extension)
     elif type.bit_size == 64 and isinstance(type, Numeric):
         module.infer("Int64Atomics")
-    operands = [address, scope(module, instr, "memory_scope")]
+    operands = [address, scope(module, instr, MEMORY_SCOPE)]
     operands.append(module.number(semantics.semantics_word(instr.indices)))
     if len(data) > 1:
         operands.append(module.number(0))
@@ -141,18 +144,18 @@ def emit_atomic(code: Code, instr: Intrinsic, address: int, type: Type, data: li
 
 def emit_barrier(code: Code, instr: Intrinsic) -> None:
     module, word = code.module, semantics.semantics_word(instr.indices)
-    is_verbatim = "spirv_semantics" in instr.indices
+    is_verbatim = SPIRV_SEMANTICS.key in instr.indices
     if not is_verbatim:
         if module.environment.memory_model != "Vulkan":
             word &= ~(semantics.OUTPUT_MEMORY | semantics.MAKE_AVAILABLE | semantics.MAKE_VISIBLE)
         if not (word & semantics.ORDERINGS and word & ~semantics.ORDERINGS):
             word = 0
     if word or is_verbatim:
-        memory = scope(module, instr, "memory_scope")
+        memory = scope(module, instr, MEMORY_SCOPE)
     else:
         memory = module.number(vocabulary.SCOPES.index("INVOCATION"))
     operands = [memory, module.number(word)]
-    if instr.indices.get("execution_scope", "NONE") != "NONE":
-        code.effect(op.OpControlBarrier, [scope(module, instr, "execution_scope"), *operands])
+    if instr[EXECUTION_SCOPE] != NO_SCOPE:
+        code.effect(op.OpControlBarrier, [scope(module, instr, EXECUTION_SCOPE), *operands])
     elif word or is_verbatim:
         code.effect(op.OpMemoryBarrier, operands)

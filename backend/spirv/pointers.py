@@ -32,6 +32,8 @@ from nirkit.ir.core.types import (
     without_arrays,
 )
 from nirkit.ir.errors import NirError
+from nirkit.ir.ops.indices import BINDING, DESC_SET, PTR_STRIDE
+from nirkit.ir.ops.intrinsics import LOAD_DESCRIPTOR, RESOURCE_INDEX
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.khronos import op
 from nirkit.passes.analysis.numeric_types import vector_of
@@ -222,7 +224,7 @@ class Pointers:
         value = source.value
         if isinstance(value, Deref) and vocabulary.is_untyped_pointer(value.type):
             return self.get(value), value.type
-        if isinstance(value, Intrinsic) and value.info.name == "load_vulkan_descriptor":
+        if isinstance(value, Intrinsic) and value.info is LOAD_DESCRIPTOR:
             return self._descriptor(root, value, wanted), wanted
         if isinstance(value, Deref) and root.mode == modes.GLOBAL:
             return code.cast(self.get(value), pointer(value.type, storage), wanted), wanted
@@ -245,10 +247,10 @@ class Pointers:
     def _descriptor(self, cast: Deref, descriptor: Intrinsic, wanted: Pointer) -> int:
         """A buffer as Mesa reaches it: by its set and binding."""
         index: Instr = descriptor.srcs[0].value
-        if isinstance(index, Intrinsic) and index.info.name == "vulkan_resource_index":
+        if isinstance(index, Intrinsic) and index.info is RESOURCE_INDEX:
             for variable in self.code.function.shader.variables:
                 place = (max(variable.descriptor_set, 0), variable.binding)
-                is_there = place == (index.number("desc_set"), index.number("binding"))
+                is_there = place == (index[DESC_SET], index[BINDING])
                 if is_there and without_arrays(variable.type) is cast.type:
                     base = self._variable(variable)
                     if variable.type is cast.type:
@@ -278,4 +280,4 @@ def _stride(deref: Deref) -> int:
     step: Deref | None = deref
     while step is not None and step.kind == DEREF_PTR_AS_ARRAY:
         step = step.parent
-    return 0 if step is None else int(step.indices.get("ptr_stride", "0"), 0)
+    return 0 if step is None else step[PTR_STRIDE]

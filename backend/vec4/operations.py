@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirkit.ir.core.op_info import CONDITION, ENDS, HAS_RESULT
 from nirkit.ir.ops.alu.table import OPCODES
-from nirkit.ir.ops.intrinsics import ENDS, HAS_RESULT, INTRINSICS
+from nirkit.ir.ops.intrinsics import INTRINSICS
 
 ALU: Final = 0
 INTRINSIC: Final = 1
@@ -34,6 +35,7 @@ class Operation:
         self.per_lane = False
         self.saturates = False
         self.ends = False  # it may end or demote the invocation
+        self.conditional = False  # its one operand is a condition
 
 
 OPERATIONS: Final[dict[str, Operation]] = {}
@@ -59,6 +61,7 @@ def _intrinsic(name: str, nir_name: str, signature: str) -> None:
     traits = INTRINSICS[nir_name].traits
     operation = _define(name, INTRINSIC, nir_name, signature, traits & HAS_RESULT != 0)
     operation.ends = traits & ENDS != 0
+    operation.conditional = INTRINSICS[nir_name].position(CONDITION) == 0
 
 
 MOV: Final = _alu("mov", "mov")
@@ -103,11 +106,14 @@ for _name in """
     num_workgroups local_invocation_id local_invocation_index global_invocation_id""".split():
     _intrinsic(f"ld_{_name}", f"load_{_name}", "")
 
+# What assembly calls the sources of a texture operation that are derefs.
+HANDLE_ROLES: Final = {"texture_deref": "texture", "sampler_deref": "sampler"}
 # Their operands each name a role, so they have no signature.
 for _name in "tex txb txl txd txf txf_ms txs tg4 lod query_levels texture_samples".split():
     _define(_name, TEXTURE, _name, "", True)
 
 IF: Final = _define("if", CONTROL, "", VALUE, False)
+IF.conditional = True
 ELSE: Final = _define("else", CONTROL, "", "", False)
 ENDIF: Final = _define("endif", CONTROL, "", "", False)
 LOOP: Final = _define("loop", CONTROL, "", "", False)

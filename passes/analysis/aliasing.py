@@ -18,10 +18,12 @@ from nirkit.ir.core import modes
 from nirkit.ir.core.access import COHERENT, RESTRICT
 from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Deref, Intrinsic, Tex
+from nirkit.ir.core.op_info import LOADS
 from nirkit.ir.core.shader import Function, Shader, Variable
 from nirkit.ir.core.types import Array, Struct, without_arrays
 from nirkit.ir.ops.effects import may_end_invocation, read_modes
-from nirkit.ir.ops.intrinsics import BARRIER, LOADS
+from nirkit.ir.ops.indices import ACQUIRE, EXECUTION_SCOPE, MEM_SEMANTICS, NO_SCOPE, RELEASE
+from nirkit.ir.ops.intrinsics import BARRIER
 from nirkit.passes.analysis.places import DYNAMIC, Place, Places
 from nirkit.passes.analysis.variable_usage import Usage, local_usage
 
@@ -271,8 +273,7 @@ def implicitly_ordered_modes(instr: Instr, shader: Shader) -> int:
     if not isinstance(instr, Intrinsic) or not instr.indices:
         return 0
     if instr.info is not BARRIER:
-        semantics = instr.indices.get("mem_semantics", "")  # of an atomic
-        return _VISIBLE if "ACQ" in semantics or "REL" in semantics else 0
+        return _VISIBLE if instr[MEM_SEMANTICS] & (ACQUIRE | RELEASE) else 0  # of an atomic
     if not _is_control_barrier(instr):
         return 0
     # Shaders count on a bare `barrier()` to order coherent memory, and any outputs they share.
@@ -288,7 +289,7 @@ def handed_over_modes(barrier: Intrinsic) -> int:
 
 
 def _is_control_barrier(barrier: Intrinsic) -> bool:
-    return barrier.indices.get("execution_scope", "NONE") != "NONE"
+    return barrier[EXECUTION_SCOPE] != NO_SCOPE
 
 
 def _vector(lane: Place) -> Place:

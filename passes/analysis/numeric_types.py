@@ -26,7 +26,9 @@ from nirkit.ir.core.modes import GLOBAL
 from nirkit.ir.core.shader import Function
 from nirkit.ir.core.types import BOOL, UINT, Image, Numeric, Type, numeric, pointer
 from nirkit.ir.ops.alu.table import vec_opcode
+from nirkit.ir.ops.indices import DEST_TYPE, PARAM_IDX, PTR_STRIDE
 from nirkit.ir.ops.intrinsics import LOAD_PARAM, STORE_DEREF
+from nirkit.ir.ops.texture import texture_op
 from nirkit.ir.spirv.features import Features
 from nirkit.ir.spirv.opcodes import BCSEL, BITCASTS
 from nirkit.ir.spirv.vocabulary import DERIVATIVES, PHYSICAL
@@ -34,7 +36,6 @@ from nirkit.ir.spirv.vocabulary import DERIVATIVES, PHYSICAL
 _MOVES: Final = frozenset([vec_opcode(lanes) for lanes in LANE_COUNTS])
 _ANY_INTEGER: Final = Type("integer")
 _DERIVATIVES: Final = frozenset(DERIVATIVES.values())
-_INTEGER_ROLES: Final = ("offset", "ms_index")
 
 
 def kind_of(type: Type) -> Type:
@@ -157,7 +158,7 @@ class Inference:
         if isinstance(value, Alu):
             type = numeric("float", value.bit_size)
         elif isinstance(value, Tex):
-            type = numeric(value.dest_type.rstrip("0123456789"), value.bit_size)
+            type = numeric(DEST_TYPE.value(value.dest_type)[0], value.bit_size)
         elif isinstance(value, Opaque):
             type = value.result_type
         elif isinstance(value, Call):
@@ -168,7 +169,7 @@ class Inference:
             type = pointer(value.type, PHYSICAL)
         elif isinstance(value, Intrinsic):
             if value.info is LOAD_PARAM:
-                type = self.function.parameters[value.number("param_idx")].type
+                type = self.function.parameters[value[PARAM_IDX]].type
             elif value.info.name in _DERIVATIVES:
                 type = numeric("float", value.bit_size)
             elif value.info.derefs:
@@ -207,10 +208,10 @@ def _demand(use: Src, function: Function) -> Type | None:
             type = numeric("float", size)
     elif isinstance(user, Deref):
         if user.kind == DEREF_CAST and user.mode == GLOBAL:
-            type = pointer(user.type, PHYSICAL, int(user.indices.get("ptr_stride", "0"), 0))
+            type = pointer(user.type, PHYSICAL, user[PTR_STRIDE])
     elif isinstance(user, Tex):
-        is_sampled = "sampler_deref" in user.roles
-        if is_sampled and user.roles[user.srcs.index(use)] not in _INTEGER_ROLES:
+        wanted = texture_op(user.op).sources.get(user.roles[user.srcs.index(use)])
+        if wanted is not None and wanted.base == "float":
             type = numeric("float", size)
     elif isinstance(user, Call):
         type = user.callee.parameters[user.srcs.index(use)].type

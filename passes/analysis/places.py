@@ -23,7 +23,8 @@ from nirkit.ir.core.shader import Shader, Variable
 from nirkit.ir.core.types import Array, Numeric, Struct, Type, without_arrays
 from nirkit.ir.edit.accesses import inner_access
 from nirkit.ir.ops.effects import CHANGING_BUILTINS
-from nirkit.ir.ops.intrinsics import LOAD_PARAM
+from nirkit.ir.ops.indices import BINDING, DESC_SET, PARAM_IDX
+from nirkit.ir.ops.intrinsics import LOAD_DESCRIPTOR, LOAD_PARAM, RESOURCE_INDEX
 
 WILDCARD: Final = -1
 DYNAMIC: Final = -2
@@ -135,7 +136,7 @@ class Places:
         resource = _resource_index(pointer)
         if resource is not None:
             index = resource.srcs[0].value
-            descriptor_set, binding = resource.number("desc_set"), resource.number("binding")
+            descriptor_set, binding = resource[DESC_SET], resource[BINDING]
             declared = self._declared_at(descriptor_set, binding, deref.mode)
             if len(declared) == 1:
                 place = self.of_variable(declared[0])
@@ -148,7 +149,7 @@ class Places:
             element: object = index.values[0] if isinstance(index, Const) else index
             identity = (descriptor_set, binding, element)
         elif isinstance(pointer, Intrinsic) and pointer.info is LOAD_PARAM:
-            identity = pointer.number("param_idx")
+            identity = pointer[PARAM_IDX]
         elif isinstance(pointer, Deref):
             access |= pointer.qualifiers() & (VOLATILE | COHERENT)
         key = (identity, deref.type, deref.mode)
@@ -206,8 +207,8 @@ def _element(outer: Place, index: Instr) -> Place:
 
 def _resource_index(pointer: Instr) -> Intrinsic | None:
     """What names the buffer behind `load_vulkan_descriptor`, as in Mesa's dumps."""
-    if isinstance(pointer, Intrinsic) and pointer.info.name == "load_vulkan_descriptor":
+    if isinstance(pointer, Intrinsic) and pointer.info is LOAD_DESCRIPTOR:
         resource = pointer.srcs[0].value
-        if isinstance(resource, Intrinsic) and resource.info.name == "vulkan_resource_index":
+        if isinstance(resource, Intrinsic) and resource.info is RESOURCE_INDEX:
             return resource
     return None

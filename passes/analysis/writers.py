@@ -19,9 +19,11 @@ from nirkit.ir.core.instructions import (
     Intrinsic,
     Opaque,
 )
+from nirkit.ir.core.op_info import STORES
 from nirkit.ir.core.shader import Function, Shader, Variable
 from nirkit.ir.ops.effects import written_modes
-from nirkit.ir.ops.intrinsics import BARRIER, COPY_DEREF, LOAD_PARAM, STORES
+from nirkit.ir.ops.indices import PARAM_IDX
+from nirkit.ir.ops.intrinsics import BARRIER, COPY_DEREF, LOAD_PARAM
 from nirkit.passes.analysis.aliasing import may_overlap_others, space_of
 from nirkit.passes.analysis.places import is_trivial_cast
 
@@ -167,7 +169,7 @@ class Writers:
         pointer = deref.srcs[0].value
         if isinstance(pointer, Intrinsic) and pointer.info is LOAD_PARAM:
             if deref.mode != modes.GLOBAL:
-                root = self._parameter(function, pointer.number("param_idx"), writing)
+                root = self._parameter(function, pointer[PARAM_IDX], writing)
                 return _Address(root, tuple(reversed(steps)), precise)
         return _Address(self._unnamed(deref.mode, writing), (), False)
 

@@ -18,6 +18,7 @@ from nirkit.ir.core import modes
 from nirkit.ir.core.float_controls import FloatControls
 from nirkit.ir.core.graph import Choice, Instr, Loop, Phi, enclosing_loop
 from nirkit.ir.core.instructions import Call, Const, Deref, Intrinsic, Opaque, Tex
+from nirkit.ir.core.op_info import LOADS, STORES
 from nirkit.ir.core.shader import Function
 from nirkit.ir.edit.builder import after, at_end, at_start
 from nirkit.ir.edit.clone import Cloner
@@ -29,7 +30,7 @@ from nirkit.ir.edit.control import (
 )
 from nirkit.ir.edit.ssa import local_for
 from nirkit.ir.limits import MAX_INSTRUCTIONS
-from nirkit.ir.ops.intrinsics import LOAD_PARAM, LOADS, STORES
+from nirkit.ir.ops.intrinsics import LOAD_PARAM
 from nirkit.passes.analysis.cost import UnrollingBudget, construct_size, instruction_size
 from nirkit.passes.analysis.loops import (
     Trips,

@@ -19,6 +19,7 @@ from nirkit.ir.core.types import OpaqueType, Type
 from nirkit.ir.edit.builder import Builder, at_end
 from nirkit.ir.edit.control import constructs, move_body, remove_construct
 from nirkit.ir.limits import MAX_INSTRUCTIONS
+from nirkit.ir.ops.indices import PARAM_IDX
 from nirkit.ir.ops.intrinsics import LOAD_DEREF, LOAD_PARAM
 from nirkit.ir.ops.speculation import can_speculate
 from nirkit.passes.analysis.bound_buffers import BoundBuffers
@@ -89,7 +90,7 @@ def _declared_type(instr: Instr, function: Function) -> Type | None:
     if isinstance(instr, LoadSymbol):
         return instr.symbol.type
     if isinstance(instr, Intrinsic) and instr.info is LOAD_PARAM:
-        return function.parameters[instr.number("param_idx")].type
+        return function.parameters[instr[PARAM_IDX]].type
     return instr.deref().type if isinstance(instr, Intrinsic) and instr.info is LOAD_DEREF else None
 
 

@@ -72,7 +72,7 @@ def _gathers(vectors: list[list[Scalar]]) -> int:
 
 def _is_matrix(product: Product) -> bool:
     entries = [value for column in product.columns for value, _ in column]
-    if all(isinstance(value, Intrinsic) and value.info.name == "load_deref" for value in entries):
+    if all(isinstance(value, Intrinsic) and value.info is LOAD_DEREF for value in entries):
         return True
     return len(product.vector) > 2 and from_one_value(product.vector[:3])
 

@@ -13,12 +13,13 @@ from nirkit.ir.core.access import COHERENT, PLAIN, Access
 from nirkit.ir.core.flags import RELAXED
 from nirkit.ir.core.graph import Body, If, Instr, Lanes, Loop, Switch
 from nirkit.ir.core.instructions import Call, Deref, Intrinsic, Opaque
+from nirkit.ir.core.op_info import STORES
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.core.types import Struct
 from nirkit.ir.edit.accesses import part_access
 from nirkit.ir.edit.builder import Builder, after, before
 from nirkit.ir.ops.effects import written_modes
-from nirkit.ir.ops.intrinsics import BARRIER, COPY_DEREF, LOAD_DEREF, STORE_DEREF, STORES
+from nirkit.ir.ops.intrinsics import BARRIER, COPY_DEREF, LOAD_DEREF, STORE_DEREF
 from nirkit.passes.analysis import lanes
 from nirkit.passes.analysis.aliasing import (
     ALL_LANES,

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 from nirkit.ir.core.graph import IDENTITY, LANE_COUNTS, Choice, Instr, Lanes, Phi
 from nirkit.ir.core.instructions import Alu, Intrinsic
+from nirkit.ir.core.op_info import HAS_WRITE_MASK
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import after, at_end
 from nirkit.ir.ops.alu.table import vec_opcode
 from nirkit.ir.ops.effects import can_remove
-from nirkit.ir.ops.intrinsics import HAS_WRITE_MASK, STORE_DEREF
+from nirkit.ir.ops.intrinsics import STORE_DEREF
 from nirkit.passes.analysis.lanes import MOV, is_move, is_per_lane
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass

@@ -7,8 +7,11 @@ from typing import Final
 
 from nirkit.ir.core.access import COHERENT, NON_PRIVATE, QUALIFIERS, SCOPED, VOLATILE
 from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.index import IoSlot
 from nirkit.ir.core.instructions import Intrinsic, Tex
-from nirkit.ir.ops.intrinsics import HAS_ACCESS
+from nirkit.ir.core.op_info import HAS_ACCESS
+from nirkit.ir.ops.indices import DEST_TYPE, IO, OFFSET_SHIFT, SRC_TYPE
+from nirkit.ir.ops.intrinsics import unread_part
 
 _NUMBER: Final = r"0|[1-9]\d{0,9}"
 _WORDS: Final = r"[A-Za-z0-9_]+(?:\|[A-Za-z0-9_]+)*"
@@ -36,12 +39,19 @@ _VALUES: Final = {
     **_table(f"(?:{_ACCESS})(?:\\|(?:{_ACCESS}))*", "access"),
 }
 _DEFAULTS: Final = {"base": "0", "component": "0", "type": "float32"}
-_TYPED: Final = ("_input", "_output", "_uniform", "image_deref_load", "image_deref_store")
 _ORDERING: Final = COHERENT | VOLATILE
 
 
 def is_valid_attribute(key: str, value: str) -> bool:
     return key in _VALUES and _VALUES[key].fullmatch(value) is not None
+
+
+def lacking_attribute(instr: Intrinsic | Tex) -> str:
+    """Something that the indices set, and that no attribute can say; or ""."""
+    slot = instr[IO]
+    if slot.dual_source or slot.high_half:
+        return "dualsrc" if slot.dual_source else "high_16bits"
+    return OFFSET_SHIFT.key if instr[OFFSET_SHIFT] else unread_part(instr)
 
 
 def attributes_of(instr: Instr) -> dict[str, str]:
@@ -51,8 +61,8 @@ def attributes_of(instr: Instr) -> dict[str, str]:
     elif isinstance(instr, Intrinsic):
         indices = instr.indices
         found = {key: value for key, value in indices.items() if key in _INDICES}
-        found["location"] = indices.get("io location", "").partition(" ")[0]
-        found["type"] = indices.get("dest_type") or indices.get("src_type", "")
+        found["location"] = instr[IO].location
+        found["type"] = indices.get(DEST_TYPE.key) or indices.get(SRC_TYPE.key, "")
         bits = instr.access.bits
         # The machine has no memory model of Vulkan's, so it asks for more than that would.
         access = bits & _ORDERING | (_ORDERING if bits & (NON_PRIVATE | SCOPED) else 0)
@@ -66,10 +76,11 @@ def apply_attributes(instr: Instr, attributes: dict[str, str]) -> None:
     if isinstance(instr, Tex):
         instr.indices, instr.dest_type, instr.dim = indices, type, attributes.get("dim", "")
     elif isinstance(instr, Intrinsic):
-        if instr.info.name.endswith(_TYPED):
-            indices["dest_type" if instr.components else "src_type"] = type
+        for index in (DEST_TYPE, SRC_TYPE):
+            if index.key in instr.info.indices:
+                indices[index.key] = type
         if "location" in attributes:
-            indices["io location"] = attributes["location"]
+            indices |= IO(IoSlot(attributes["location"]))
         instr.indices = indices
         if "access" in attributes and instr.info.traits & HAS_ACCESS:
             for name in attributes["access"].split("|"):

@@ -6,8 +6,6 @@ here, just as it would on a machine.
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirkit.backend.vec4 import operations as ops
 from nirkit.backend.vec4.assembly.attributes import apply_attributes
 from nirkit.backend.vec4.assembly.interface import Interface
@@ -16,16 +14,14 @@ from nirkit.backend.vec4.machine import LETTERS, Instruction, Operand
 from nirkit.ir.core import modes
 from nirkit.ir.core.graph import Construct, If, Instr, Loop
 from nirkit.ir.core.instructions import Deref, Intrinsic, LoadSymbol, Tex
+from nirkit.ir.core.op_info import ATOMIC, FIRST_SOURCE, HAS_WRITE_MASK
 from nirkit.ir.core.shader import Shader, Variable
 from nirkit.ir.core.types import UINT, Array, Image, Matrix
 from nirkit.ir.edit.builder import Builder, lane
 from nirkit.ir.errors import NirError
 from nirkit.ir.limits import MAX_NESTING
-from nirkit.ir.ops.intrinsics import HAS_WRITE_MASK, INTRINSICS, LOAD_DEREF
+from nirkit.ir.ops.intrinsics import INTRINSICS, LOAD_DEREF
 from nirkit.ir.spirv.vocabulary import coordinate_lanes
-
-_YIELD_BOOLEANS: Final = ("is_helper_invocation", "load_front_face")
-_YIELD_SCALARS: Final = ("atom_", "cas_", "ssbo_size", "image_samples", "is_helper_invocation")
 
 
 def load_assembly(text: str, path: str) -> Shader:
@@ -136,9 +132,10 @@ class _Decoder:
     def _intrinsic(self, instruction: Instruction) -> Intrinsic:
         operation = instruction.operation
         instr = Intrinsic(INTRINSICS[operation.nir_name])
-        if operation.writes:
-            instr.bit_size = 1 if operation.nir_name in _YIELD_BOOLEANS else 32
-            is_scalar = operation.name.startswith(_YIELD_SCALARS)
+        result = instr.info.result
+        if result is not None:
+            instr.bit_size = 1 if result.base == "bool" else 32
+            is_scalar = result.lanes == 1 or instr.info.traits & ATOMIC != 0
             instr.components = 1 if is_scalar else _width(instruction)
         for letter, operand in zip(operation.signature, instruction.operands, strict=True):
             if letter == ops.RESOURCE:
@@ -149,9 +146,9 @@ class _Decoder:
                 instr.add_src(self._buffer(instruction, operand))
             else:
                 instr.add_src(self._read(operand))
-        if operation.name.startswith("dd"):
+        if result is not None and result.like == FIRST_SOURCE:
             instr.components = instruction.operands[0].width
-        elif operation.name.endswith("_image"):
+        elif "coord" in instr.info.sources:
             self._check_coordinates(instr.deref(), instruction.operands[1])
         elif instr.info is LOAD_DEREF:
             deref = instr.deref()

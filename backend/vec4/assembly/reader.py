@@ -173,7 +173,7 @@ class _Line:
             wanted = OPCODES[operation.nir_name].source_sizes[len(operands) - 1]
         elif operation is ops.SPILL:
             wanted = len(set(operands[0].swizzle))
-        elif letter == ops.BUFFER or operation is ops.IF or operation.name.endswith("_if"):
+        elif letter == ops.BUFFER or operation.conditional:
             wanted = 1
         if operands[-1].width != wanted:
             raise self._error(f"expected {wanted} lanes, not {operands[-1].width}")

@@ -5,7 +5,11 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.backend.vec4 import operations as ops
-from nirkit.backend.vec4.assembly.attributes import attributes_of, is_valid_attribute
+from nirkit.backend.vec4.assembly.attributes import (
+    attributes_of,
+    is_valid_attribute,
+    lacking_attribute,
+)
 from nirkit.backend.vec4.assembly.interface import Interface
 from nirkit.backend.vec4.machine import LETTERS, NO_REGISTER, Operand
 from nirkit.backend.vec4.selection.refusals import refuse
@@ -23,17 +27,18 @@ from nirkit.ir.core.instructions import (
     Tex,
 )
 from nirkit.ir.core.numbers import bits_to_signed
+from nirkit.ir.core.op_info import HAS_WRITE_MASK
 from nirkit.ir.core.types import Image
 from nirkit.ir.ops.effects import can_remove, is_convergent, is_pure
-from nirkit.ir.ops.intrinsics import HAS_WRITE_MASK, LOAD_DEREF
+from nirkit.ir.ops.indices import BINDING, DESC_SET
+from nirkit.ir.ops.intrinsics import LOAD_DEREF, RESOURCE_INDEX
 from nirkit.passes.analysis.lanes import lanes_read
 
 _INTRINSICS: Final = ops.BY_NIR_NAME[ops.INTRINSIC]
-_RESOURCE_INDEX: Final = "vulkan_resource_index"
 
 
 def select_access(instr: Instr, values: Values, interface: Interface) -> None:
-    if isinstance(instr, Intrinsic) and instr.info.name == _RESOURCE_INDEX:
+    if isinstance(instr, Intrinsic) and instr.info is RESOURCE_INDEX:
         return  # it is part of each access
     read = lanes_read(instr)
     if not read and can_remove(instr):
@@ -54,6 +59,8 @@ def select_access(instr: Instr, values: Values, interface: Interface) -> None:
         assert isinstance(instr, LoadSymbol)
         operation, operands = ops.LOAD_SPEC, [Operand(NO_REGISTER)]
         operands[0].resource = interface.names[instr.symbol]
+    if isinstance(instr, (Intrinsic, Tex)) and lacking_attribute(instr):
+        raise refuse(instr, f"with {lacking_attribute(instr)}")
     for key, value in attributes.items():
         if not is_valid_attribute(key, value):
             raise refuse(instr, f"with {key}={value}")
@@ -110,9 +117,9 @@ def _operands(
             operands.append(_resource(instr, whole or value, values, interface))
         elif letter != ops.BUFFER:
             operands.append(values.read(src))
-        elif isinstance(value, Intrinsic) and value.info.name == _RESOURCE_INDEX:
-            attributes["set"] = str(value.number("desc_set"))
-            attributes["binding"] = str(value.number("binding"))
+        elif isinstance(value, Intrinsic) and value.info is RESOURCE_INDEX:
+            attributes["set"] = str(value[DESC_SET])
+            attributes["binding"] = str(value[BINDING])
             operands.append(values.read(value.srcs[0]))
         else:
             operands.append(values.read(src))
@@ -164,5 +171,5 @@ def _texture_operands(instr: Tex, values: Values, interface: Interface) -> list[
             operands.append(_resource(instr, value, values, interface))
         else:
             operands.append(values.read(src))
-        operands[-1].role = role.removesuffix("_deref")
+        operands[-1].role = ops.HANDLE_ROLES.get(role, role)
     return operands

@@ -10,6 +10,8 @@ from nirkit.ir.core.instructions import Alu, Call, Intrinsic, Opaque, Tex
 from nirkit.ir.core.types import Array, Text
 from nirkit.ir.edit.matrix_algebra import is_inversion
 from nirkit.ir.errors import NirError
+from nirkit.ir.ops.fragment import SLOPES
+from nirkit.ir.ops.intrinsics import LOAD_DESCRIPTOR
 from nirkit.passes.lowering._access import is_plain
 from nirkit.passes.lowering.lower_explicit_io import has_own_bytes
 from nirkit.passes.rules.library import LOWERING, builtin_rules, root_key
@@ -26,7 +28,7 @@ def refuse(instr: Instr, why: str = "") -> NirError:
     """`why` continues the instruction's name, as in "with 64 bits"."""
     if not why and isinstance(instr, Intrinsic) and instr.info.derefs:
         return _refuse_access(instr)
-    if isinstance(instr, Intrinsic) and instr.info.name == "load_vulkan_descriptor":
+    if isinstance(instr, Intrinsic) and instr.info is LOAD_DESCRIPTOR:
         why = "for a block of unknown layout; a dump loses the offsets, so import the SPIR-V"
     return _error(instr, why, "" if why else _option(instr))
 
@@ -75,7 +77,7 @@ def _option(instr: Instr) -> str:
     if isinstance(instr, Branch):
         return "lower_switch"
     if isinstance(instr, Intrinsic):
-        return "lower_fwidth" if instr.info.name.startswith("fwidth") else ""
+        return "lower_fwidth" if instr.info.name in SLOPES else ""
     if isinstance(instr, Alu):
         if is_inversion(instr):
             return "lower_geometry"

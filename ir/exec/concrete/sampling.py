@@ -19,6 +19,7 @@ from nirkit.ir.exec.numbers.arrays import Array
 from nirkit.ir.exec.numbers.word import NEGLIGIBLE, UNDEFINED, Word
 from nirkit.ir.exec.storage.pointer import BUFFER_SPACING, Pointer
 from nirkit.ir.ops.domain import Bits
+from nirkit.ir.ops.indices import DEST_TYPE
 from nirkit.ir.ops.machine import Operands, Vector
 from nirkit.ir.ops.texture import texture_op
 
@@ -35,7 +36,7 @@ _FLOAT_STEP: Final = 2.0**-21
 class Sampling(Images):
     def texture(self, index: int, element: Bits, op: Tex) -> Pointer:
         """If nothing declares it, its type is guessed from the instruction."""
-        base = op.dest_type.rstrip("0123456789") if _is_float(op, "coord") else "float"
+        base = DEST_TYPE.value(op.dest_type)[0] if _is_float(op, "coord") else "float"
         dim = op.dim if op.dim in ("1D", "3D", "Cube") else "2D"
         first = self.resources.texture_at_index(index, image(numeric(base, 32), dim, combined=True))
         address = (first + element.term.integers()) * BUFFER_SPACING

@@ -36,6 +36,8 @@ _GLSL_DIRECT: Final = (
     | {"PackDouble2x32": "pack_64_2x32", "UnpackDouble2x32": "unpack_64_2x32"}
 )
 _ROUNDINGS: Final = {-1: "", 0: "_rtne", 1: "_rtz"}
+_FREXP: Final = ("Frexp", "FrexpStruct")
+_MODF: Final = ("Modf", "ModfStruct")
 
 
 def read_direct(frame: Frame, inst: list[int]) -> None:
@@ -196,18 +198,18 @@ def read_glsl(frame: Frame, inst: list[int]) -> None:
         matrices.read_determinant(frame, inst)
     elif name == "MatrixInverse":
         matrices.read_inverse(frame, inst)
-    elif name.startswith("Frexp") or (name.startswith("Modf") and not frame.flags.bits & STRICT):
+    elif name in _FREXP or (name in _MODF and not frame.flags.bits & STRICT):
         _split_float(frame, inst, name)
     else:
         read_opaque(frame, inst)
 
 
 def _split_float(frame: Frame, inst: list[int], name: str) -> None:
-    source, in_struct = frame.lanes(inst[5]), name.endswith("Struct")
+    source, in_struct = frame.lanes(inst[5]), name in ("FrexpStruct", "ModfStruct")
     target = None if in_struct else frame.deref(inst[6])
     type = frame.module.type(inst[1]).child(1) if target is None else target.type
     second: Instr
-    if name.startswith("Modf"):
+    if name in _MODF:
         second = frame.alu("ftrunc", source)
         # An infinity has no fraction, but would give NaN.
         fraction = frame.alu("fsub", source, second)

@@ -10,6 +10,7 @@ from nirkit.ir.core.flags import NO_FLAGS, Flags, Location
 from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Call
 from nirkit.ir.core.types import VOID, OpaqueType, Pointer, Type
+from nirkit.ir.ops.indices import STREAM_ID
 from nirkit.ir.spirv import grammar, vocabulary
 from nirkit.ir.spirv.fast_math import flags_of, float_size
 from nirkit.ir.spirv.khronos import op
@@ -155,7 +156,7 @@ def _read_primitive(frame: Frame, inst: list[int]) -> None:
         return
     is_vertex = inst[0] in (op.OpEmitVertex, op.OpEmitStreamVertex)
     name = "emit_vertex" if is_vertex else "end_primitive"
-    frame.intrinsic(name, [], 0, 0, {"stream_id": str(stream)})
+    frame.intrinsic(name, [], 0, 0, STREAM_ID(stream))
     frame.epoch += 1
 
 

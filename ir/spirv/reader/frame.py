@@ -22,6 +22,7 @@ from nirkit.ir.core.types import (
 )
 from nirkit.ir.edit.builder import Builder, open_types, whole
 from nirkit.ir.errors import NirError
+from nirkit.ir.ops.indices import PTR_STRIDE
 from nirkit.ir.spirv.reader.module import Module, mode_of, storage_of
 from nirkit.ir.spirv.reader.named_products import NamedProducts
 from nirkit.ir.spirv.reader.values import (
@@ -121,7 +122,7 @@ class Frame(Builder):
         address = self.mov(self.lanes_of(pointer))
         cast = self.deref_cast(address, mode_of(type.storage, type.pointee), type.pointee)
         if type.stride:
-            cast.indices = {"ptr_stride": str(type.stride)}
+            cast.indices = PTR_STRIDE(type.stride)
         return cast
 
     def deref_as(self, id: int, pointee: Type) -> Deref:

@@ -9,6 +9,7 @@ from nirkit.ir.core.graph import Instr, Lanes
 from nirkit.ir.core.instructions import Deref, Tex
 from nirkit.ir.core.types import SAMPLER, Image, Numeric, Type
 from nirkit.ir.edit.builder import lane
+from nirkit.ir.ops.indices import DEST_TYPE, GATHER_COMPONENT, IMAGE_ARRAY, IMAGE_DIM, SRC_TYPE
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.access_operands import IMAGE_OPERANDS, bits_of
 from nirkit.ir.spirv.khronos import op
@@ -81,7 +82,7 @@ def read_sample(frame: Frame, inst: list[int]) -> None:
         tex.add_role(role, frame.ssa(id))
     tex.access = _access(frame, rest)
     if name == "tg4":
-        tex.indices = {"gather_component": str(component)}
+        tex.indices = GATHER_COMPONENT(component)
     frame.insert(tex)
     frame.define(inst, tex)
 
@@ -123,14 +124,14 @@ def read_image_access(frame: Frame, inst: list[int]) -> None:
     indices = _indices(image)
     if is_read:
         type = frame.module.type(inst[1])
-        indices["dest_type"] = _type_name(type)
+        indices |= DEST_TYPE(_base_type(type))
         sources: list[Instr] = [handle.deref, coordinate, sample, level]
         instr = frame.intrinsic(
             "image_deref_load", sources, type.bit_size, type.components, indices
         )
         frame.define(inst, instr)
     else:
-        indices["src_type"] = _type_name(frame.value(inst[3]).type)
+        indices |= SRC_TYPE(_base_type(frame.value(inst[3]).type))
         sources = [handle.deref, coordinate, sample, frame.ssa(inst[3]), level]
         instr = frame.intrinsic("image_deref_store", sources, 0, 0, indices)
         frame.epoch += 1
@@ -159,7 +160,7 @@ def _image(deref: Deref) -> Image:
 
 def _begin(frame: Frame, inst: list[int], name: str, handle: Handle, sampled: bool) -> Tex:
     type = frame.module.type(inst[1])
-    tex = Tex(name, _type_name(type), type.bit_size, type.components)
+    tex = Tex(name, DEST_TYPE.spell(_base_type(type)), type.bit_size, type.components)
     tex.add_role("texture_deref", handle.deref)
     if sampled:
         if handle.sampler is None and not _image(handle.deref).combined:
@@ -168,9 +169,9 @@ def _begin(frame: Frame, inst: list[int], name: str, handle: Handle, sampled: bo
     return tex
 
 
-def _type_name(type: Type) -> str:
+def _base_type(type: Type) -> tuple[str, int]:
     assert isinstance(type, Numeric)
-    return f"{type.base}{type.bit_size}"
+    return type.base, type.bit_size
 
 
 def _leading(frame: Frame, lanes: Lanes, count: int) -> Instr:
@@ -199,4 +200,4 @@ def _access(frame: Frame, operands: list[int]) -> Access:
 
 def _indices(image: Image) -> dict[str, str]:
     dim = _MESA_DIMS.get(image.dim, image.dim) + "-MSAA" * image.multisampled
-    return {"image_dim": dim, "image_array": "true" if image.arrayed else "false"}
+    return IMAGE_DIM(dim) | IMAGE_ARRAY("true" if image.arrayed else "false")

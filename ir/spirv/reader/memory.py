@@ -10,6 +10,7 @@ from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import DEREF_CAST, DEREF_PTR_AS_ARRAY, NO_INDICES, Deref
 from nirkit.ir.core.types import Array, Matrix, Numeric, Pointer, Struct
 from nirkit.ir.errors import NirError
+from nirkit.ir.ops.indices import ATOMIC_OP, EXECUTION_SCOPE, MEMORY_SCOPE, NO_SCOPE, PTR_STRIDE
 from nirkit.ir.spirv import grammar, semantics, vocabulary
 from nirkit.ir.spirv.access_operands import ALIGNED, MEMORY_OPERANDS, bits_of
 from nirkit.ir.spirv.khronos import op
@@ -67,9 +68,9 @@ def _is_opaque_chain(frame: Frame, inst: list[int]) -> bool:
 def _element(frame: Frame, base: Deref, stride: int, index: int) -> Deref:
     if frame.module.number(index) == 0:
         return base
-    if base.kind != DEREF_CAST or base.indices.get("ptr_stride") != str(stride):
+    if base.kind != DEREF_CAST or not stride or base[PTR_STRIDE] != stride:
         base = frame.deref_cast(base, base.mode, base.type)
-        base.indices = {"ptr_stride": str(stride)} if stride else NO_INDICES
+        base.indices = PTR_STRIDE(stride) if stride else NO_INDICES
     offset = frame.ssa(index)
     element = Deref(DEREF_PTR_AS_ARRAY, base.mode, base.type)
     element.add_src(base)
@@ -158,9 +159,9 @@ def read_atomic(frame: Frame, inst: list[int]) -> None:
     if not is_plain or not scope or word < 0 or (is_swap and module.number(inst[6]) != 0):
         read_opaque(frame, inst)
         return
-    indices = {"atomic_op": vocabulary.ATOMICS.get(opcode, "iadd")}
+    indices = ATOMIC_OP(vocabulary.ATOMICS.get(opcode, "iadd"))
     if scope != "DEVICE":
-        indices["memory_scope"] = scope
+        indices |= MEMORY_SCOPE(scope)
     if word:
         # An atomic orders its own kind of memory whether or not it says so.
         implied = semantics.ALL_MEMORY if word & semantics.ORDERINGS else 0
@@ -188,7 +189,7 @@ def read_atomic(frame: Frame, inst: list[int]) -> None:
 def read_barrier(frame: Frame, inst: list[int]) -> None:
     module = frame.module
     is_control = inst[0] == op.OpControlBarrier
-    execution = _scope(module, inst[1]) if is_control else "NONE"
+    execution = _scope(module, inst[1]) if is_control else NO_SCOPE
     memory, word = _scope(module, inst[-2]), module.number(inst[-1])
     if not execution or not memory or word < 0:
         read_opaque(frame, inst)
@@ -201,7 +202,7 @@ def read_barrier(frame: Frame, inst: list[int]) -> None:
         implied |= semantics.ACQUIRE_RELEASE
         if is_control and module.stages != {"tess_ctrl"}:
             implied |= semantics.WORKGROUP_MEMORY
-    indices = {"execution_scope": execution, "memory_scope": memory}
+    indices = EXECUTION_SCOPE(execution) | MEMORY_SCOPE(memory)
     indices |= semantics.semantics_indices(word, implied, _has_payload(module))
     frame.intrinsic("barrier", [], 0, 0, indices)
     frame.epoch += 1

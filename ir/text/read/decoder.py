@@ -28,7 +28,7 @@ from nirkit.ir.core.modes import GLOBAL
 from nirkit.ir.core.op_info import FIRST_SOURCE, HAS_WRITE_MASK, LOADS, POINTEE, STORES, OpInfo
 from nirkit.ir.core.shader import Function
 from nirkit.ir.ops.alu.table import OPCODES, unknown_opcode
-from nirkit.ir.ops.indices import PARAM_IDX
+from nirkit.ir.ops.indices import ALIGN_MUL, ALIGN_OFFSET, PARAM_IDX
 from nirkit.ir.ops.intrinsics import (
     COPY_DEREF,
     INTRINSICS,
@@ -378,10 +378,10 @@ def _aligned_by_cast(access: Access, pointer: Instr) -> Access:
     """Mesa, and version 1, give the alignment of an address on a cast just before the access."""
     if not isinstance(pointer, Deref) or pointer.mode != GLOBAL or pointer.kind != DEREF_CAST:
         return access
-    align_mul = int(pointer.indices.get("align_mul", "0"), 0)
+    align_mul = pointer[ALIGN_MUL]
     if access.align_mul or align_mul <= 0:
         return access
-    return access.aligned(align_mul & -align_mul, int(pointer.indices.get("align_offset", "0"), 0))
+    return access.aligned(align_mul & -align_mul, pointer[ALIGN_OFFSET])
 
 
 def _counted(number: int, noun: str) -> str:
