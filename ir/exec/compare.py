@@ -35,8 +35,8 @@ _RUNTIME_LENGTH: Final = 64
 _FIRST_STEP_LIMIT: Final = 60_000
 _STEPS_PER_INSTRUCTION: Final = 16
 # Runs on mixed magnitudes go on until they have taken this many steps, but there are always a few.
-MIXED_STEPS: Final = 6000
-_FEWEST_MIXED_RUNS: Final = 3
+MIXED_STEPS: Final = 1200
+_FEWEST_MIXED_RUNS: Final = 2
 _RERUNS: Final = 3
 _LINES_OF_INPUT: Final = 24
 
@@ -110,42 +110,40 @@ class Reference:
         launch: Launch,
         settings: Settings,
     ) -> None:
-        longest, earlier = 0, len(self._trials)
-        for spread in TAME_SPREADS:
-            longest = max(longest, self._try(shader, Seed(seed, spread), spec, launch, settings))
-        # Bolder inputs often ask for loops of a billion rounds, not worth the wait.
-        limit = min(4 * longest + 1000, settings.step_limit)
-        settings = dataclasses.replace(settings, step_limit=limit)
-        for spread in BOLD_SPREADS:
-            self._try(shader, Seed(seed, spread), spec, launch, settings)
-        # Agreement on extreme inputs alone would say too little to be called "same".
-        if settings.all_exact or not any(map(_defined_results, self._trials[earlier:])):
-            return
+        longest, raced = 0, False
+        for spread in (*TAME_SPREADS, *BOLD_SPREADS):
+            inputs = _inputs(Seed(seed, spread), spec)
+            result = self._try(shader, inputs, launch, settings, None)
+            if result.raced:
+                raced = True
+                self._try(shader, inputs, launch, settings, np.arange(result.grid.count) == 0)
+            # Bolder inputs often ask for loops of a billion rounds, not worth the wait.
+            longest = max(longest, result.steps)
+            if spread == TAME_SPREADS[-1]:
+                limit = min(4 * longest + 1000, settings.step_limit)
+                settings = dataclasses.replace(settings, step_limit=limit)
+        chosen = np.arange(result.grid.count) == 0 if raced else None
         spent = 0
-        for count, mixed in enumerate(mixed_seeds(shader, seed)):
+        for count, mixed in enumerate([] if settings.all_exact else mixed_seeds(shader, seed)):
             if count >= _FEWEST_MIXED_RUNS and spent >= self._mixed_steps:
                 break
             half_range = mixed.spread == HALF_SPREAD and not settings.lowering
             narrowed = dataclasses.replace(settings, half_range=half_range)
-            spent += self._try(shader, mixed, spec, launch, narrowed)
+            spent += self._try(shader, _inputs(mixed, spec), launch, narrowed, chosen).steps
 
     def _try(
         self,
         shader: Shader,
-        seed: Seed,
-        spec: Mapping[str, Any] | None,
+        inputs: Inputs,
         launch: Launch,
         settings: Settings,
-    ) -> int:
-        """Keep what the shader computes on these inputs; give the steps of one run."""
-        inputs = Inputs(seed=seed, spec=spec, runtime_length=_RUNTIME_LENGTH)
-        result = run(shader, inputs, launch, settings)
-        self._settle(shader, inputs, launch, settings, result, np.ones(result.grid.count, bool))
-        if result.raced:
-            alone = np.arange(result.grid.count) == 0
-            lone_result = run(shader, inputs, launch, settings, alone)
-            self._settle(shader, inputs, launch, settings, lone_result, alone)
-        return result.steps
+        chosen: Array | None,
+    ) -> Result:
+        """Keep what all invocations, or the chosen ones, compute. Gives the first run."""
+        result = run(shader, inputs, launch, settings, chosen)
+        chosen = np.ones(result.grid.count, bool) if chosen is None else chosen
+        self._settle(shader, inputs, launch, settings, result, chosen)
+        return result
 
     def _settle(
         self,
@@ -203,6 +201,10 @@ def compare(
 ) -> Comparison:
     """The arguments are those of `Reference`."""
     return Reference(before, seed, exact, lowering, spec).check(after)
+
+
+def _inputs(seed: Seed, spec: Mapping[str, Any] | None) -> Inputs:
+    return Inputs(seed=seed, spec=spec, runtime_length=_RUNTIME_LENGTH)
 
 
 def _defined_results(trial: _Trial) -> int:

@@ -13,10 +13,10 @@ from nirkit.ir.core.flags import RELAXED
 from nirkit.ir.core.instructions import Alu, Const
 from nirkit.ir.core.numbers import bits_to_float
 from nirkit.ir.core.shader import Shader
-from nirkit.ir.exec.interface.seeds import HALF_SPREAD, LARGE, MIXED_SPREAD, Seed
+from nirkit.ir.exec.interface.seeds import HALF_SPREAD, LARGE, MIXED_PERIOD, MIXED_SPREAD, Seed
 
 _OVERFLOWING: Final = 2.0**80  # its square is no float
-_ROUNDS: Final = 12
+_ROUNDS: Final = MIXED_PERIOD // 2  # a kind may come twice in a round
 _MOST_OFFSETS: Final = 3
 
 
@@ -35,7 +35,7 @@ def mixed_seeds(shader: Shader, seed: int) -> list[Seed]:
     if any(alu.bit_size == 16 or alu.flags.bits & RELAXED for alu in inexact):
         kinds = [(HALF_SPREAD, LARGE), *kinds, (HALF_SPREAD, LARGE)]
     # Each kind counts for itself, so that it goes through all the patterns of `Seed`.
-    counters = {kind: itertools.count(seed * 2 * _ROUNDS) for kind in kinds}
+    counters = {kind: itertools.count(seed * MIXED_PERIOD) for kind in kinds}
     return [Seed(next(counters[kind]), *kind) for _ in range(_ROUNDS) for kind in kinds]
 
 

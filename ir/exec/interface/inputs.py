@@ -51,9 +51,17 @@ class Inputs:
         twin.spec = {name: v for name, v in self.spec.items() if name in _spec_constants(shader)}
         return twin
 
-    def made_up(self, label: str, name: str, positions: Array, base: str, bits: int) -> Word:
+    def made_up(
+        self,
+        label: str,
+        name: str,
+        positions: Array,
+        base: str,
+        bits: int,
+        offsets: Array | None = None,
+    ) -> Word:
         if self.seed is not None:
-            return self.seed.word(label, positions, base, bits)
+            return self.seed.word(label, positions, base, bits, offsets)
         self.missing[name] = None
         return Word.constant(0, bits)
 

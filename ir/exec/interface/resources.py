@@ -279,7 +279,7 @@ class Resources:
                 self._make_up(data, member, offsets + offset, f"{label}.{index}", name)
         else:
             positions = np.arange(len(offsets))
-            word = self.inputs.made_up(label, name, positions, shape.base, shape.size * 8)
+            word = self.inputs.made_up(label, name, positions, shape.base, shape.size * 8, offsets)
             _put(data, offsets, word)
 
 

@@ -20,6 +20,10 @@ HALF_SPREAD: Final = 5
 LARGE: Final = 2.0**24  # a 32-bit sum with this has no fraction
 _LARGE_HALF: Final = 2048.0
 _SMALL_SCALES: Final = np.array([0.0, 2.0**-10, 2.0**-10, 1.0, 1.0])
+# Seed numbers go through these twice, in every `MIXED_PERIOD`: a buffer's words are all large but
+# for every `step`th from `first` on. Chance alone would take many runs to make neighbours cancel.
+_PATTERNS: Final = ((2, 1), (2, 0), (3, 0), (3, 1), (3, 2), (1, 1))
+MIXED_PERIOD: Final = 48
 _EDGE_FLOATS: Final = np.array([0.0, -0.0, 1.0, -1.0, 0.5, -0.5, 2.0, 3.0])
 
 
@@ -51,14 +55,16 @@ class Seed:
     def fractions(self, label: str, positions: Array) -> Array:
         return _fractions(self.noise(label, positions))
 
-    def word(self, label: str, positions: Array, base: str, bits: int) -> Word:
-        """Values of a scalar type. With no `base` they are device addresses."""
+    def word(
+        self, label: str, positions: Array, base: str, bits: int, offsets: Array | None = None
+    ) -> Word:
+        """Scalars, at `offsets` if they are in a buffer. With no `base`, device addresses."""
         noise = self.noise(label, positions)
         choice = (noise & 0xFF).astype(np.int64)
         if base == "bool":
             return Word.of(choice & 1, bits)
         if base == "float" and self.spread >= MIXED_SPREAD:
-            return Word.of(self._mixed(label, positions, noise, bits), bits)
+            return Word.of(self._mixed(label, positions, noise, bits, offsets), bits)
         is_tame = self.spread not in BOLD_SPREADS
         if base == "float":
             values = _fractions(noise) if is_tame else _fractions(noise) * 4 - 2
@@ -79,17 +85,27 @@ class Seed:
         edge = np.uint64(1 << (bits - 1)) - (noise >> 8 & 1)
         return Word.of(np.select([choice < 160, choice < 192], [small, edge], noise >> 1), bits)
 
-    def _mixed(self, label: str, positions: Array, noise: Array, bits: int) -> Array:
+    def _mixed(
+        self, label: str, positions: Array, noise: Array, bits: int, offsets: Array | None
+    ) -> Array:
         """With some seeds all signs agree, and with some a vector's lanes are of one magnitude."""
-        by_vector = self.spread == HALF_SPREAD or self.number % 3 == 0
+        by_vector = self.spread == HALF_SPREAD or self.number % 3 == 2
         choice = self.noise(f"{label} magnitude", positions // 4 if by_vector else positions) % 15
         choice = choice.astype(np.int64)
-        signs = np.where(noise & np.uint64(self.number % 2), -1.0, 1.0)
+        turn = self.number % MIXED_PERIOD
+        is_positive = offsets is not None and (turn < len(_PATTERNS) or turn % 4 == 0)
+        signs = np.where(noise & np.uint64(not is_positive), -1.0, 1.0)
         if self.spread == HALF_SPREAD:
             small = np.where(choice < 3, 2.0**-7, 128.0) * (1 + _fractions(noise)) / 2
             return np.asarray(signs * np.where(choice < 9, small, _LARGE_HALF))
-        small = _SMALL_SCALES[choice % 5] * _fractions(noise)
-        return np.asarray(signs * np.where(choice < 5, small, _at_size(self.large, bits)))
+        is_small, scale = choice < 5, _SMALL_SCALES[choice % 5]
+        if offsets is not None and turn < 2 * len(_PATTERNS):
+            step, first = _PATTERNS[turn % len(_PATTERNS)]
+            is_small = offsets // (bits // 8) % step == first
+            # Next to a value that overflows, it is a zero that turns into NaN.
+            scale = np.full(1, 0.0 if self.large > LARGE else 2.0**-10)
+        large = _at_size(self.large, bits)
+        return np.asarray(signs * np.where(is_small, scale * _fractions(noise), large))
 
     def translations(self, label: str, count: int, columns: int, rows: int, bits: int) -> Word:
         """`count` matrices, column by column. HLSL's have their translation in the last row."""
@@ -104,7 +120,7 @@ def _at_size(large: float, bits: int) -> float:
     """A value that is near the end of a 32-bit float's range is so for the other sizes too."""
     if bits == 16:
         return min(large, _LARGE_HALF)
-    return large**8 if bits == 64 and 2.0**64 < large < 2.0**128 else large
+    return large**7 if bits == 64 and 2.0**64 < large < 2.0**128 else large
 
 
 def _fractions(noise: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from nirkit.ir.core import flags
 from nirkit.ir.core.instructions import Alu, Const
-from nirkit.ir.core.opcode import Opcode
+from nirkit.ir.core.opcode import DOT, INVERSE_COLUMN, Opcode
 from nirkit.ir.exec.batch import Settings
 from nirkit.ir.exec.numbers.arrays import ARRAYS
 from nirkit.ir.exec.numbers.bounds import CHAINED, EXACT, INEXACT, KEPT, BoundedDomain
@@ -21,7 +21,7 @@ from nirkit.ir.ops.domain import Bits, apply
 _HUGE: Final = {16: 2.0**14, 32: 2.0**100, 64: 2.0**900}
 # From here on, a run-time factor that is gathered with others could overflow.
 _FAR: Final = {32: 2.0**31, 64: 2.0**250}
-_PRODUCTS: Final = ("fmul", "ffma", "flrp", "fdot", "fmat", "fvec_mat")
+_PRODUCTS: Final = ("fmul", "ffma", "flrp")
 _LARGEST_HALF: Final = 65504.0
 _SMALLEST_HALF: Final = 2.0**-14
 # The error of a 32-bit result in which a hidden term was larger than any half.
@@ -44,7 +44,8 @@ def compute_instruction(
     words = _compute_in(domain, op, sources)
     if settings.lowering and op.name in _DIVISIONS:
         return [w.undefined_where(by.data == 0) for w, by in zip(words, sources[1], strict=True)]
-    if not domain.exact and alu.bit_size in _FAR and op.name.startswith(_PRODUCTS):
+    is_product = op.name in _PRODUCTS or op.family == DOT or op.is_matrix_product()
+    if is_product and not domain.exact and alu.bit_size in _FAR:
         words = _allow_gathering(alu, sources, words)
     return _within_half_range(op, sources, words) if is_relaxed else words
 
@@ -82,9 +83,9 @@ def _allow_gathering(alu: Alu, sources: Sequence[Sequence[Word]], words: list[Wo
             word = word.undefined_where(np.abs(factor.floats()) >= far)
         size = np.abs(word.floats(), dtype=np.float64)
         vanishing = (size > 0) & (size < far**-2)
-        results.append(
-            Word(word.data, word.bound() + vanishing * size) if vanishing.any() else word
-        )
+        if vanishing.any():
+            word = Word(word.data, word.bound() + np.where(vanishing, size, 0.0))
+        results.append(word)
     return results
 
 
@@ -100,7 +101,7 @@ def _within_half_range(
     results = []
     for index, word in enumerate(words):
         # The cofactors of an inverse show neither in its result nor in its error.
-        outside = (word.bound() >= _HIDDEN_OVERFLOW) | op.name.startswith("finverse")
+        outside = (word.bound() >= _HIDDEN_OVERFLOW) | (op.family == INVERSE_COLUMN)
         for value in [*_read_for(op, sources, index), *(words if op.result_size else [word])]:
             size = np.abs(value.floats())
             outside = outside | (size >= _HUGE[16]) | ((size > 0) & (size < _SMALLEST_HALF))

@@ -155,7 +155,7 @@ class BoundedDomain:
             return Word(data)
         whole = (data == 0) | self._adds_exactly(a, b, bits)
         rounding = np.where(whole, 0.0, (_size(a) + _size(b)) * _STEP[bits])
-        return self._step(data, a.bound() + b.bound(), rounding, a, b)
+        return self._step(data, (a.bound() + b.bound()) * (1 + _STEP[bits]), rounding, a, b)
 
     def fmul(self, a: Word, b: Word, bits: int) -> Word:
         data = a.data * b.data

@@ -10,6 +10,7 @@ from typing import Final
 from nirkit.ir.core.flags import KEPT
 from nirkit.ir.core.graph import Instr, Lanes
 from nirkit.ir.core.instructions import Alu, Deref, Intrinsic
+from nirkit.ir.core.opcode import DOT
 from nirkit.ir.core.types import Matrix
 from nirkit.ir.edit.builder import whole
 from nirkit.ir.ops.alu.table import OPCODES, vec_opcode
@@ -19,7 +20,6 @@ _MOST_MOVES: Final = 16  # a vector built lane by lane is one long chain of them
 _MOV: Final = vec_opcode(1)
 _FADD: Final = OPCODES["fadd"]
 _FMUL: Final = OPCODES["fmul"]
-_DOTS: Final = (OPCODES["fdot2"], OPCODES["fdot3"], OPCODES["fdot4"])
 
 
 class NamedProducts:
@@ -90,6 +90,6 @@ def _keep(column: Instr) -> None:
             continue
         if instr.op is _FADD:
             pending += [src.value for src in instr.srcs]
-        elif not (instr.op is _FMUL or instr.op in _DOTS or instr.op.is_matrix_product()):
+        elif not (instr.op is _FMUL or instr.op.family == DOT or instr.op.is_matrix_product()):
             continue
         instr.flags = instr.flags.with_bits(KEPT)
