@@ -1,16 +1,18 @@
-"""Calls, and the values that a function returns."""
+"""Calls and callbacks, and the values that a function takes and returns."""
 
 from __future__ import annotations
 
 from nirkit.backend.spirv import memory
 from nirkit.backend.spirv.pointers import Pointers
+from nirkit.backend.spirv.results import is_only_taken_apart
 from nirkit.backend.spirv.signatures import Signature
 from nirkit.ir.core import modes
-from nirkit.ir.core.graph import Src
-from nirkit.ir.core.instructions import Call, Deref
+from nirkit.ir.core.graph import Instr, Src
+from nirkit.ir.core.instructions import Call, Deref, Intrinsic
 from nirkit.ir.core.shader import Function, Variable
-from nirkit.ir.core.types import VOID, Pointer
+from nirkit.ir.core.types import VOID, Pointer, pointer
 from nirkit.ir.errors import NirError
+from nirkit.ir.ops.indices import PARAM_IDX
 from nirkit.ir.spirv.khronos import op
 from nirkit.passes.analysis.numeric_types import kind_of
 
@@ -22,8 +24,31 @@ class Calls:
         self.signatures = signatures
         self.signature = signatures[self.code.function]
         self.bare = self.code.module.is_bare("Function")
+        self.aggregates: dict[Instr, int] = {}  # by_value arguments that need no local, by fetch
         if self.signature.result_slot is not None:
             pointers.local(self.signature.result_slot)
+
+    def fetch(self, instr: Intrinsic) -> None:
+        """A `load_param`. The IR reads a `by_value` argument through a pointer, so may need one."""
+        code, index = self.code, instr[PARAM_IDX]
+        id, type = self.signature.parameters[index], self.signature.types[index]
+        if not code.function.parameters[index].by_value:
+            code.define(instr, id, type)
+        elif is_only_taken_apart(instr, type):
+            self.aggregates[instr] = id
+        else:
+            local = self.pointers.local(Variable("", type, modes.FUNCTION_TEMP))
+            code.effect(op.OpStore, [local, id])
+            code.define(instr, local, pointer(type, "Function"))
+
+    def callback(self, function: Function, user: Instr) -> int:
+        """The ID by which an opaque instruction names it."""
+        signature = self._reach(function, user)
+        for parameter in function.parameters:
+            if parameter.mode & (modes.UNIFORM | modes.IMAGE):
+                message = f"the callback '{function.name}' takes a handle, which is not supported"
+                raise NirError(message, line=user.line)
+        return signature.id
 
     def result(self, returned: Src | None) -> int:
         """The operand of this function's OpReturnValue."""
@@ -37,19 +62,19 @@ class Calls:
 
     def emit(self, call: Call) -> None:
         code, pointers = self.code, self.pointers
-        signature = self.signatures.get(call.callee)
-        if signature is None:
-            raise NirError(f"'{call.callee.name}' has no impl", line=call.line)
-        self.signature.callees[signature] = None
+        signature = self._reach(call.callee, call)
         operands = [signature.id]
         borrowed: list[tuple[Deref, int]] = []
         first = int(signature.result_slot is not None)
         for src, type in zip(call.srcs[first:], signature.types[first:], strict=True):
             value = src.value
-            if not isinstance(value, Deref) or not isinstance(type, Pointer):
+            taken = type.pointee if isinstance(type, Pointer) else type
+            if not isinstance(value, Deref) or (type.components and taken is type):
                 operands.append(code.get(src, kind_of(type)))
-            elif value.type is not type.pointee:
-                raise NirError(f"'{call.callee.name}' takes a {type.pointee.name}", line=call.line)
+            elif value.type is not taken:
+                raise NirError(f"'{call.callee.name}' takes a {taken.name}", line=call.line)
+            elif not isinstance(type, Pointer):
+                operands.append(self._load(value))
             elif type.storage == "Function" and not _is_whole_local(value):
                 # A part of a variable may not be an argument, so it is copied in and out.
                 operands.append(pointers.local(Variable("", value.type, modes.FUNCTION_TEMP)))
@@ -57,9 +82,7 @@ class Calls:
             else:
                 operands.append(pointers.get(value))
         for deref, local in borrowed:
-            id, type = memory.load(pointers, deref), deref.type
-            id = memory.convert(code, id, type, pointers.is_bare(deref), type, self.bare)
-            code.effect(op.OpStore, [local, id])
+            code.effect(op.OpStore, [local, self._load(deref)])
         type = call.callee.result or VOID
         result = code.emit(op.OpFunctionCall, type, operands, self.bare)
         for deref, local in borrowed:
@@ -72,6 +95,19 @@ class Calls:
             if not isinstance(slot, Deref) or slot.type is not type:
                 raise NirError(f"'{call.callee.name}' returns a {type.name}", line=call.line)
             self._store(slot, result)
+
+    def _reach(self, callee: Function, user: Instr) -> Signature:
+        signature = self.signatures.get(callee)
+        if signature is None:
+            raise NirError(f"'{callee.name}' has no impl", line=user.line)
+        self.signature.callees[signature] = None
+        return signature
+
+    def _load(self, deref: Deref) -> int:
+        """In the form in which a local would hold it."""
+        pointers, type = self.pointers, deref.type
+        id = memory.load(pointers, deref)
+        return memory.convert(self.code, id, type, pointers.is_bare(deref), type, self.bare)
 
     def _store(self, deref: Deref, id: int) -> None:
         """`id` has the form in which a local would hold it."""

@@ -19,7 +19,17 @@ from nirkit.backend.spirv.words import (
 )
 from nirkit.ir.core.access import NON_UNIFORM
 from nirkit.ir.core.graph import Instr, Src
-from nirkit.ir.core.instructions import Alu, Call, Deref, Intrinsic, Opaque, SourceOperand, Tex
+from nirkit.ir.core.instructions import (
+    Alu,
+    Call,
+    Callback,
+    Deref,
+    Intrinsic,
+    Opaque,
+    SourceOperand,
+    Tex,
+    callees,
+)
 from nirkit.ir.core.shader import Function
 from nirkit.ir.core.types import BOOL, Image, Pointer, Text, Type, numeric
 from nirkit.ir.errors import NirError
@@ -71,8 +81,7 @@ class Instructions:
         elif info is COPY_DEREF:
             memory.emit_copy(pointers, instr, self.tables)
         elif info is LOAD_PARAM:
-            index = instr.number("param_idx")
-            code.define(instr, self.signature.parameters[index], self.signature.types[index])
+            self.calls.fetch(instr)
         elif info is BARRIER:
             memory.emit_barrier(code, instr)
         elif info.known and info.name.startswith("image_deref_"):
@@ -87,11 +96,17 @@ class Instructions:
 
     def _load(self, instr: Intrinsic) -> int:
         deref = instr.deref()
-        variable = deref.root().variable if self.results else None
-        if variable is None or variable not in self.results:
+        whole = 0
+        if self.results or self.calls.aggregates:
+            root = deref.root()
+            if root.variable is not None:
+                whole = self.results.get(root.variable, 0)
+            else:
+                whole = self.calls.aggregates.get(root.srcs[0].value, 0)
+        if not whole:
             return memory.load(self.pointers, deref, instr.access)
         indices = [step.constant_index() for step in deref.path()[1:]]
-        return self.code.emit(op.OpCompositeExtract, deref.type, [self.results[variable], *indices])
+        return self.code.emit(op.OpCompositeExtract, deref.type, [whole, *indices])
 
     def _small_intrinsic(self, instr: Intrinsic, name: str) -> None:
         code, module = self.code, self.code.module
@@ -141,6 +156,8 @@ class Instructions:
                 sampler = instr.srcs[position + 1].value if operand.paired else None
                 words.append(self._opaque_source(instr.srcs[position], sampler, operand.type))
                 position += 1 + int(operand.paired)
+            elif isinstance(operand, Callback):
+                words.append(self.calls.callback(operand.function, instr))
             elif isinstance(operand, Text) and not words and instr.op.startswith("OpExtInst"):
                 words.append(module.extended_set(operand.value))
             else:
@@ -187,4 +204,5 @@ class Instructions:
         if isinstance(type, Image):
             return images.plain_image(pointers, value, src.user)
         id = images.load_handle(pointers, value, src.user)
-        return memory.convert(code, id, value.type, pointers.is_bare(value), type, False)
+        bare = self.calls.bare and bool(callees(user))  # as the callback's parameter is
+        return memory.convert(code, id, value.type, pointers.is_bare(value), type, bare)

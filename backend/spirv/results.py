@@ -1,4 +1,7 @@
-"""The aggregate result of an opaque instruction, used without the local that the IR puts it in."""
+"""Aggregates that SPIR-V has as values, used without the local that the IR puts them in.
+
+They are the results of opaque instructions, and `by_value` arguments.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import DEREF_CAST, Deref, Intrinsic, Opaque
 from nirkit.ir.core.modes import FUNCTION_TEMP
 from nirkit.ir.core.shader import Variable
-from nirkit.ir.core.types import Matrix
+from nirkit.ir.core.types import Matrix, Type
 from nirkit.ir.ops.intrinsics import LOAD_DEREF
 from nirkit.passes.analysis.numeric_types import source_types
 
@@ -43,6 +46,23 @@ def find_forwarded(instrs: list[Instr]) -> set[Variable]:
             if not is_simple:
                 slots.remove(variable)
     return slots
+
+
+def is_only_taken_apart(fetch: Instr, type: Type) -> bool:
+    """Whether a pointer to this type is only cast, and then read at constant paths."""
+    pending = [fetch]
+    while pending:
+        value = pending.pop()
+        for use in value.uses():
+            user = use.user
+            if isinstance(user, Deref):
+                is_root = user.kind == DEREF_CAST and user.type is type
+                if not (is_root if value is fetch else _is_fixed_part(user)):
+                    return False
+                pending.append(user)
+            elif not isinstance(user, Intrinsic) or user.info is not LOAD_DEREF:
+                return False
+    return True
 
 
 def _is_fixed_part(deref: Deref) -> bool:

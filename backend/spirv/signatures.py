@@ -1,6 +1,7 @@
 """The SPIR-V types of a function's parameters and result.
 
 An aggregate result leaves by value: the parameter that points to it becomes a local, `result_slot`.
+So does a `by_value` argument arrive: see `Calls.fetch`.
 """
 
 from __future__ import annotations
@@ -39,7 +40,8 @@ class Signature:
         self._relaxed: set[int] = set()
         for parameter in function.parameters:
             type = parameter.type or bits_type(parameter.bit_size, parameter.components)
-            self.types.append(_pointer(type, parameter.mode) if parameter.mode else type)
+            is_pointer = parameter.mode and not parameter.by_value
+            self.types.append(_pointer(type, parameter.mode) if is_pointer else type)
         for instr in function.instructions() if function.parameters else []:
             if isinstance(instr, Intrinsic) and instr.info is LOAD_PARAM:
                 self._learn_from(instr)
@@ -57,8 +59,12 @@ class Signature:
 
     def write_header(self, module: ModuleWriter, section: list[int]) -> None:
         function, first = self.function, int(self.result_slot is not None)
-        result = module.type(function.result or VOID, module.is_bare("Function"))
-        types = [module.type(type) for type in self.types]
+        bare = module.is_bare("Function")
+        result = module.type(function.result or VOID, bare)
+        types = [
+            module.type(type, bare and parameter.by_value)
+            for type, parameter in zip(self.types, function.parameters, strict=True)
+        ]
         control = vocabulary.control_words("FunctionControl", self.function.hints)[0]
         own = module.unique(op.OpTypeFunction, [result, *types[first:]])
         write(section, op.OpFunction, [result, self.id, control, own])

@@ -18,7 +18,7 @@ from nirkit.ir.core import flags
 from nirkit.ir.core.graph import IDENTITY, Instr, Lanes
 from nirkit.ir.core.instructions import Alu, Const, LoadSymbol, Undef
 from nirkit.ir.core.shader import Function, Variable
-from nirkit.ir.core.types import BOOL, VOID, Numeric, Pointer, Type, numeric
+from nirkit.ir.core.types import BOOL, VOID, Numeric, OpaqueType, Pointer, Type, numeric
 from nirkit.ir.errors import NirError
 from nirkit.ir.spirv import grammar
 from nirkit.ir.spirv.khronos import op
@@ -233,6 +233,8 @@ class Code:
             return self.module.undefined(type)
         if isinstance(type, Numeric):
             return self.module.vector(type, bits)
+        if isinstance(type, OpaqueType):  # only a part of a null aggregate gives such a constant
+            return self.module.unique(op.OpConstantNull, [self.module.type(type)], True)
         # An address has no constants of its own.
         if self.module.has("Int64"):
             number, words = numeric("uint", 64), bits

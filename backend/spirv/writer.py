@@ -42,6 +42,10 @@ def write_spirv(shader: Shader) -> bytes:
         complete(shader, module)
     if module.has("FloatControls2"):
         module.float_defaults = FastMathDefaults(shader.entry_points)
+    for entry in shader.entry_points:
+        for mode in entry.modes:
+            if mode.name == "LocalSizeId":  # it must precede the type of a workgroup's matrix
+                module.words(mode.operands)
     for symbol in shader.symbols:
         if symbol.op != "OpString":
             module.symbol(symbol)

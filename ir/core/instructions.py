@@ -23,6 +23,7 @@ DEREF_CAST: Final = 4
 DEREF_PTR_AS_ARRAY: Final = 5
 
 NO_INDICES: Final[dict[str, str]] = {}
+_NO_CALLEES: Final[list[Function]] = []
 
 
 class Alu(Instr):
@@ -253,6 +254,13 @@ class SourceOperand(Operand):
         self.paired = paired
 
 
+class Callback(Operand):
+    """A function that an opaque instruction may call any number of times, in any order."""
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+
+
 class Opaque(Instr):
     """A SPIR-V instruction that the IR has no model for. It may do anything, unless `pure`.
 
@@ -278,3 +286,12 @@ class Opaque(Instr):
         twin.pure = self.pure
         twin.access = self.access
         return twin
+
+
+def callees(instr: Instr) -> list[Function]:
+    """The edges of the call graph: a call's callee, or an opaque instruction's callbacks."""
+    if isinstance(instr, Call):
+        return [instr.callee]
+    if isinstance(instr, Opaque):
+        return [each.function for each in instr.operands if isinstance(each, Callback)]
+    return _NO_CALLEES

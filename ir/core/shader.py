@@ -47,6 +47,9 @@ class Parameter:
 
     With a `mode` it is a deref of `type`, which the callee casts; aggregates, handles and the
     slot for the result are all passed so. Mesa's dumps give neither type nor mode.
+
+    One that is `by_value` points to an aggregate that nothing writes during the call, so a target
+    may pass the contents instead.
     """
 
     def __init__(
@@ -57,6 +60,7 @@ class Parameter:
         self.components = components
         self.type = type
         self.mode = mode
+        self.by_value = False
         self.access: Access = PLAIN
 
 

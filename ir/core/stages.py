@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nirkit.ir.core.instructions import Call, Deref
+from nirkit.ir.core.instructions import Deref, callees
 from nirkit.ir.core.shader import EntryPoint, Function, Shader, Variable
 
 
@@ -39,7 +39,6 @@ class Stages:
                 continue
             users[entry] = None
             for instr in used.instructions() if isinstance(used, Function) else []:
-                if isinstance(instr, Call):
-                    pending.append(instr.callee)
-                elif isinstance(instr, Deref) and instr.variable is not None:
+                pending += callees(instr)
+                if isinstance(instr, Deref) and instr.variable is not None:
                     pending.append(instr.variable)

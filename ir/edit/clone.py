@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from nirkit.ir.core.graph import Block, Body, Choice, Construct, If, Instr, Jump, Loop, Phi, Switch
-from nirkit.ir.core.instructions import Call, Deref
+from nirkit.ir.core.instructions import Call, Callback, Deref, Opaque
 from nirkit.ir.core.shader import EntryPoint, Function, Shader, Variable
+from nirkit.ir.core.types import Operand
 from nirkit.ir.edit.control import insert_construct
 
 
@@ -35,6 +36,8 @@ class Cloner:
             twin.variable = self.variables.get(twin.variable, twin.variable)
         elif isinstance(twin, Call):
             twin.callee = self.functions.get(twin.callee, twin.callee)
+        elif isinstance(twin, Opaque) and self.functions:
+            twin.operands = [self._operand(operand) for operand in twin.operands]
         elif isinstance(twin, Jump) and twin.target is not None:
             twin.target = self.constructs.get(twin.target, twin.target)
         return twin
@@ -56,6 +59,11 @@ class Cloner:
         for variable in variables:
             self.variables[variable] = variable.copy()
         return [self.variables[variable] for variable in variables]
+
+    def _operand(self, operand: Operand) -> Operand:
+        if isinstance(operand, Callback):
+            return Callback(self.functions.get(operand.function, operand.function))
+        return operand
 
     def _blank(self, instr: Instr) -> Instr:
         twin = self.values[instr] = instr.blank_copy()

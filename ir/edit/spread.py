@@ -12,7 +12,7 @@ from typing import Final
 
 from nirkit.ir.core.access import COHERENT, NON_UNIFORM, VOLATILE
 from nirkit.ir.core.graph import Instr, Jump, Phi, Src
-from nirkit.ir.core.instructions import Alu, Call, Deref, Intrinsic, Opaque, Tex
+from nirkit.ir.core.instructions import Alu, Call, Deref, Intrinsic, Opaque, Tex, callees
 from nirkit.ir.core.modes import TEMPORARY
 from nirkit.ir.core.shader import Function, Parameter, Shader, Variable
 from nirkit.ir.edit.accesses import descriptor_may_vary, picks_descriptor
@@ -82,6 +82,11 @@ class _Spread:
             self._link(self.holders[instr], instr)
         elif isinstance(instr, Jump):
             self.holders[instr] = function
+        elif isinstance(instr, Opaque):
+            for callback in callees(instr):  # any operand may become any of its arguments
+                for src in instr.srcs:
+                    for parameter in callback.parameters:
+                        self._link(src.value, parameter)
 
     def _note_call(self, call: Call) -> None:
         self._link(call.callee, call)

@@ -15,6 +15,8 @@ VALUE: Final = rf"%(?:\w++|{STRING})(?:#[0-9]+)?"
 # Mesa's own names hold brackets, colons and more: `lights[0].pos`, `grow(vf2;`.
 VARIABLE_NAME: Final = rf'{STRING}(?:#[0-9]+)?|[^\s(="\[;][^\s(=";]*+(?!=)'
 FUNCTION_NAME: Final = rf'{STRING}(?:#[0-9]+)?|[^\s("{{]++(?:\((?![0-9)])[^\s{{]*+)?'
+# In a list of operands, a function's name also ends at a comma or a closing bracket.
+CALLBACK_NAME: Final = rf'{STRING}(?:#[0-9]+)?|[^\s(),"]++(?:\([^\s(),]*+)?'
 
 PLAIN: Final = re.compile(r"[A-Za-z_][A-Za-z0-9_.]*")
 PLAIN_VALUE: Final = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")

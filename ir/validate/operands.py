@@ -18,9 +18,12 @@ from nirkit.ir.core.instructions import (
     Opaque,
     SourceOperand,
     Tex,
+    callees,
 )
 from nirkit.ir.core.shader import Function
 from nirkit.ir.core.types import Array, Matrix, Numeric, Struct
+from nirkit.ir.ops.indices import PARAM_IDX
+from nirkit.ir.ops.intrinsics import LOAD_PARAM, STORES
 from nirkit.ir.validate.fault import (
     describe,
     expect_shape,
@@ -47,6 +50,8 @@ def check_operands(instr: Instr, function: Function) -> None:
         _check_deref(instr)
     elif isinstance(instr, Intrinsic):
         check_intrinsic(instr, function)
+        if function.parameters and instr.info.traits & STORES:
+            _check_target(instr, function)
     elif isinstance(instr, Const):
         for value in instr.values:
             if value < 0 or value >> instr.bit_size:
@@ -59,6 +64,14 @@ def check_operands(instr: Instr, function: Function) -> None:
         _check_call(instr)
     elif isinstance(instr, Opaque):
         _check_opaque(instr)
+
+
+def _check_target(store: Intrinsic, function: Function) -> None:
+    root = store.deref().root()
+    fetch = root.srcs[0].value if root.srcs else None
+    if isinstance(fetch, Intrinsic) and fetch.info is LOAD_PARAM:
+        if function.parameters[fetch[PARAM_IDX]].by_value:
+            raise fault(store, "a by_value parameter cannot be written: copy it to a local", 0)
 
 
 def _check_branch(branch: Branch) -> None:
@@ -155,3 +168,5 @@ def _check_opaque(instr: Opaque) -> None:
     if instr.result_type is not None and instr.result_type.components == 0:
         count = max(count, min(len(instr.srcs), count + 1))  # the slot for an aggregate result
     expect_sources(instr, count, instr.op)
+    if instr.pure and callees(instr):
+        raise fault(instr, "an instruction with a callback cannot be pure")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from nirkit.ir.core.graph import Block, Body, Choice, Instr, Jump, Loop, Phi, Src, Switch
-from nirkit.ir.core.instructions import Call, Deref
+from nirkit.ir.core.instructions import Call, Deref, Opaque, callees
 from nirkit.ir.core.modes import FUNCTION_TEMP
 from nirkit.ir.core.shader import CFG, DOMINANCE, Function, Shader, Variable
 from nirkit.ir.edit.dominance import dominates, require_dominance
@@ -15,12 +15,12 @@ from nirkit.ir.validate.operands import check_operands
 
 def validate_shader(shader: Shader) -> None:
     variables = set(shader.variables)
-    callees: dict[Function, list[Call]] = {}
+    calls: dict[Function, list[tuple[Instr, Function]]] = {}
     size = 0
     for function in shader.functions:
         checker = _FunctionChecker(function, variables)
         checker.run()
-        callees[function] = checker.calls
+        calls[function] = checker.calls
         size += len(checker.order)
     if size > MAX_INSTRUCTIONS:
         raise NirError(f"the shader has more than {MAX_INSTRUCTIONS:,} instructions")
@@ -28,7 +28,7 @@ def validate_shader(shader: Shader) -> None:
         if variable.mode == FUNCTION_TEMP:
             raise NirError(f"'{variable.name}' is a function_temp outside any function")
     for entry in shader.entry_points:
-        if entry.function not in callees or not entry.function.defined:
+        if entry.function not in calls or not entry.function.defined:
             raise NirError(f"the entry point '{entry.name}' has no impl")
         if entry.function.parameters:
             raise NirError(f"the entry point '{entry.name}' has parameters")
@@ -37,25 +37,24 @@ def validate_shader(shader: Shader) -> None:
         for variable in entry.interface:
             if variable not in variables:
                 raise NirError(f"the entry point '{entry.name}' lists an undeclared variable")
-    _check_calls(callees)
+    _check_calls(calls)
 
 
-def _check_calls(callees: dict[Function, list[Call]]) -> None:
-    """A depth-first search that uses up `callees`."""
-    for root in callees:
+def _check_calls(calls: dict[Function, list[tuple[Instr, Function]]]) -> None:
+    """A depth-first search that uses up `calls`."""
+    for root in calls:
         path, on_path = [root], {root}
         while path:
-            calls = callees[path[-1]]
-            if not calls:
+            if not calls[path[-1]]:
                 on_path.remove(path.pop())
                 continue
-            call = calls.pop()
-            if call.callee not in callees:
-                raise fault(call, f"'{call.callee.name}' is not a function of this shader")
-            if call.callee in on_path:
-                raise fault(call, f"'{call.callee.name}' calls itself; shaders cannot recurse")
-            path.append(call.callee)
-            on_path.add(call.callee)
+            call, callee = calls[path[-1]].pop()
+            if callee not in calls:
+                raise fault(call, f"'{callee.name}' is not a function of this shader")
+            if callee in on_path:
+                raise fault(call, f"'{callee.name}' calls itself; shaders cannot recurse")
+            path.append(callee)
+            on_path.add(callee)
 
 
 def _check_result(function: Function) -> None:
@@ -64,6 +63,16 @@ def _check_result(function: Function) -> None:
         if slot is None or slot.type is not function.result or slot.mode != FUNCTION_TEMP:
             wanted = "a function_temp pointer to its result"
             raise NirError(f"the first parameter of '{function.name}' must be {wanted}")
+
+
+def _check_by_value(function: Function) -> None:
+    for position, parameter in enumerate(function.parameters):
+        type = parameter.type
+        is_aggregate = type is not None and not type.components and parameter.mode == FUNCTION_TEMP
+        is_result = position == 0 and function.returns_aggregate
+        if parameter.by_value and (is_result or not is_aggregate):
+            what = f"parameter {position + 1} of '{function.name}'"
+            raise NirError(f"{what} is by_value, so must be a function_temp aggregate")
 
 
 def _check_cases(switch: Switch) -> None:
@@ -90,10 +99,11 @@ class _FunctionChecker:
         self.shared = shared
         self.locals = set(function.locals)
         self.order: dict[Instr, int] = {}
-        self.calls: list[Call] = []
+        self.calls: list[tuple[Instr, Function]] = []
 
     def run(self) -> None:
         _check_result(self.function)
+        _check_by_value(self.function)
         self._check_body(self.function.body, 0, None, None)
         self._recompute_analyses()
         sources = uses = 0
@@ -104,8 +114,8 @@ class _FunctionChecker:
             uses += self._count_uses(instr)
             if isinstance(instr, Phi):
                 self._check_phi(instr)
-            elif isinstance(instr, Call):
-                self.calls.append(instr)
+            elif isinstance(instr, (Call, Opaque)):
+                self.calls += [(instr, callee) for callee in callees(instr)]
             elif isinstance(instr, Deref) and instr.variable is not None:
                 variable = instr.variable
                 if variable not in self.locals and variable not in self.shared:

@@ -97,14 +97,18 @@ class UnrollingBudget:
 
 
 def affordable_callees(
-    calls: dict[Function, list[Call]], wanted: set[Function], required: set[Function]
+    calls: dict[Function, list[Call]],
+    wanted: set[Function],
+    required: set[Function],
+    callbacks: set[Function],
 ) -> set[Function]:
     """Which of the `wanted` functions to inline. `calls` lists callees before their callers.
 
     It is all of them, or else only those that add next to nothing. Filling the budget to the brim
     would gain no speed, and the next `-O` would find a larger module and fill a larger budget.
+    The `callbacks` stay in the module even when their calls are inlined.
     """
-    sites = dict.fromkeys(calls, 0)
+    sites = {function: int(function in callbacks) for function in calls}
     for each in calls.values():
         for call in each:
             sites[call.callee] += 1
@@ -116,11 +120,15 @@ def affordable_callees(
         size = sizes[function] = _inlined_size(function, calls, cheap, sizes)
         if function in wanted and (sites[function] == 1 or size <= _SMALL_FUNCTION):
             cheap.add(function)
-    modest = sum([sizes[function] for function in calls if function not in cheap])
+    modest = sum(
+        [sizes[function] for function in calls if function not in cheap or function in callbacks]
+    )
     limit = min(_INLINING_FACTOR * modest + _INLINING_SLACK, MAX_INSTRUCTIONS // _FREE_PER_UNIT)
     for function in calls:
         sizes[function] = min(_inlined_size(function, calls, wanted, sizes), limit + 1)
-    whole = sum([sizes[function] for function in calls if function not in wanted])
+    whole = sum(
+        [sizes[function] for function in calls if function not in wanted or function in callbacks]
+    )
     return wanted if whole <= limit else cheap
 
 

@@ -1,7 +1,8 @@
 """Replace calls by the bodies of the functions that they call, and remove unused functions.
 
 A `DontInline` function stays, and so do the large ones where the cost model says that inlining
-would blow the module up; unless the target sets the option `inline_all`.
+would blow the module up; unless the target sets the option `inline_all`. A callback of an opaque
+instruction stays too, though ordinary calls of it are inlined.
 
 Callees first lose their early returns. Sizes are then summed bottom-up, so that a result past the
 limits is refused before it starts; the copying goes top-down, so its time is linear in its output.
@@ -11,7 +12,7 @@ from __future__ import annotations
 
 from nirkit.ir.core.flags import STRICT
 from nirkit.ir.core.graph import Body, Instr, Jump, Loop
-from nirkit.ir.core.instructions import DEREF_CAST, Alu, Call, Deref, Intrinsic
+from nirkit.ir.core.instructions import DEREF_CAST, Alu, Call, Deref, Intrinsic, callees
 from nirkit.ir.core.shader import Function, Shader, Variable
 from nirkit.ir.edit.builder import at_end, at_start
 from nirkit.ir.edit.clone import Cloner
@@ -30,17 +31,18 @@ def inline(shader: Shader, context: Context) -> bool:
     if len(shader.functions) < 2:
         return False
     entries = [entry.function for entry in shader.entry_points] or shader.functions
-    used = _callees_first(entries)
+    used, callbacks = _callees_first(entries)
     inlined = {call.callee for calls in used.values() for call in calls if call.callee.defined}
     if "inline_all" not in context.options:
         wanted = {function for function in inlined if "DontInline" not in function.hints}
-        inlined = affordable_callees(used, wanted, {f for f in wanted if _lacks_signature(f)})
+        required = {function for function in wanted if _lacks_signature(function)}
+        inlined = affordable_callees(used, wanted, required, callbacks)
     outlines: dict[Function, _Outline] = {}
     for function in used:
         if function in inlined:
             remove_returns(function)
         outlines[function] = _outline(function, outlines, inlined)
-    staying = (set(used) - inlined) | set(entries)
+    staying = (set(used) - inlined) | set(entries) | callbacks
     kept = [function for function in shader.functions if function in staying]
     if not inlined and len(kept) == len(shader.functions):
         return False
@@ -76,12 +78,9 @@ def _lacks_signature(function: Function) -> bool:
     return any([parameter.type is None for parameter in function.parameters])
 
 
-def _calls(function: Function) -> list[Call]:
-    return [instr for instr in function.instructions() if isinstance(instr, Call)]
-
-
-def _callees_first(roots: list[Function]) -> dict[Function, list[Call]]:
-    """The functions that the roots reach, with their calls."""
+def _callees_first(roots: list[Function]) -> tuple[dict[Function, list[Call]], set[Function]]:
+    """The functions that the roots reach, with their calls; and the callbacks among them."""
+    callbacks: set[Function] = set()
     seen: dict[Function, list[Call]] = {}
     ordered: dict[Function, list[Call]] = {}
     pending = [(root, False) for root in roots]
@@ -90,10 +89,16 @@ def _callees_first(roots: list[Function]) -> dict[Function, list[Call]]:
         if callees_done:
             ordered[function] = seen[function]
         elif function not in seen:
-            seen[function] = _calls(function)
+            seen[function] = []
             pending.append((function, True))
-            pending += [(call.callee, False) for call in seen[function]]
-    return ordered
+            for instr in function.instructions():
+                for callee in callees(instr):
+                    pending.append((callee, False))
+                    if isinstance(instr, Call):
+                        seen[function].append(instr)
+                    else:
+                        callbacks.add(callee)
+    return ordered, callbacks
 
 
 def _outline(

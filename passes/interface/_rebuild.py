@@ -90,7 +90,7 @@ class Rebuilder:
         name = old.name if self.kept_names is None else ""
         type = None if old.type is None else self._type(old.type)
         new = Parameter(name, old.bit_size, old.components, type, old.mode)
-        new.access = old.access
+        new.access, new.by_value = old.access, old.by_value
         return new
 
     def _name(self, owner: Operand, name: str) -> str:

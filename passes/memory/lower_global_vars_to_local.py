@@ -5,7 +5,7 @@ Any other function may run twice, and must then find what it left. So inline fir
 
 from __future__ import annotations
 
-from nirkit.ir.core.instructions import Call, Deref
+from nirkit.ir.core.instructions import Deref, callees
 from nirkit.ir.core.modes import FUNCTION_TEMP, SHADER_TEMP
 from nirkit.ir.core.shader import CONTROL_FLOW, Function, Shader, Variable
 from nirkit.passes.analysis.variable_usage import drop_variables, shader_usage
@@ -21,8 +21,8 @@ def lower_global_vars_to_local(shader: Shader, context: Context) -> bool:
     run_once = {entry.function for entry in shader.entry_points}
     for function in shader.functions if len(shader.functions) > 1 else []:
         for instr in function.instructions():
-            if isinstance(instr, Call):
-                run_once.discard(instr.callee)
+            for callee in callees(instr):
+                run_once.discard(callee)
     moved: set[Variable] = set()
     for variable, usage in usages.items():
         # A callee's parameter has a mode, so a global that is passed to one keeps its own.

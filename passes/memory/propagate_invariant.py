@@ -10,7 +10,7 @@ from __future__ import annotations
 from nirkit.ir.core import modes
 from nirkit.ir.core.flags import EXACT
 from nirkit.ir.core.graph import Block, Body, Choice, Construct, Instr, Loop, Phi
-from nirkit.ir.core.instructions import Alu, Call, Deref, Intrinsic, Opaque
+from nirkit.ir.core.instructions import Alu, Call, Deref, Intrinsic, Opaque, callees
 from nirkit.ir.core.shader import CONTROL_FLOW, Function, Shader, Variable
 from nirkit.ir.core.slots import builtin_name, location_name, slot_name
 from nirkit.ir.core.stages import Stages
@@ -106,14 +106,14 @@ class _Marker:
         self.exits_marked: dict[Function, int] = {}
         self.jumps: dict[Construct, list[Block]] = {}  # by target, until that is marked
         self.halts: list[Block] = []  # those that end a caller too, until anything is marked
-        self.calls: dict[Function, list[Call]] = {}
+        self.calls: dict[Function, list[Instr]] = {}  # also the instructions that call back
         self.needed_calls: dict[Function, dict[Call, None]] = {}
         self.needed_parameters: dict[Function, dict[int, None]] = {}
         self.lowered_outputs: list[Intrinsic] = []
         self.seen: set[object] = set()
         self.values: list[Instr] = []
         self.blocks: list[Block] = []
-        self.results: list[Call] = []  # calls whose values are needed
+        self.results: list[Instr] = []  # calls, and opaque instructions, whose values are needed
         self.returned: set[Function] = set()  # those whose returns are marked
         self.progress = False
         entries = {entry.function for entry in shader.entry_points}
@@ -130,9 +130,9 @@ class _Marker:
             for instr in block.instructions():
                 if isinstance(instr, (Intrinsic, Call, Opaque)):
                     self.writers.add(instr, function)
-                if isinstance(instr, Call):
-                    self.calls.setdefault(instr.callee, []).append(instr)
-                elif isinstance(instr, Intrinsic) and _is_lowered_output(instr):
+                for callee in callees(instr):
+                    self.calls.setdefault(callee, []).append(instr)
+                if isinstance(instr, Intrinsic) and _is_lowered_output(instr):
                     self.lowered_outputs.append(instr)
             construct = block.next
             if construct is None:
@@ -175,18 +175,19 @@ class _Marker:
                     self._follow_block(self.blocks.pop())
 
     def _mark_value(self, value: Instr) -> None:
-        if isinstance(value, Call):
+        if callees(value):
             self.results.append(value)
         self._mark_instruction(value)
 
-    def _follow_result(self, call: Call) -> None:
+    def _follow_result(self, call: Instr) -> None:
         self._mark_call(call)
-        if call.callee not in self.returned:
-            self.returned.add(call.callee)
-            for block in self.exits[call.callee]:
-                if block.jump is not None and block.jump.srcs:
-                    self._mark_value(block.jump.srcs[0].value)
-                    self.blocks.append(block)
+        for callee in callees(call):
+            if callee not in self.returned:
+                self.returned.add(callee)
+                for block in self.exits[callee]:
+                    if block.jump is not None and block.jump.srcs:
+                        self._mark_value(block.jump.srcs[0].value)
+                        self.blocks.append(block)
 
     def _mark_instruction(self, value: Instr) -> None:
         if value not in self.seen:
@@ -204,8 +205,12 @@ class _Marker:
         if _outlives_call(writer):
             self.mark_callers(function)
 
-    def _mark_call(self, call: Call) -> None:
+    def _mark_call(self, call: Instr) -> None:
         """Only the arguments of calls that matter are marked, however many share the callee."""
+        if not isinstance(call, Call):  # any of its operands may reach its callback
+            self._mark_instruction(call)
+            self.blocks.append(call.block)
+            return
         calls = self.needed_calls.setdefault(call.callee, {})
         if call not in calls:
             calls[call] = None

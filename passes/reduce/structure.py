@@ -7,7 +7,7 @@ from typing import Final
 
 from nirkit.ir.core.flags import NO_FLAGS
 from nirkit.ir.core.graph import Case, Construct, If, Instr, Jump, Loop, Switch
-from nirkit.ir.core.instructions import Call, Deref
+from nirkit.ir.core.instructions import Deref, callees
 from nirkit.ir.core.shader import Function, Shader, Variable
 from nirkit.ir.edit.builder import at_end, before
 from nirkit.ir.edit.control import add_edge, remove_cases, remove_construct, remove_edge
@@ -46,7 +46,7 @@ def entry_points(shader: Shader) -> list[Edit]:
 
 
 def functions(shader: Shader) -> list[Edit]:
-    called = {instr.callee for instr in all_instructions(shader) if isinstance(instr, Call)}
+    called = {callee for instr in all_instructions(shader) for callee in callees(instr)}
     needed = called | {entry.function for entry in shader.entry_points}
     return [partial(shader.functions.remove, f) for f in shader.functions if f not in needed]
 

@@ -39,7 +39,7 @@ def fingerprint(shader):
 
 # Whether two of these are one object means nothing.
 _BY_VALUE = frozenset(
-    "Constant Decoration Flags IntrinsicInfo Location SourceOperand Text Word".split()
+    "Callback Constant Decoration Flags IntrinsicInfo Location SourceOperand Text Word".split()
 )
 
 

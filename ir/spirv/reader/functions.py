@@ -45,7 +45,7 @@ def declare_function(module: Module, code: list[list[int]]) -> None:
         if inst[0] == op.OpFunctionParameter:
             type = module.type(inst[1])
             signature.parameters.append(type)
-            if not type.components and "Const" in function.hints:
+            if is_handle(type) and "Const" in function.hints:
                 # It now reads this argument through a pointer, which only Pure allows.
                 function.hints = [hint for hint in function.hints if hint not in ("Const", "Pure")]
                 function.hints.append("Pure")
@@ -61,7 +61,9 @@ def _parameter(name: str, type: Type) -> Parameter:
         return Parameter(name, 32, 1, type, mode_of("UniformConstant", type))
     if type.components:
         return Parameter(name, type.bit_size, type.components, type)
-    return Parameter(name, 32, 1, type, modes.FUNCTION_TEMP)
+    aggregate = Parameter(name, 32, 1, type, modes.FUNCTION_TEMP)
+    aggregate.by_value = True
+    return aggregate
 
 
 def read_function(module: Module, signature: Signature) -> None:

@@ -6,7 +6,7 @@ from typing import Final
 
 from nirkit.ir.core.access import PLAIN, access_of
 from nirkit.ir.core.graph import Instr
-from nirkit.ir.core.instructions import Opaque, SourceOperand
+from nirkit.ir.core.instructions import Callback, Opaque, SourceOperand, callees
 from nirkit.ir.core.types import VOID, Operand, Text, Type, Word
 from nirkit.ir.edit.builder import whole
 from nirkit.ir.errors import NirError
@@ -65,6 +65,7 @@ def read_opaque(frame: Frame, inst: list[int], pure: bool = False) -> None:
     gives_value = type is not None and type is not VOID
     known_pure = info.category in _PURE_CATEGORIES or info.name.startswith(_PURE_NAMES)
     opaque.pure = gives_value and (pure or known_pure) and not _is_volatile(info, inst)
+    opaque.pure = opaque.pure and not callees(opaque)  # a callback may do anything
     slot = (
         frame.temporary(type) if type is not None and gives_value and not type.components else None
     )
@@ -105,7 +106,7 @@ def _operands(
         elif each in frame.module.types:
             operands.append(frame.module.types[each])
         elif each in frame.module.functions:
-            raise NirError(f"{info.name} is not supported with a function as its operand")
+            operands.append(Callback(frame.module.want(each).function))
         else:
             operands.append(_operand(frame, frame.value(each), sources))
     return operands

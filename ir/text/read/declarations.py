@@ -259,6 +259,7 @@ def _read_parameter(scope: Scope, scanner: Scanner) -> Parameter:
         if not scanner.sees(")"):
             parameter.type = scope.type(scanner)
         scanner.expect(")")
+    parameter.by_value = scanner.accept("by_value")
     if scanner.accept("access="):
         parameter.access = read_known_access(scope, scanner.need(ACCESS_TEXT, "an access"))
     return parameter

@@ -8,7 +8,7 @@ from typing import Final
 
 from nirkit.ir.core import modes
 from nirkit.ir.core.graph import Instr
-from nirkit.ir.core.instructions import SourceOperand
+from nirkit.ir.core.instructions import Callback, SourceOperand
 from nirkit.ir.core.shader import Function, Variable
 from nirkit.ir.core.types import (
     Constant,
@@ -29,11 +29,12 @@ from nirkit.ir.core.types import (
 from nirkit.ir.limits import MAX_NESTING
 from nirkit.ir.suggest import suggestion
 from nirkit.ir.text.literals import read_lane
-from nirkit.ir.text.names import NAME, VALUE
+from nirkit.ir.text.names import CALLBACK_NAME, NAME, VALUE
 from nirkit.ir.text.read.scanner import Scanner, TokenError, read_name
 from nirkit.ir.text.vocabulary import QUALIFIERS, builtin_type
 
 _VALUE: Final = re.compile(VALUE)
+_CALLBACK_NAME: Final = re.compile(CALLBACK_NAME)
 _TYPE_NAME: Final = re.compile(rf"#anon_struct\w*|{NAME}")
 _LITERAL: Final = re.compile(r"[\w.+-]+")
 _MODES: Final = re.compile(r"[\w|]+")
@@ -238,6 +239,8 @@ class Scope:
             return self.symbol(scanner)
         if scanner.accept("&"):
             return self.variable(scanner.name_token("a variable"))
+        if user is not None and scanner.accept("@"):
+            return Callback(self.function(scanner.need(_CALLBACK_NAME, "a function")))
         scanner.accept(":")  # stands before a type whose name is a string
         type = self.type(scanner)
         if scanner.sees("{"):

@@ -167,6 +167,8 @@ def function_line(speller: Speller, function: Function, is_entry: bool) -> str:
             details.append(speller.type(parameter.type))
         if details:
             text += f" ({' '.join(details)})"
+        if parameter.by_value:
+            text += " by_value"
         if parameter.access is not PLAIN:
             text += " access=" + access_text(parameter.access)
         parameters.append(text)

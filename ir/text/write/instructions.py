@@ -22,6 +22,7 @@ from nirkit.ir.core.instructions import (
     DEREF_WILDCARD,
     Alu,
     Call,
+    Callback,
     Const,
     Deref,
     Intrinsic,
@@ -298,6 +299,8 @@ class Formatter:
             if isinstance(operand, SourceOperand):
                 text = f"{self.speller.operand(operand.type)} {sources.pop() if sources else '%?'}"
                 operands.append(f"{text} + {sources.pop()}" if operand.paired and sources else text)
+            elif isinstance(operand, Callback):
+                operands.append("@" + self.speller.function(operand.function))
             else:
                 operands.append(self.speller.operand(operand))
         access = "" if instr.access is PLAIN_ACCESS else f"access={access_text(instr.access)} "

@@ -180,11 +180,6 @@ def test_a_member_offset_is_declared_before_its_struct():
     [
         ([[op.OpTypeVector, A, FLOAT, 20]], [], "LongVectorEXT is not supported for vectors of 20"),
         ([[op.OpCapability, 65000]], [], "Capability 65000 is not in the SPIR-V grammar"),
-        (
-            [],
-            [[op.OpCooperativeMatrixPerElementOpEXT, UINT, A, ONE, MAIN]],
-            "not supported with a function as its operand",
-        ),
     ],
 )
 def test_what_is_valid_but_unsupported_is_not_called_malformed(declarations, code, message):

@@ -85,14 +85,14 @@ def test_a_const_function_returns_an_aggregate_by_value():
     assert text.count("OpFunctionParameter") == 1 and "OpFunctionParameter %uint" in text
 
 
-def test_a_function_that_reads_an_aggregate_through_a_pointer_is_only_pure():
+def test_a_const_function_takes_an_aggregate_by_value():
     text = check(
         5,
         parameter="%Pair",
         body="%r = OpCompositeExtract %u %a 1",
         use="%pair = OpCompositeConstruct %Pair %u1 %x\n%y = OpFunctionCall %u %f %pair",
     )
-    assert "OpFunction %uint DontInline|Pure" in text
+    assert "OpFunction %uint DontInline|Const" in text and "OpFunctionParameter %_ptr" not in text
 
 
 @pytest.mark.parametrize("control", ["DontInline", "None"])
