@@ -12,7 +12,7 @@ from nirkit.ir.core.modes import FUNCTION_TEMP
 from nirkit.ir.core.shader import CONTROL_FLOW, Function, Variable
 from nirkit.ir.core.types import OpaqueType, Struct, Type
 from nirkit.ir.edit.builder import at_start
-from nirkit.ir.edit.ssa import Slot, build_ssa, declared_slot
+from nirkit.ir.edit.renaming import Slot, build_ssa, declared_slot
 from nirkit.passes.analysis.aliasing import Timeline
 from nirkit.passes.analysis.places import Place, Places
 from nirkit.passes.analysis.variable_usage import Usage, local_usage
