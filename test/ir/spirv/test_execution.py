@@ -74,7 +74,7 @@ def test_random_graphs(seed):
         assert found.tolist() == [graph.result(value) for value in given]
 
 
-def test_a_switch_too_long_for_else_if():
+def test_a_long_switch_with_its_default_in_a_chain():
     cases = "".join(
         f"case {n}u: r = r * 3 + {n}; " + ("" if n % 4 == 0 else "break;") + "default:" * (n == 8)
         for n in range(40)

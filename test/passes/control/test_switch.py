@@ -2,7 +2,12 @@
 
 import pytest
 
-from support.outline import outline_after
+from nirkit.backend.vec4 import compile_shader
+from nirkit.ir.edit.control import nesting_height
+from nirkit.ir.errors import NirError
+from nirkit.ir.text.parser import parse_shader
+from support.execute import assert_pass_keeps_results
+from support.outline import outline_after, shader_with
 
 X, Y = "@store_deref (%out, %x);", "@store_deref (%out, %y);"
 OUT = "break switch;"
@@ -113,3 +118,19 @@ def test_a_loop_that_holds_a_switch_unrolls():
     inside = f"switch %i {{; case 0:; {X} continue; default:; {Y} }}; {Y}"
     passes = "loop-unroll,constant-folding,dead-cf,remove-phis,dead-cf,dce"
     assert outline_after(passes, COUNTED.replace("INSIDE", inside)) == "store store store"
+
+
+def test_a_long_switch_is_lowered_without_deep_nesting():
+    cases = "".join(
+        f"case {n}:; %k{n} = load_const ({n * 7}); @store_deref (%out, %k{n}); {OUT}"
+        for n in range(150)
+    )
+    body = f"%mask = load_const (255); %s = iand %x, %mask; switch %s {{; {cases} }}"
+    lowered = assert_pass_keeps_results(shader_with(body), "lower-switch")
+    assert 1 < nesting_height(lowered.functions[0].body) <= 50
+
+
+def test_vec4_names_the_option_that_removes_a_switch():
+    shader = parse_shader("impl main {\n%s = undefined\nswitch %s {\n}\n}")
+    with pytest.raises(NirError, match="has no switch; it needs the option lower_switch"):
+        compile_shader(shader)
