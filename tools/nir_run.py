@@ -56,8 +56,11 @@ def main(
         int | None, _option("-random", "SEED", "Make up the inputs that are not given.")
     ] = None,
     spread: Annotated[
-        int, _option("-spread", "0..3", "How bold made-up values are (0).", min=0, max=3)
+        int, _option("-spread", "0..5", "How bold made-up values are (0).", min=0, max=5)
     ] = 0,
+    large: Annotated[
+        float, _option("-large", "X", "The large made-up value at -spread 4 (16777216).")
+    ] = 2.0**24,
     spec_constants: flags.SpecConstants = None,
     entry: flags.Entry = "",
     vertices: Annotated[int, _option("-vertices", "N", "How many vertices (4).", min=1)] = 4,
@@ -96,7 +99,8 @@ def main(
     from nirkit.ir.exec.interface.seeds import Seed
     from nirkit.ir.exec.run import run
 
-    inputs = Inputs(values, None if random is None else Seed(random, spread), spec, length)
+    seed = None if random is None else Seed(random, spread, large)
+    inputs = Inputs(values, seed, spec, length)
     launch = Launch(vertices, (width, height), (x, y, z), entry)
     try:
         result = run(shader, inputs, launch, Settings(steps, robust))
