@@ -13,6 +13,7 @@ from nirkit.backend.spirv.matrices import Matrices
 from nirkit.backend.spirv.pointers import Pointers
 from nirkit.backend.spirv.results import find_forwarded
 from nirkit.backend.spirv.signatures import Signature
+from nirkit.backend.spirv.streams import has_several_streams
 from nirkit.backend.spirv.values import Code
 from nirkit.backend.spirv.words import (
     opcode_of,
@@ -20,6 +21,7 @@ from nirkit.backend.spirv.words import (
 from nirkit.ir.core.access import NON_UNIFORM
 from nirkit.ir.core.graph import Instr, Src
 from nirkit.ir.core.instructions import (
+    EXTENDED_INSTRUCTIONS,
     Alu,
     Call,
     Callback,
@@ -30,10 +32,19 @@ from nirkit.ir.core.instructions import (
     Tex,
     callees,
 )
+from nirkit.ir.core.op_info import ATOMIC, HANDLE
 from nirkit.ir.core.shader import Function
 from nirkit.ir.core.types import BOOL, Image, Pointer, Text, Type, numeric
 from nirkit.ir.errors import NirError
-from nirkit.ir.ops.intrinsics import BARRIER, COPY_DEREF, LOAD_DEREF, LOAD_PARAM, STORE_DEREF
+from nirkit.ir.ops.indices import STREAM_ID
+from nirkit.ir.ops.intrinsics import (
+    BARRIER,
+    COPY_DEREF,
+    LOAD_DEREF,
+    LOAD_PARAM,
+    STORE_DEREF,
+    unread_part,
+)
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.opcodes import ON_MATRICES
@@ -41,6 +52,13 @@ from nirkit.passes.analysis.numeric_types import kind_of
 
 _DERIVATIVES: Final = {name: opcode for opcode, name in vocabulary.DERIVATIVES.items()}
 _INTERPOLATIONS: Final = {ours: name for name, ours in vocabulary.GLSL_INTERPOLATIONS.items()}
+
+
+def _refuse_unread(instr: Intrinsic | Tex) -> None:
+    unread = unread_part(instr)
+    if unread:
+        name = instr.op if isinstance(instr, Tex) else f"@{instr.info.name}"
+        raise NirError(f"SPIR-V has nothing for {name} with {unread}", line=instr.line)
 
 
 class Instructions:
@@ -52,6 +70,7 @@ class Instructions:
         self.matrices = Matrices(self.pointers)
         self.tables = memory.find_tables(code)
         self.results = dict.fromkeys(find_forwarded(code.instrs), 0)  # the ID that each holds
+        self.has_streams: bool | None = None  # found when first needed
 
     def emit(self, instr: Instr) -> None:
         """Anything that gives code where it stands, and does not end its block."""
@@ -63,9 +82,11 @@ class Instructions:
             else:
                 emit_alu(self.code, instr)
         elif isinstance(instr, Intrinsic):
+            _refuse_unread(instr)
             self._intrinsic(instr)
         elif isinstance(instr, Tex):
-            images.emit_tex(self.pointers, instr)
+            images.emit_tex(self.pointers, instr)  # which has a better word for lowered textures
+            _refuse_unread(instr)
         elif isinstance(instr, Call):
             self.calls.emit(instr)
         else:
@@ -84,9 +105,9 @@ class Instructions:
             self.calls.fetch(instr)
         elif info is BARRIER:
             memory.emit_barrier(code, instr)
-        elif info.known and info.name.startswith("image_deref_"):
+        elif info.position(HANDLE) == 0:
             images.emit_image_intrinsic(pointers, instr)
-        elif info.known and info.name.startswith("deref_atomic"):
+        elif info.traits & ATOMIC and info.derefs:
             deref = instr.deref()
             qualify_memory(pointers, deref, instr.access)
             address = pointer_for(pointers, deref, instr.access)
@@ -111,7 +132,7 @@ class Instructions:
     def _small_intrinsic(self, instr: Intrinsic, name: str) -> None:
         code, module = self.code, self.code.module
         if name in _DERIVATIVES:
-            if "_" in name:
+            if name not in ("ddx", "ddy", "fwidth"):
                 module.infer("DerivativeControl")
             type: Type = numeric("float", instr.bit_size, instr.components)
             code.finish(
@@ -121,13 +142,16 @@ class Instructions:
             module.infer("InterpolationFunction")
             operands, type = [self.pointers.get(instr.deref())], instr.deref().type
             for src in instr.srcs[1:]:
-                operands.append(code.floats(src) if "offset" in name else code.integers(src, "int"))
+                is_float = instr.info.source_types[1].base == "float"
+                operands.append(code.floats(src) if is_float else code.integers(src, "int"))
             code.finish(instr, code.glsl(_INTERPOLATIONS[name], type, operands), type)
         elif name == "deref_buffer_array_length":
             memory.emit_array_length(self.pointers, instr)
         elif name in ("emit_vertex", "end_primitive"):
-            stream, ends = instr.number("stream_id"), int(name == "end_primitive")
-            if stream:
+            stream, ends = instr[STREAM_ID], int(name == "end_primitive")
+            if self.has_streams is None:
+                self.has_streams = has_several_streams(code.function.shader)
+            if self.has_streams:
                 module.infer("GeometryStreams")
                 code.effect(op.OpEmitStreamVertex + ends, [module.number(stream)])
             else:
@@ -158,7 +182,7 @@ class Instructions:
                 position += 1 + int(operand.paired)
             elif isinstance(operand, Callback):
                 words.append(self.calls.callback(operand.function, instr))
-            elif isinstance(operand, Text) and not words and instr.op.startswith("OpExtInst"):
+            elif isinstance(operand, Text) and not words and instr.op in EXTENDED_INSTRUCTIONS:
                 words.append(module.extended_set(operand.value))
             else:
                 words += module.words([operand])

@@ -17,6 +17,7 @@ from nirkit.ir.core.instructions import Deref, Intrinsic
 from nirkit.ir.core.modes import FUNCTION_TEMP
 from nirkit.ir.core.shader import Function, Variable
 from nirkit.ir.core.types import VOID, Pointer, Type, bits_type, pointer
+from nirkit.ir.ops.indices import PARAM_IDX
 from nirkit.ir.ops.intrinsics import LOAD_PARAM
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.access_operands import INDIRECT_DECORATIONS, PARAMETER_DECORATIONS
@@ -48,7 +49,7 @@ class Signature:
 
     def _learn_from(self, fetch: Intrinsic) -> None:
         """A parameter in Mesa's dumps has no type, but a pointer is cast at once."""
-        index = fetch.number("param_idx")
+        index = fetch[PARAM_IDX]
         if fetch.flags.bits & RELAXED:
             self._relaxed.add(index)
         if self.function.parameters[index].type is None:

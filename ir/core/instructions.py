@@ -23,6 +23,8 @@ DEREF_CAST: Final = 4
 DEREF_PTR_AS_ARRAY: Final = 5
 
 NO_INDICES: Final[dict[str, str]] = {}
+# The opaque instructions whose operands start with the name of a set.
+EXTENDED_INSTRUCTIONS: Final = ("OpExtInst", "OpExtInstWithForwardRefsKHR")
 _NO_CALLEES: Final[list[Function]] = []
 
 
@@ -177,10 +179,6 @@ class Intrinsic(Instr):
 
     def __getitem__(self, index: Index[T]) -> T:
         return index.of(self.indices)
-
-    def number(self, key: str) -> int:
-        """A numeric index; 0 if it is absent."""
-        return int(self.indices.get(key, "0"), 0)
 
     def blank_copy(self) -> Instr:
         twin = Intrinsic(self.info, self.bit_size, self.components)

@@ -9,16 +9,11 @@ from typing import Final
 
 from nirkit.ir.core import modes
 from nirkit.ir.core.instructions import Intrinsic, Tex
-from nirkit.ir.core.op_info import CONVERGENT as CONVERGENT
-from nirkit.ir.core.op_info import ENDS as ENDS
-from nirkit.ir.core.op_info import HAS_ACCESS as HAS_ACCESS
-from nirkit.ir.core.op_info import HAS_RESULT as HAS_RESULT
-from nirkit.ir.core.op_info import HAS_WRITE_MASK as HAS_WRITE_MASK
-from nirkit.ir.core.op_info import LOADS as LOADS
-from nirkit.ir.core.op_info import REMOVABLE as REMOVABLE
-from nirkit.ir.core.op_info import SPECULABLE as SPECULABLE
-from nirkit.ir.core.op_info import STORES as STORES
-from nirkit.ir.core.op_info import OpInfo
+from nirkit.ir.core.op_info import (
+    CONVERGENT,
+    ENDS,
+    OpInfo,
+)
 from nirkit.ir.ops import (  # noqa: F401 (importing a topic defines its intrinsics)
     fragment,
     image,

@@ -20,10 +20,11 @@ from nirkit.ir.core.instructions import (
     Tex,
     callees,
 )
+from nirkit.ir.core.op_info import STORES
 from nirkit.ir.core.shader import Function
 from nirkit.ir.core.types import Array, Matrix, Numeric, Struct
 from nirkit.ir.ops.indices import PARAM_IDX
-from nirkit.ir.ops.intrinsics import LOAD_PARAM, STORES
+from nirkit.ir.ops.intrinsics import LOAD_PARAM
 from nirkit.ir.validate.fault import (
     describe,
     expect_shape,

@@ -13,13 +13,15 @@ from __future__ import annotations
 from nirkit.ir.core.flags import STRICT
 from nirkit.ir.core.graph import Body, Instr, Jump, Loop
 from nirkit.ir.core.instructions import DEREF_CAST, Alu, Call, Deref, Intrinsic, callees
+from nirkit.ir.core.op_info import ENDS
 from nirkit.ir.core.shader import Function, Shader, Variable
 from nirkit.ir.edit.builder import at_end, at_start
 from nirkit.ir.edit.clone import Cloner
 from nirkit.ir.edit.control import constructs, splice
 from nirkit.ir.errors import NirError
 from nirkit.ir.limits import MAX_INSTRUCTIONS, MAX_NESTING
-from nirkit.ir.ops.intrinsics import ENDS, LOAD_PARAM
+from nirkit.ir.ops.indices import PARAM_IDX
+from nirkit.ir.ops.intrinsics import LOAD_PARAM
 from nirkit.passes.analysis.cost import affordable_callees
 from nirkit.passes.context import Context
 from nirkit.passes.control._reshape import Reshaping, remove_returns, straighten, too_deep
@@ -189,7 +191,7 @@ class _Inliner:
         self.caller.locals += cloner.clone_variables(callee.locals)
         body = cloner.clone_body(callee.body)
         for load in outline.parameters:
-            _pass_argument(cloner.values[load], call.srcs[load.number("param_idx")].value)
+            _pass_argument(cloner.values[load], call.srcs[load[PARAM_IDX]].value)
         if looped:
             for local in callee.locals:
                 if local.initializer is not None:

@@ -10,7 +10,7 @@ from typing import Final
 
 from nirkit.ir.core.flags import Flags
 from nirkit.ir.core.graph import Choice, Instr
-from nirkit.ir.core.instructions import Opaque
+from nirkit.ir.core.instructions import EXTENDED_INSTRUCTIONS, Opaque
 from nirkit.ir.core.modes import UNIFORM
 from nirkit.ir.core.shader import CONTROL_FLOW, Function, Shader, Variable
 from nirkit.ir.core.transposes import matrix_paths, recorded_paths
@@ -67,7 +67,7 @@ def _strip_instruction(instr: Instr) -> None:
 def _is_debug(op: str, operands: list[Operand]) -> bool:
     first = operands[0] if operands else None
     return (
-        op.startswith("OpExtInst")
+        op in EXTENDED_INSTRUCTIONS
         and isinstance(first, Text)
         and first.value.startswith(_DEBUG_SETS)
     )

@@ -11,12 +11,14 @@ from nirkit.ir.core import modes
 from nirkit.ir.core.flags import EXACT
 from nirkit.ir.core.graph import Block, Body, Choice, Construct, Instr, Loop, Phi
 from nirkit.ir.core.instructions import Alu, Call, Deref, Intrinsic, Opaque, callees
+from nirkit.ir.core.op_info import LOADS, STORES
 from nirkit.ir.core.shader import CONTROL_FLOW, Function, Shader, Variable
 from nirkit.ir.core.slots import builtin_name, location_name, slot_name
 from nirkit.ir.core.stages import Stages
 from nirkit.ir.core.types import Array, Struct, Type, without_arrays
 from nirkit.ir.ops.effects import read_modes
-from nirkit.ir.ops.intrinsics import COPY_DEREF, LOAD_PARAM, LOADS, STORES
+from nirkit.ir.ops.indices import IO, PARAM_IDX
+from nirkit.ir.ops.intrinsics import COPY_DEREF, LOAD_PARAM
 from nirkit.passes.analysis.writers import ANY, Path, Writers
 from nirkit.passes.context import Context
 from nirkit.passes.registry import shader_pass
@@ -54,15 +56,10 @@ def propagate_invariant(shader: Shader, context: Context) -> bool:
 
 def _has_invariant_store(shader: Shader) -> bool:
     return any(
-        isinstance(instr, Intrinsic) and _is_lowered_output(instr) and "invariant" in _words(instr)
+        isinstance(instr, Intrinsic) and _is_lowered_output(instr) and instr[IO].invariant
         for function in shader.functions
         for instr in function.instructions()
     )
-
-
-def _words(store: Intrinsic) -> list[str]:
-    """Such as "io", "location", "VARYING_SLOT_POS", "slots", "1", "invariant"."""
-    return " ".join([*store.indices, *store.indices.values()]).replace("=", " ").split()
 
 
 def _marked_members(type: Type, known: dict[Type, list[Path]]) -> list[Path]:
@@ -153,7 +150,7 @@ class _Marker:
 
     def mark_lowered_outputs(self, slots: set[str]) -> None:
         for store in self.lowered_outputs:
-            if any(word == "invariant" or word in slots for word in _words(store)):
+            if store[IO].invariant or store[IO].location in slots:
                 self._mark_writer(store)
 
     def run(self) -> bool:
@@ -253,7 +250,7 @@ class _Marker:
     def _follow_intrinsic(self, instr: Intrinsic, function: Function) -> None:
         info = instr.info
         if info is LOAD_PARAM:
-            index = instr.number("param_idx")
+            index = instr[PARAM_IDX]
             parameters = self.needed_parameters.setdefault(function, {})
             if index not in parameters:
                 parameters[index] = None

@@ -26,8 +26,6 @@ _LARGEST_HALF: Final = 65504.0
 _SMALLEST_HALF: Final = 2.0**-14
 # The error of a 32-bit result in which a hidden term was larger than any half.
 _HIDDEN_OVERFLOW: Final = _LARGEST_HALF * 2.0**-21
-# By 0 these give 0 in the IR, but a target need not follow.
-_DIVISIONS: Final = ("idiv", "udiv", "irem", "imod", "umod")
 
 
 def compute_instruction(
@@ -42,8 +40,11 @@ def compute_instruction(
         return [_overflowed(word) for word in words] if is_relaxed else words
     domain = _domain(alu, settings)
     words = _compute_in(domain, op, sources)
-    if settings.lowering and op.name in _DIVISIONS:
-        return [w.undefined_where(by.data == 0) for w, by in zip(words, sources[1], strict=True)]
+    if settings.lowering and op.undefined is not None:
+        # The opcode's meaning gives a result there, but a target need not follow.
+        for lane, operands in enumerate(zip(*sources, strict=True)):
+            holds = op.undefined.holds(*[Bits(ARRAYS, word.data, word.bits) for word in operands])
+            words[lane] = words[lane].undefined_where(holds.term)
     is_product = op.name in _PRODUCTS or op.family == DOT or op.is_matrix_product()
     if is_product and not domain.exact and alu.bit_size in _FAR:
         words = _allow_gathering(alu, sources, words)

@@ -21,7 +21,7 @@ from nirkit.ir.spirv.reader.dispatch import begin_instruction, read_instruction
 from nirkit.ir.spirv.reader.frame import Frame
 from nirkit.ir.spirv.reader.opaque import read_opaque
 from nirkit.ir.spirv.reader.structure import (
-    Code,
+    BasicBlock,
     Dispatch,
     Exit,
     Node,
@@ -63,7 +63,7 @@ class ControlBuilder:
         for node in nodes:
             if self.frame.block.jump is not None:
                 break
-            if isinstance(node, Code):
+            if isinstance(node, BasicBlock):
                 self._code(node)
             elif isinstance(node, Exit):
                 self._exit(node.target, True)
@@ -76,7 +76,7 @@ class ControlBuilder:
                 self._switch(node)
         self._depth -= 1
 
-    def _code(self, code: Code) -> None:
+    def _code(self, code: BasicBlock) -> None:
         frame = self.frame
         frame.epoch += 1
         frame.located = NO_FLAGS

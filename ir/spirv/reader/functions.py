@@ -14,14 +14,15 @@ from nirkit.ir.core.types import VOID, OpaqueType, Pointer, Type
 from nirkit.ir.edit.builder import whole
 from nirkit.ir.edit.ssa import promote_variables, repair_ssa
 from nirkit.ir.errors import NirError
+from nirkit.ir.ops.indices import PARAM_IDX
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader import aggregates
 from nirkit.ir.spirv.reader.control import ControlBuilder
 from nirkit.ir.spirv.reader.decorations import parameter_access
 from nirkit.ir.spirv.reader.frame import Frame, is_handle
-from nirkit.ir.spirv.reader.module import Module, Signature, mode_of
-from nirkit.ir.spirv.reader.structure import Code, structure
+from nirkit.ir.spirv.reader.module import DeclaredFunction, Module, mode_of
+from nirkit.ir.spirv.reader.structure import BasicBlock, structure
 from nirkit.ir.spirv.reader.values import Address, Computed, malformed
 
 _TERMINATORS: Final = frozenset(
@@ -35,7 +36,9 @@ def declare_function(module: Module, code: list[list[int]]) -> None:
     header = module.current = code[0]
     function = Function(module.shader, module.names.get(header[2], ""))
     function.hints = vocabulary.hints_of("FunctionControl", header[3:4])
-    signature = module.functions[header[2]] = Signature(function, module.type(header[1]), code)
+    signature = module.functions[header[2]] = DeclaredFunction(
+        function, module.type(header[1]), code
+    )
     function.result = None if signature.result is VOID else signature.result
     if function.returns_aggregate:
         function.parameters.append(Parameter("", 32, 1, signature.result, modes.FUNCTION_TEMP))
@@ -66,7 +69,7 @@ def _parameter(name: str, type: Type) -> Parameter:
     return aggregate
 
 
-def read_function(module: Module, signature: Signature) -> None:
+def read_function(module: Module, signature: DeclaredFunction) -> None:
     function = signature.function
     frame = Frame(module, function)
     _read_parameters(frame, signature)
@@ -85,7 +88,7 @@ def read_function(module: Module, signature: Signature) -> None:
         promote_variables(function, promoted)
 
 
-def _read_parameters(frame: Frame, signature: Signature) -> None:
+def _read_parameters(frame: Frame, signature: DeclaredFunction) -> None:
     module, index = frame.module, 0
     if frame.function.returns_aggregate:
         result = _fetch(frame, 0)
@@ -108,7 +111,7 @@ def _read_parameters(frame: Frame, signature: Signature) -> None:
 
 def _fetch(frame: Frame, index: int) -> Instr:
     parameter = frame.function.parameters[index]
-    indices = {"param_idx": str(index)}
+    indices = PARAM_IDX(index)
     value = frame.intrinsic("load_param", [], parameter.bit_size, parameter.components, indices)
     if parameter.mode and parameter.type is not None:
         return frame.deref_cast(value, parameter.mode, parameter.type)
@@ -117,18 +120,18 @@ def _fetch(frame: Frame, index: int) -> Instr:
 
 def _split_blocks(
     frame: Frame, code: list[list[int]], phis: dict[int, Variable]
-) -> dict[int, Code]:
+) -> dict[int, BasicBlock]:
     """The blocks by label, the first one first. Each phi gets a local."""
     module = frame.module
-    blocks: dict[int, Code] = {}
+    blocks: dict[int, BasicBlock] = {}
     merging: list[list[int]] = []
-    switches: list[Code] = []
-    block: Code | None = None
+    switches: list[BasicBlock] = []
+    block: BasicBlock | None = None
     for inst in code:
         opcode = inst[0]
         if block is None:
             if opcode == op.OpLabel and inst[1] not in blocks:
-                block = blocks[inst[1]] = Code(inst[1])
+                block = blocks[inst[1]] = BasicBlock(inst[1])
             elif opcode not in _BETWEEN_BLOCKS:
                 module.current = inst
                 raise malformed("an instruction is outside any block, or a label is used twice")
@@ -158,7 +161,7 @@ def _split_blocks(
     return blocks
 
 
-def _find_wide_selectors(module: Module, code: list[list[int]], switches: list[Code]) -> None:
+def _find_wide_selectors(module: Module, code: list[list[int]], switches: list[BasicBlock]) -> None:
     """The literals of a switch on 64 bits take two words each."""
     types = {
         inst[2]: module.types[inst[1]] for inst in code if len(inst) > 2 and inst[1] in module.types

@@ -33,7 +33,7 @@ DECORATIONS: Final = grammar.enumeration("Decoration")
 _NONE: Final[list[list[int]]] = []
 
 
-class Signature:
+class DeclaredFunction:
     """A function, with the SPIR-V types of its result and parameters."""
 
     def __init__(self, function: Function, result: Type, code: list[list[int]]) -> None:
@@ -52,8 +52,8 @@ class Module:
         self.current: list[int] = [0]  # the instruction that an error is about
         self.types: dict[int, Type] = {}
         self.values: dict[int, Value] = {}
-        self.functions: dict[int, Signature] = {}
-        self.wanted: list[Signature] = []
+        self.functions: dict[int, DeclaredFunction] = {}
+        self.wanted: list[DeclaredFunction] = []
         self.names: dict[int, str] = {}
         self.member_names: dict[int, dict[int, str]] = {}
         self.strings: dict[int, str] = {}  # a DebugSource counts as its file's name
@@ -134,7 +134,7 @@ class Module:
             for each in decode_operands(kinds, words)
         ]
 
-    def want(self, id: int) -> Signature:
+    def want(self, id: int) -> DeclaredFunction:
         """The function, whose body is then sure to be read."""
         signature = self.functions.get(id)
         if signature is None:

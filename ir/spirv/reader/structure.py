@@ -20,7 +20,7 @@ class Node:
     pass
 
 
-class Code(Node):
+class BasicBlock(Node):
     """A SPIR-V block. As a node, its instructions and the phi sources that it gives."""
 
     def __init__(self, label: int) -> None:
@@ -50,14 +50,14 @@ class Exit(Node):
 
 
 class Selection(Node):
-    def __init__(self, header: Code) -> None:
+    def __init__(self, header: BasicBlock) -> None:
         self.header = header
         self.end = Target()
         self.arms: list[list[Node]] = [[], []]
 
 
 class Repetition(Node):
-    def __init__(self, header: Code) -> None:
+    def __init__(self, header: BasicBlock) -> None:
         self.header = header
         self.end = Target()
         self.next = Target("continue")
@@ -81,13 +81,13 @@ class Alternative:
 class Dispatch(Node):
     """`chains` are runs of cases that fall through; the default's comes last."""
 
-    def __init__(self, header: Code) -> None:
+    def __init__(self, header: BasicBlock) -> None:
         self.header = header
         self.end = Target()
         self.chains: list[list[Alternative]] = []
 
 
-def structure(blocks: dict[int, Code], entry: int, returns_value: bool) -> list[Node]:
+def structure(blocks: dict[int, BasicBlock], entry: int, returns_value: bool) -> list[Node]:
     walk = _Walk(blocks)
     nodes: list[Node] = []
     walk.follow(entry, nodes, walk.returning)
@@ -119,7 +119,7 @@ def _drop_last_exits(nodes: list[Node], target: Target) -> None:
 
 
 class _Walk:
-    def __init__(self, blocks: dict[int, Code]) -> None:
+    def __init__(self, blocks: dict[int, BasicBlock]) -> None:
         self.blocks = blocks
         self.targets: dict[int, Target] = {}  # the edges of the constructs that we are in
         self.returning = Target("return")
@@ -157,7 +157,7 @@ class _Walk:
             self.falling.append(self.cases[target])
         return Exit(target)
 
-    def _leave(self, block: Code, nodes: list[Node], end: Target) -> int:
+    def _leave(self, block: BasicBlock, nodes: list[Node], end: Target) -> int:
         """Add the block and its terminator. Returns the label to go on from, or -1."""
         terminator = block.terminator
         opcode = terminator[0]
@@ -177,7 +177,7 @@ class _Walk:
             return self._conditional_exit(block, nodes, end)
         return -1
 
-    def _selection(self, header: Code, merge: int, nodes: list[Node]) -> int:
+    def _selection(self, header: BasicBlock, merge: int, nodes: list[Node]) -> int:
         node = Selection(header)
         nodes.append(node)
         outer = self._bind(merge, node.end)
@@ -188,7 +188,7 @@ class _Walk:
             labels = labels[:1]
         elif (join := self._early_join(labels)) >= 0:
             # The same, with the real choice as its first part.
-            node.header = Code(header.label)
+            node.header = BasicBlock(header.label)
             node.header.terminator = [op.OpBranch, join]
             self.depth += 1
             labels = [join] if self._selection(header, join, node.arms[0]) >= 0 else []
@@ -224,7 +224,7 @@ class _Walk:
                 label = terminator[3 if terminator[2] in self.targets else 2]
         return spine
 
-    def _conditional_exit(self, block: Code, nodes: list[Node], end: Target) -> int:
+    def _conditional_exit(self, block: BasicBlock, nodes: list[Node], end: Target) -> int:
         """A branch with no merge of its own: `if (c) break`, or the rest of a body in an arm."""
         labels = block.terminator[2:4]
         if labels[0] == labels[1]:
@@ -246,7 +246,7 @@ class _Walk:
             self.follow(labels[index], node.arms[index], end)
         return -1
 
-    def _loop(self, header: Code, nodes: list[Node]) -> int:
+    def _loop(self, header: BasicBlock, nodes: list[Node]) -> int:
         node, merge, continuing = Repetition(header), header.merge[1], header.merge[2]
         nodes.append(node)
         outer_merge = self._bind(merge, node.end)
@@ -262,7 +262,7 @@ class _Walk:
         self._unbind(merge, outer_merge)
         return merge if node.end.reached else -1
 
-    def _switch(self, header: Code, nodes: list[Node]) -> int:
+    def _switch(self, header: BasicBlock, nodes: list[Node]) -> int:
         if not header.merge or header.merge[0] != op.OpSelectionMerge:
             raise _unstructured(header.label)
         node, merge = Dispatch(header), header.merge[1]
@@ -309,7 +309,7 @@ class _Walk:
             self.targets[label] = outer
 
 
-def _cases(header: Code) -> list[Alternative]:
+def _cases(header: BasicBlock) -> list[Alternative]:
     """One for each label, the default first."""
     words, width = header.terminator, header.selector_words
     default = Alternative(words[2])

@@ -31,9 +31,10 @@ from nirkit.ir.core.instructions import (
     SourceOperand,
     Tex,
 )
+from nirkit.ir.core.op_info import HAS_ACCESS, HAS_WRITE_MASK
 from nirkit.ir.core.shader import Function
 from nirkit.ir.core.types import Array, Struct, Type, without_arrays
-from nirkit.ir.ops.intrinsics import COPY_DEREF, HAS_ACCESS, HAS_WRITE_MASK
+from nirkit.ir.ops.intrinsics import COPY_DEREF
 from nirkit.ir.text.access import access_text
 from nirkit.ir.text.literals import constant_texts
 from nirkit.ir.text.names import PLAIN, PLAIN_VALUE, Namespace, quote, spell
