@@ -10,7 +10,7 @@ from nirkit.backend.spirv.pointers import Pointers
 from nirkit.backend.spirv.values import Column
 from nirkit.ir.core import modes
 from nirkit.ir.core.access import Access
-from nirkit.ir.core.flags import STRICT
+from nirkit.ir.core.flags import KEPT, STRICT
 from nirkit.ir.core.graph import Block, Instr, Src
 from nirkit.ir.core.instructions import DEREF_ARRAY, Alu, Call, Deref, Intrinsic, Opaque
 from nirkit.ir.core.opcode import PRODUCT_COLUMN, VECTOR_TIMES_MATRIX
@@ -182,6 +182,10 @@ class Matrices:
             id = code.matrices[group[0]] = code.emit(op.OpMatrixTimesMatrix, type, operands)
             code.annotate(instr, id)
             forbid_contraction(code.module, instr, id)
+            if instr.flags.bits & KEPT and not instr.exact:
+                # The author's variable is gone, and a later -O must not take this for a bare chain.
+                code.matrices[group[0]] = code.emit(op.OpCopyObject, type, [id])
+                code.annotate(instr, code.matrices[group[0]])
 
     def _emit_inversion(self, alu: Alu) -> None:
         code, operand = self.code, self._matrix(alu.srcs)

@@ -175,7 +175,10 @@ def read_shuffle(frame: Frame, inst: list[int]) -> None:
 
 def read_copy(frame: Frame, inst: list[int]) -> None:
     """OpCopyObject, and OpCopyLogical: a part takes its type from where it is used."""
-    _define(frame, inst, frame.value(inst[3]))
+    value = frame.value(inst[3])
+    if isinstance(value, Parts) and isinstance(value.type, Matrix):
+        frame.products.copy([frame.lanes_of(column) for column in value.parts.values()])
+    _define(frame, inst, value)
 
 
 def select(frame: Frame, condition: Lanes, a: Value, b: Value) -> Value:

@@ -42,6 +42,11 @@ class NamedProducts:
                 if in_matrix or source in self._is_unread:
                     _keep(source)
 
+    def copy(self, columns: list[Lanes]) -> None:
+        """A copy is how our own output says that a product had a name."""
+        for source in _sources(columns):
+            _keep(source)
+
     def multiply(self, columns: list[Lanes]) -> None:
         """In a bare chain, each product is read once, by the next."""
         for source in _sources(columns):
