@@ -89,7 +89,7 @@ def _operand_bits(pointers: Pointers, deref: Deref, access: Access, expressible:
         bits &= ~(COHERENT | _VULKAN_MODEL)
     if module.environment.memory_model == "Vulkan":
         bits |= NON_PRIVATE if bits & (COHERENT | SCOPED) else 0
-        return bits & ~(deref.qualifiers() & VOLATILE)
+        return bits
     if not bits & (COHERENT | VOLATILE | _VULKAN_MODEL):
         return bits
     if bits & _VULKAN_MODEL:

@@ -355,7 +355,7 @@ class If(Choice):
         """How likely each arm is, from a hint such as "Weights=9=1"; empty without one."""
         for hint in self.hints:
             name, *numbers = hint.split("=")
-            if name == "Weights" and len(numbers) == 2:
+            if name == "Weights" and len(numbers) == 2 and all(map(str.isdecimal, numbers)):
                 return [int(number) for number in numbers]
         return []
 

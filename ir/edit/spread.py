@@ -21,6 +21,14 @@ from nirkit.ir.ops.indices import PARAM_IDX
 from nirkit.ir.ops.intrinsics import COPY_DEREF, LOAD_DEREF, LOAD_PARAM, STORE_DEREF
 
 SPREADING: Final = COHERENT | VOLATILE | NON_UNIFORM
+# The sources that name a descriptor once derefs have been lowered.
+_LOWERED_DESCRIPTORS: Final = (
+    "buffer",
+    "texture_offset",
+    "sampler_offset",
+    "texture_handle",
+    "sampler_handle",
+)
 
 
 def spread_access(shader: Shader, marks: dict[Instr, int]) -> None:
@@ -131,10 +139,20 @@ def _copies_pointer(instr: Instr) -> bool:
     return isinstance(instr, Opaque) and instr.op == "OpCopyObject"
 
 
+def _source_name(user: Intrinsic | Tex, use: Src) -> str:
+    names = user.roles if isinstance(user, Tex) else list(user.info.sources)
+    position = user.srcs.index(use)
+    return names[position] if position < len(names) else ""
+
+
 def _qualify(use: Src, bits: int) -> None:
     """If this is the pointer of an access, give the access those bits that mean something there."""
     user, pointer = use.user, use.value
-    if not isinstance(pointer, Deref) or _copies_pointer(user):
+    if not isinstance(pointer, Deref):
+        if isinstance(user, (Intrinsic, Tex)) and _source_name(user, use) in _LOWERED_DESCRIPTORS:
+            user.access = user.access.with_bits(bits & NON_UNIFORM)
+        return
+    if _copies_pointer(user):
         return
     if not descriptor_may_vary(pointer):
         bits &= ~NON_UNIFORM

@@ -36,11 +36,19 @@ def _slot_of(variable: Variable) -> Slot:
     return declared_slot(type, variable.relaxed)
 
 
-def promote_variables(function: Function, variables: list[Variable]) -> None:
-    """Remove scalar and vector locals that are only ever loaded and stored whole."""
+def promote_variables(
+    function: Function, variables: list[Variable], phi_flags: dict[Variable, int] | None = None
+) -> None:
+    """Remove scalar and vector locals that are only ever loaded and stored whole.
+
+    `phi_flags` holds further flags for the phis of some of them.
+    """
     if not variables:
         return
     slots = {variable: _slot_of(variable) for variable in variables}
+    for variable, slot in slots.items():
+        if phi_flags and variable in phi_flags:
+            slot.flags = slot.flags.with_bits(phi_flags[variable])
     accesses: dict[Intrinsic, Slot] = {}
     derefs: list[Deref] = []
     for instr in function.instructions():

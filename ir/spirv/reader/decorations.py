@@ -14,9 +14,10 @@ from nirkit.ir.ops.alu.table import vec_opcode
 from nirkit.ir.ops.intrinsics import LOAD_DEREF
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.access_operands import INDIRECT_DECORATIONS, PARAMETER_DECORATIONS
+from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader.frame import Frame
 from nirkit.ir.spirv.reader.module import DECORATIONS, Module, enumerant
-from nirkit.ir.spirv.reader.values import Address, Computed, Handle, Texel
+from nirkit.ir.spirv.reader.values import Address, Computed, Handle, Named, Texel
 
 ACCESS_BITS: Final = {
     DECORATIONS.values[name]: bits
@@ -53,6 +54,9 @@ def mark_result(frame: Frame, inst: list[int]) -> None:
         marked = [value.deref] if value.sampler is None else [value.deref, value.sampler]
     elif isinstance(value, Address):
         marked = [value.deref]
+    elif isinstance(value, Named) and inst[0] == op.OpCopyObject:
+        deref = frame.deref_of(value)
+        frame.values[id], marked = Address(value.type, deref), [deref]
     elif isinstance(value, Texel):
         marked = [frame.deref(value.inst[3])]
     elif isinstance(value, Computed):

@@ -85,7 +85,10 @@ def read_function(module: Module, signature: DeclaredFunction) -> None:
     if builder.needs_repair:
         repair_ssa(function)
     if promoted:
-        promote_variables(function, promoted)
+        fast_math = {
+            each: module.fast_math[id] for id, each in phis.items() if id in module.fast_math
+        }
+        promote_variables(function, promoted, fast_math)
 
 
 def _read_parameters(frame: Frame, signature: DeclaredFunction) -> None:

@@ -115,6 +115,15 @@ def test_loads_through_a_volatile_parameter_stay():
     assert listing.is_decorated(listing.all(op.OpVariable)[0][2], "Coherent")
 
 
+def test_loads_through_a_volatile_copy_of_a_pointer_stay():
+    call = (
+        "%c = OpFunctionCall %void %g %b",
+        "%q = OpCopyObject %pB %b %c = OpFunctionCall %void %g %q",
+    )
+    listing = optimized(edited("param_volatile", ("%a Volatile", "%q Volatile"), call))
+    assert listing.memory_operands(op.OpLoad) == [[VOLATILE]] * 2
+
+
 def test_loads_through_a_plain_parameter_merge():
     edits = [("OpDecorate %a Volatile", ""), ("OpDecorate %a Coherent", "")]
     assert len(optimized(edited("param_volatile", *edits)).all(op.OpLoad)) < 2

@@ -46,6 +46,15 @@ def test_an_operation_keeps_just_its_mode(default, own):
     assert modes(optimized("fc2_precise", *edits), op.OpFAdd, op.OpFSub) == [expected] * 2
 
 
+def test_a_mode_on_a_phi_stays_on_the_select_that_it_becomes():
+    choice = """%less = OpFOrdLessThan %bool %x %y  OpSelectionMerge %end None
+        OpBranchConditional %less %then %end  %then = OpLabel  OpBranch %end
+        %end = OpLabel  %s = OpPhi %f %m %l %y %then"""
+    edits = [("%s = OpFSub %f %m %y", choice), ("%u0 = ", "%bool = OpTypeBool %u0 = ")]
+    listing = optimized("fc2_precise", ("%u 0x70000", f"%u {FAST}"), *edits)
+    assert modes(listing, op.OpSelect, op.OpPhi) == [[0]]
+
+
 def test_a_default_that_is_not_known_allows_nothing():
     listing = optimized("fc2_precise", ("%mask = OpConstant", "%mask = OpSpecConstant"))
     assert modes(listing, op.OpFAdd, op.OpFSub) == [[0]] * 2

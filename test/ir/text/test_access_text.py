@@ -80,6 +80,14 @@ def test_a_texture_operation_has_the_access(mark, item, access):
     assert f" {access} (access)" in printed(code)
 
 
+@pytest.mark.parametrize(
+    ("buffer", "offset", "access"), [("j", "i", "non-uniform"), ("i", "j", "none")]
+)
+def test_a_lowered_access_is_non_uniform_by_its_buffer_alone(buffer, offset, access):
+    code = f"%j = iadd %i, %i !non_uniform\n32 %x = @load_ssbo (%{buffer}, %{offset})"
+    assert f"(%{buffer}, %{offset}) (access={access})" in printed(code)
+
+
 def test_the_parts_of_a_copy_have_their_own_alignments():
     code = """
         %p = deref_cast (Outer *)%address (global Outer)
