@@ -17,6 +17,7 @@ from nirkit.ir.core.shader import CONTROL_FLOW, Function
 # alone make up `CONTROL_FLOW`.
 USAGE: Final = CONTROL_FLOW + 1
 SIZE: Final = USAGE << 1
+DIVERGENCE: Final = SIZE << 1
 
 _Result = TypeVar("_Result")
 
