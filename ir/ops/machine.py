@@ -16,7 +16,7 @@ from nirkit.ir.ops.domain import Bits, Domain
 if TYPE_CHECKING:
     from nirkit.ir.core.index import IoSlot
     from nirkit.ir.core.instructions import Alu, Intrinsic, Tex
-from nirkit.ir.core.opcode import Opcode
+    from nirkit.ir.core.opcode import Opcode
 
 T = TypeVar("T")
 

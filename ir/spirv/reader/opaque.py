@@ -87,7 +87,7 @@ def _is_volatile(info: grammar.Instruction, inst: list[int]) -> bool:
     for position, kind in enumerate(info.operands):
         if kind.rstrip("?") == "ImageOperands" and position + 3 < len(inst):
             return not access_of(bits_of(inst[position + 3], IMAGE_OPERANDS)).is_plain()
-    return "Async" in info.name
+    return inst[0] in (op.OpGroupAsyncCopy, op.OpUntypedGroupAsyncCopyKHR)
 
 
 def _operands(
