@@ -11,7 +11,7 @@ from nirkit.backend.spirv.words import (
     write,
 )
 from nirkit.ir.core import modes
-from nirkit.ir.core.access import VOLATILE
+from nirkit.ir.core.access import READONLY, VOLATILE
 from nirkit.ir.core.graph import Instr, Lanes
 from nirkit.ir.core.instructions import (
     DEREF_CAST,
@@ -87,6 +87,10 @@ def declare_variable(module: ModuleWriter, variable: Variable, section: list[int
         # A pass may have copied the rest from a declaration that could have them.
         if variable.relaxed:
             module.decorate(id, "RelaxedPrecision")
+        # It tells a driver that this is a table of constants, which need not be copied.
+        is_table = variable.access & READONLY != 0 and variable.initializer is not None
+        if is_table and module.environment.version >= 0x10400:
+            module.decorate(id, "NonWritable")
         if variable.access & VOLATILE and module.environment.memory_model != "Vulkan":
             module.decorate(id, "Volatile")
         if holds_address(type):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nirkit.ir.core.access import READONLY
 from nirkit.ir.core.instructions import DEREF_VAR, Deref, Intrinsic
 from nirkit.ir.core.modes import TEMPORARY
 from nirkit.ir.core.shader import Shader, Variable
@@ -88,7 +89,7 @@ def _part(variable: Variable, index: int) -> Variable:
     if isinstance(type, Struct):
         member = type.members[index]
         suffix = member.name or suffix
-        part.access |= member.access
+        part.access |= member.access & ~READONLY  # which holds in a buffer, not in a copy of it
         part.invariant = part.invariant or member.invariant
         part.precise = part.precise or member.precise
         part.precision = member.precision or part.precision

@@ -165,6 +165,10 @@ def test_each_side_of_a_copy_keeps_its_own_scope():
     assert (written[0], listing.defined[written[1]][3]) == (AVAILABLE | NON_PRIVATE, 5)
 
 
+def test_a_table_of_constants_stays_non_writable():
+    assert optimized(build(KEPT / "constant_table.spvasm")).has("NonWritable")
+
+
 def alignments(listing, opcode):
     return [words[1] for words in listing.memory_operands(opcode) if words]
 
