@@ -4,6 +4,8 @@ import pytest
 
 from nirkit.ir.exec.compare import compare
 from nirkit.ir.exec.mixed import mixed_seeds
+from nirkit.passes.context import Context
+from nirkit.passes.pipeline import optimize
 from support.float_cases import shader
 
 HALVES = "f16vec3 a = f16vec3(n), b = f16vec3(q); "
@@ -50,6 +52,23 @@ def test_what_the_contract_forbids_is_noticed(before, after):
 def test_what_the_contract_allows_passes(before, after):
     found = compare(shader(before), shader(after))
     assert found.verdict == "same", found.message
+
+
+@pytest.mark.parametrize(
+    ("rule", "body"),
+    [
+        ("fadd(fsub(a, b), c) => fsub(fadd(a, c), b)", "r.x = (x - o) + d"),
+        ("fdiv(fdiv(a, b), c) => fdiv(a, fmul(b, c))", "r.xy = v / s / t"),
+        ("fmul(fmul(a, b), c) => fmul(a, fmul(b, c))", "r.x = boost(boost(x))"),
+    ],
+)
+def test_a_planted_rule_is_noticed(rule, body, tmp_path):
+    path = tmp_path / "planted.rules"
+    path.write_text(f"planted: {rule}   loses rounding")
+    context, changed = Context(), shader(body)
+    context.rule_files = [str(path)]
+    optimize(changed, context)
+    assert compare(shader(body), changed).verdict == "different"
 
 
 def test_a_difference_names_the_constant_that_an_input_cancels():

@@ -44,6 +44,8 @@ def read(text):
         ("r: fneg(a) => once fabs(a)", "1:15", "`once` goes before an operation inside"),
         ("r: fneg(a) => a loses sign", "1:23", "a rule cannot lose sign"),
         ("r: fneg(a) => a where !finite(a)", "1:24", "finite cannot be negated"),
+        ("r: fneg(a) => a where fits(a)", "1:23", "fits takes one float operation"),
+        ("r: fneg(a) => a where !fits(frcp(a))", "1:24", "fits cannot be negated"),
         ("r: fneg(a) => a where at_most(a)", "1:23", "at_most takes 2 variables"),
         ("r: fneg(a) => a where fabs(a)", "1:23", "fabs has 16, 32 or 64 bits; expected 1"),
         ("r: fneg(a) => a with a = 1.0", "1:22", "a is already defined"),
