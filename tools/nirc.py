@@ -11,13 +11,24 @@ from nirkit.tools.cli.batch import Batch
 from nirkit.tools.cli.command import tool
 from nirkit.tools.driver.codegen import output_suffix
 from nirkit.tools.driver.executors import Executor, InProcess, ProcessPool
-from nirkit.tools.driver.files import make_folder, names_a_folder
+from nirkit.tools.driver.files import display_name, make_folder, names_a_folder
 from nirkit.tools.driver.folders import Task, output_name, plan_folder
 from nirkit.tools.driver.frontend import Import
 from nirkit.tools.driver.job import Settings
 from nirkit.tools.driver.optimization import Optimization
 from nirkit.tools.driver.usage import UsageError
 
+Sources = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="IN...",
+        show_default=False,
+        help="A file or a folder; - or nothing is stdin. With -link, a pipeline's stages.",
+    ),
+]
+Link = Annotated[
+    bool, typer.Option("-link", help="Optimise the varyings between the stages of a pipeline.")
+]
 Verify = Annotated[
     bool, typer.Option("-verify", help="Run each shader before and after; fail on a difference.")
 ]
@@ -32,11 +43,16 @@ Scheduler = Annotated[
 ]
 
 
-@tool("nirc", example="nirc -O blur.frag -o blur.spv\nnirc -O -j 8 shaders/ -o optimised/")
+@tool(
+    "nirc",
+    example="nirc -O blur.frag -o blur.spv\nnirc -O -j 8 shaders/ -o optimised/\n"
+    "nirc -O -link sky.vert sky.frag -o linked/",
+)
 def main(
-    source: flags.Source = "-",
+    sources: Sources = None,
     output: flags.Output = "-",
     optimize: flags.Optimize = False,
+    link: Link = False,
     passes: flags.Passes = None,
     rule_files: flags.RuleFiles = None,
     exact: flags.Exact = False,
@@ -60,6 +76,10 @@ def main(
     scheduler: Scheduler = None,
 ) -> None:
     """Compile SPIR-V, GLSL or .nir for a target: a file to a file, or a folder to a folder."""
+    sources = sources or ["-"]
+    source = sources[0]
+    if len(sources) > 1 and not link:
+        raise UsageError("there is more than one input; give a folder, or -link for one pipeline")
     settings = Settings(
         Import(stage, entry, defines or (), include_folders or (), target_env, exact),
         Optimization(
@@ -71,7 +91,7 @@ def main(
             prune_interface=prune_interface,
             spec_constants=spec_constants or (),
             strip=strip,
-            spec_constants_optional=os.path.isdir(source),
+            spec_constants_optional=link or os.path.isdir(source),
         ),
         target,
         flags.split_commas(target_options),
@@ -83,7 +103,12 @@ def main(
     context = settings.new_context()  # so that a wrong flag is reported once, not for each shader
     if depfiles and "-" in (source, output):
         raise UsageError("-MD needs a named input and -o FILE")
-    plan = _plan(source, output, settings)
+    if link:
+        from nirkit.tools.driver.pipelines import plan_pipelines
+
+        plan = plan_pipelines(sources, output, output_suffix(target), settings.reading.stage)
+    else:
+        plan = [[task] for task in _plan(source, output, settings)]
     cache = None
     if cache_folder:
         from nirkit.tools.driver.cache import Cache
@@ -93,7 +118,8 @@ def main(
     if not batch.run(_executor(min(jobs, len(plan)), scheduler)):
         raise typer.Exit(1)
     if unused := sorted(context.spec_values.keys() - batch.spec_ids):
-        raise NirError(f"no shader here has a specialisation constant with the ID {unused[0]}")
+        message = f"no shader here has a specialisation constant with the ID {unused[0]}"
+        raise NirError(message, display_name(source))
 
 
 def _plan(source: str, output: str, settings: Settings) -> list[Task]:

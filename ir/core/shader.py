@@ -17,6 +17,8 @@ LOOPS: Final = 1 << 2
 CONTROL_FLOW: Final = CFG | DOMINANCE | LOOPS
 
 LATE_RULES_DONE: Final = "late_rules_done"  # a key of `Shader.info`
+# Another, for OpenGL: what the author left unnumbered, as in "in uv, out colour, binding albedo".
+NUMBERED_BY_NAME: Final = "numbered_by_name"
 
 
 class Variable(Declaration):

@@ -15,6 +15,10 @@ DEFAULT_STEP_LIMIT: Final = 1_000_000
 _JUNK: Final = 0x4B3C614E_4B3C614F  # true, and far from 0 as any integer or float
 
 
+def junk(bits: int) -> int:
+    return _JUNK & ((1 << bits) - 1)
+
+
 @dataclass(frozen=True)
 class Settings:
     """How to run. The defaults are those of `nir-run`."""
@@ -58,7 +62,7 @@ class Batch:
         return new if self.active == self.count else new.where(self.mask, old)
 
     def undefined(self, bits: int) -> Word:
-        word = Word.constant(_JUNK & ((1 << bits) - 1) if self.settings.junk else 0, bits)
+        word = Word.constant(junk(bits) if self.settings.junk else 0, bits)
         return Word(word.data, np.array([UNDEFINED])) if self.tracking else word
 
     def drop(self, which: Array) -> None:

@@ -51,7 +51,7 @@ class Comparison:
 
 
 @dataclass
-class _Trial:
+class Trial:
     inputs: Inputs
     launch: Launch
     chosen: Array
@@ -60,6 +60,12 @@ class _Trial:
     # The names are taken at once, since the shader may be about to change.
     input_ports: list[report.Port]
     output_ports: list[report.Port]
+
+    def repeat(self, shader: Shader, inputs: Inputs, launch: Launch) -> Result:
+        """Run another shader with the invocations that are left."""
+        limit = 50 * self.result.steps + 5000
+        settings = Settings(limit, robust=True, junk=True, half_range=self.half_range)
+        return run(shader, inputs, launch, settings, self.chosen)
 
 
 class Reference:
@@ -82,19 +88,15 @@ class Reference:
     ) -> None:
         self.refusal = ""
         self._mixed_steps = mixed_steps
-        self._trials: list[_Trial] = []
-        size = sum(len(function.instructions()) for function in shader.functions)
-        limit = _FIRST_STEP_LIMIT + _STEPS_PER_INSTRUCTION * size
-        settings = Settings(
-            limit, robust=True, junk=True, tracking=True, all_exact=exact, lowering=lowering
-        )
+        self._trials: list[Trial] = []
+        settings = tracking_settings(shader, exact, lowering)
         try:
             for name in [entry.name for entry in shader.entry_points] or [""]:
                 launch = dataclasses.replace(LAUNCH, entry=name)
                 self._try_each_spread(shader, seed, spec, launch, settings)
         except NirError as error:
             self.refusal = error.message + (f" (line {error.line})" if error.line else "")
-        self._compared = sum(_defined_results(trial) for trial in self._trials)
+        self._compared = sum(defined_results(trial) for trial in self._trials)
         # A shader that plainly does nothing can be compared too: the other must do nothing.
         idle = bool(self._trials) and not any(
             trial.result.outputs or trial.result.interacted or not trial.chosen.all()
@@ -112,7 +114,7 @@ class Reference:
     ) -> None:
         longest, raced = 0, False
         for spread in (*TAME_SPREADS, *BOLD_SPREADS):
-            inputs = _inputs(Seed(seed, spread), spec)
+            inputs = seeded_inputs(Seed(seed, spread), spec)
             result = self._try(shader, inputs, launch, settings, None)
             if result.raced:
                 raced = True
@@ -129,7 +131,7 @@ class Reference:
                 break
             half_range = mixed.spread == HALF_SPREAD and not settings.lowering
             narrowed = dataclasses.replace(settings, half_range=half_range)
-            spent += self._try(shader, _inputs(mixed, spec), launch, narrowed, chosen).steps
+            spent += self._try(shader, seeded_inputs(mixed, spec), launch, narrowed, chosen).steps
 
     def _try(
         self,
@@ -142,30 +144,9 @@ class Reference:
         """Keep what all invocations, or the chosen ones, compute. Gives the first run."""
         result = run(shader, inputs, launch, settings, chosen)
         chosen = np.ones(result.grid.count, bool) if chosen is None else chosen
-        self._settle(shader, inputs, launch, settings, result, chosen)
+        if trial := settle(shader, inputs, launch, settings, result, chosen):
+            self._trials.append(trial)
         return result
-
-    def _settle(
-        self,
-        shader: Shader,
-        inputs: Inputs,
-        launch: Launch,
-        settings: Settings,
-        result: Result,
-        chosen: Array,
-    ) -> None:
-        """Run again without the dropped invocations until none is dropped, and keep that trial."""
-        for _ in range(_RERUNS + 1):
-            chosen = chosen & ~result.dropped
-            if not chosen.any():
-                return
-            if not (result.dropped.any() and result.interacted):
-                names = report.ports(result, outputs=False), report.ports(result, outputs=True)
-                self._trials.append(
-                    _Trial(inputs, launch, chosen, result, settings.half_range, *names)
-                )
-                return
-            result = run(shader, inputs, launch, settings, chosen)
 
     def check(self, shader: Shader) -> Comparison:
         if not self.can_compare:
@@ -173,14 +154,12 @@ class Reference:
             return Comparison("could-not-run", self.refusal or reason)
         entries = {entry.name for entry in shader.entry_points}
         for trial in self._trials:
-            judge = _Judge(trial)
+            judge = Judge(trial)
             launch = trial.launch
             if launch.entry not in entries and len({t.launch.entry for t in self._trials}) == 1:
                 launch = dataclasses.replace(launch, entry="")
-            limit = 50 * trial.result.steps + 5000
-            settings = Settings(limit, robust=True, junk=True, half_range=trial.half_range)
             try:
-                after = run(shader, trial.inputs.for_shader(shader), launch, settings, trial.chosen)
+                after = trial.repeat(shader, trial.inputs.for_shader(shader), launch)
             except Fault as fault:
                 return judge.different(f"after the change only, {fault.message}", None)
             except NirError as error:
@@ -203,11 +182,40 @@ def compare(
     return Reference(before, seed, exact, lowering, spec).check(after)
 
 
-def _inputs(seed: Seed, spec: Mapping[str, Any] | None) -> Inputs:
+def tracking_settings(shader: Shader, exact: bool, lowering: bool = False) -> Settings:
+    """For the first run of an original."""
+    size = sum(len(function.instructions()) for function in shader.functions)
+    limit = _FIRST_STEP_LIMIT + _STEPS_PER_INSTRUCTION * size
+    return Settings(
+        limit, robust=True, junk=True, tracking=True, all_exact=exact, lowering=lowering
+    )
+
+
+def settle(
+    shader: Shader,
+    inputs: Inputs,
+    launch: Launch,
+    settings: Settings,
+    result: Result,
+    chosen: Array,
+) -> Trial | None:
+    """Run again without the dropped invocations until none is dropped; None if that fails."""
+    for _ in range(_RERUNS + 1):
+        chosen = chosen & ~result.dropped
+        if not chosen.any():
+            return None
+        if not (result.dropped.any() and result.interacted):
+            names = report.ports(result, outputs=False), report.ports(result, outputs=True)
+            return Trial(inputs, launch, chosen, result, settings.half_range, *names)
+        result = run(shader, inputs, launch, settings, chosen)
+    return None
+
+
+def seeded_inputs(seed: Seed, spec: Mapping[str, Any] | None) -> Inputs:
     return Inputs(seed=seed, spec=spec, runtime_length=_RUNTIME_LENGTH)
 
 
-def _defined_results(trial: _Trial) -> int:
+def defined_results(trial: Trial) -> int:
     """How many output scalars, 32-bit words of memory and discards there are to compare."""
     result = trial.result
     alive = trial.chosen & ~result.discarded
@@ -239,10 +247,10 @@ def _allowed(error: float) -> str:
     return f"may move by {error:.2g}" if error > NEGLIGIBLE else "must keep its bits"
 
 
-class _Judge:
+class Judge:
     """Compares one trial with the run of another shader."""
 
-    def __init__(self, trial: _Trial) -> None:
+    def __init__(self, trial: Trial) -> None:
         self.trial = trial
         self.before = trial.result
 

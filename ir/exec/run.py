@@ -23,6 +23,8 @@ from nirkit.ir.exec.walker import Plan, Walker
 
 # "none" is a hand-written test that names no stage.
 STAGES: Final = ("vertex", "tess_eval", "geometry", "fragment", "compute", "none")
+# Here each invocation has outputs of its own, so these run only in a pipeline, which joins them.
+SHARING_STAGES: Final = ("tess_ctrl", "mesh")
 
 
 @dataclass
@@ -63,12 +65,13 @@ def run(
     """Run all the invocations, or only those that `chosen` is true for."""
     launch, settings = launch or Launch(), settings or Settings()
     entry = find_entry(shader, launch.entry)
-    if entry.stage not in STAGES:
+    inputs = inputs or Inputs()
+    if entry.stage not in STAGES and not (entry.stage in SHARING_STAGES and inputs.feed):
         raise Unsupported(f"{entry.stage} shaders")
     if entry.function.parameters:
         raise Unsupported("an entry point with parameters")
     with np.errstate(all="ignore"):
-        resources = Resources(shader, inputs or Inputs())
+        resources = Resources(shader, inputs)
         grid = Grid(shader, entry, launch, resources.symbols)
         given = given_inputs(resources, grid)
         discarded, dropped = np.zeros((2, grid.count), bool)

@@ -38,11 +38,15 @@ _GROUP_NON_UNIFORM = 61  # the capability that every subgroup feature implies
 
 
 class Compiled(NamedTuple):
-    """`includes` were read. `header_states` is that of a `Snapshot`."""
+    """`includes` were read. `header_states` is that of a `Snapshot`.
+
+    `numbered_by_name` is what an OpenGL source left for us to give a location or a binding.
+    """
 
     spirv: bytes
     includes: list[str]
     header_states: Mapping[str, str]
+    numbered_by_name: Sequence[str] = ()
 
 
 def compile_glsl(
@@ -72,7 +76,7 @@ def compile_glsl(
             spirv, includes = compiler.for_opengl()
         else:
             spirv, includes = compiler.for_vulkan([_SAME_SPIRV.get(target_env, target_env)])
-        return Compiled(spirv, includes, glslang.snapshot.states)
+        return Compiled(spirv, includes, glslang.snapshot.states, compiler.numbered_by_name)
 
 
 class _Compiler:
@@ -86,6 +90,7 @@ class _Compiler:
         self._defines = [f"-D{define}" for define in defines if define]
         self._entry = ["-e", entry, "--source-entrypoint", "main"] if entry else []
         self._preprocessed: list[Preprocessed] = []
+        self.numbered_by_name: list[str] = []
 
     def for_its_own_api(self) -> tuple[bytes, list[str]]:
         is_opengl = True  # as which the source is preprocessed, to be judged
@@ -123,7 +128,7 @@ class _Compiler:
         texts = [source.text(may_include=False) for source in sources]
         module = Module(self._glslang.compile(texts, [*flags, *self._entry], origin)[0])
         declarations = [each for source in sources for each in Tokens(source.body).declarations()]
-        renumber(module, self._glslang.stage, declarations)
+        self.numbered_by_name = renumber(module, self._glslang.stage, declarations)
         module.restore_names()
         return module.binary(), sorted({name for part in parts for name in part.includes})
 

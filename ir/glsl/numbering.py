@@ -36,8 +36,12 @@ class _Claim(NamedTuple):
     decoration: list[int]  # its last word is the number
 
 
-def renumber(module: Module, stage: str, declarations: Sequence[Declaration]) -> None:
-    """`declarations` are those of the source, which tell the explicit numbers from glslang's."""
+def renumber(module: Module, stage: str, declarations: Sequence[Declaration]) -> list[str]:
+    """Says what it numbered, in the words of `NUMBERED_BY_NAME`.
+
+    `declarations` are those of the source, which tell the explicit numbers from glslang's.
+    """
+    numbered = []
     index = _Index(module)
     for storage, qualifier, decoration in (
         ("in", "location", _LOCATION),
@@ -70,6 +74,10 @@ def renumber(module: Module, stage: str, declarations: Sequence[Declaration]) ->
                     is_last = decoration == _BINDING and not variable.is_resource
                     claims.append(_Claim(is_last, variable.name.removeprefix(PREFIX), size, found))
         _assign(sorted(claims), taken, are_varyings=(stage, storage) != ("vert", "in"))
+        if (stage, storage) not in (("vert", "in"), ("frag", "out")):
+            what = qualifier if storage == "uniform" else storage
+            numbered += [f"{what} {claim.name}" for claim in sorted(claims)]
+    return numbered
 
 
 def _assign(claims: list[_Claim], taken: set[int], are_varyings: bool) -> None:

@@ -15,8 +15,7 @@ def is_shader_test(text: str) -> bool:
     return any(name == "require" or name.endswith(" shader") for name in _HEADING.findall(text))
 
 
-def stage_sources(text: str, stage: str) -> tuple[str, list[Source]]:
-    """The stage, which may be left out if there is only one, and its sections to link."""
+def sections_by_stage(text: str) -> dict[str, list[Source]]:
     required = _REQUIRED_VERSION.search(text)
     version = int(required[2] + required[3]) if required else 110
     profile = "es" if required and required[1] else ""
@@ -34,6 +33,12 @@ def stage_sources(text: str, stage: str) -> tuple[str, list[Source]]:
 
     if not sections:
         raise NirError("there is no GLSL section, such as [fragment shader]")
+    return sections
+
+
+def stage_sources(text: str, stage: str) -> tuple[str, list[Source]]:
+    """The stage, which may be left out if there is only one, and its sections to link."""
+    sections = sections_by_stage(text)
     if not stage and len(sections) == 1:
         [stage] = sections
     if stage not in sections:

@@ -6,15 +6,13 @@ goes too. What is left with no lane at all is for `dce`.
 
 from __future__ import annotations
 
-from nirkit.ir.core.graph import IDENTITY, LANE_COUNTS, Choice, Instr, Lanes, Phi
-from nirkit.ir.core.instructions import Alu, Intrinsic
-from nirkit.ir.core.op_info import HAS_WRITE_MASK
+from nirkit.ir.core.graph import IDENTITY, LANE_COUNTS, Instr, Lanes, Phi
+from nirkit.ir.core.instructions import Alu
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import after, at_end
 from nirkit.ir.ops.alu.table import vec_opcode
-from nirkit.ir.ops.effects import can_remove
-from nirkit.ir.ops.intrinsics import STORE_DEREF
 from nirkit.passes.analysis.lanes import MOV, is_move, is_per_lane
+from nirkit.passes.analysis.needed_lanes import mark_needed_lanes
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 
@@ -22,7 +20,7 @@ from nirkit.passes.registry import function_pass
 @function_pass("shrink-vectors", "Remove lanes that nothing needs.", CONTROL_FLOW)
 def shrink_vectors(function: Function, context: Context) -> bool:
     instructions = function.instructions()
-    _mark_needed_lanes(function, instructions)
+    mark_needed_lanes(function, instructions)
     progress = False
     for instr in instructions:
         needed = instr.mark
@@ -35,40 +33,6 @@ def shrink_vectors(function: Function, context: Context) -> bool:
             _renumber_uses(instr, kept)
             progress = True
     return progress
-
-
-def _mark_needed_lanes(function: Function, instructions: list[Instr]) -> None:
-    pending: list[Instr] = []
-    for instr in instructions:
-        instr.mark = 0
-        if not can_remove(instr):
-            pending.append(instr)
-    for block in function.blocks():
-        if isinstance(block.next, Choice):
-            pending.append(block.next.branch)
-    while pending:
-        instr = pending.pop()
-        for position, src in enumerate(instr.srcs):
-            through = _positions_needed(instr, position)
-            value, needed = src.value, 0
-            for index, lane in enumerate(src.swizzle):
-                needed |= (through >> index & 1) << lane
-            if needed & ~value.mark:
-                value.mark |= needed
-                pending.append(value)
-
-
-def _positions_needed(instr: Instr, source: int) -> int:
-    """A mask over the entries of a source's swizzle."""
-    if isinstance(instr, Alu):
-        if instr.op is MOV or is_per_lane(instr):
-            return instr.mark if instr.op.source_sizes[source] == 0 else -1
-        return instr.mark >> source & 1 if is_move(instr) else -1
-    if isinstance(instr, Phi):
-        return instr.mark
-    if isinstance(instr, Intrinsic) and instr.info.traits & HAS_WRITE_MASK:
-        return instr.write_mask if source == int(instr.info is STORE_DEREF) else -1
-    return -1
 
 
 def _only_alu_reads(value: Instr) -> bool:

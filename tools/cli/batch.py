@@ -34,17 +34,18 @@ _CLEAR_LINE = "\r\x1b[K"
 
 
 class Batch:
-    """`is_folder` adds a progress bar and a summary."""
+    """`plan` has a list for each pipeline. `is_folder` adds a progress bar and a summary."""
 
     def __init__(
         self,
-        plan: list[Task],
+        plan: list[list[Task]],
         settings: Settings,
         cache: Cache | None,
         depfiles: bool,
         is_folder: bool,
     ) -> None:
         self.plan = plan
+        self.total = sum(map(len, plan))
         self.settings = settings
         self.cache = cache
         self.depfiles = depfiles
@@ -55,7 +56,7 @@ class Batch:
         self.spec_ids: set[int] = set()  # those of -spec-const that some shader has
         self.shows_progress = is_folder and sys.stderr.isatty()
         self.progress = typer.progressbar(
-            length=len(plan), file=sys.stderr, show_pos=True, hidden=not self.shows_progress
+            length=self.total, file=sys.stderr, show_pos=True, hidden=not self.shows_progress
         )
 
     def run(self, executor: Executor) -> bool:
@@ -68,22 +69,34 @@ class Batch:
         return not self.failed
 
     def _jobs(self) -> Iterator[Job]:
-        for path, output_path, refusal in self.plan:
-            job = Job(Input(display_name(path), b""), output_path, self.settings)
+        for tasks in self.plan:
+            jobs = [self._unread_job(task) for task in tasks]
             try:
-                if refusal:
-                    raise NirError(refusal)
-                job = job._replace(source=job.source._replace(data=read_bytes(path)))
-                if not (is_spirv(job.source.data) and self.settings.target == "spirv"):
-                    refuse_to_replace(output_path, [path])
+                for index, task in enumerate(tasks):
+                    jobs[index] = self._read(jobs[index], task)
             except NirError as error:
-                self._finish(job, failure(error, path), is_new=False)
+                job = jobs[0]._replace(partners=jobs[1:])
+                self._finish(job, failure(error, task.source), is_new=False)
                 continue
+            job = jobs[0]._replace(partners=jobs[1:])
             if self.cache and (outcome := self.cache.find(job)):
-                self.cached += 1
+                self.cached += len(jobs)
                 self._finish(job, outcome, is_new=False)
             else:
                 yield job
+
+    def _unread_job(self, task: Task) -> Job:
+        reading = self.settings.reading._replace(stage=task.stage or self.settings.reading.stage)
+        settings = self.settings._replace(reading=reading)
+        return Job(Input(display_name(task.source), b""), task.output, settings)
+
+    def _read(self, job: Job, task: Task) -> Job:
+        if task.refusal:
+            raise NirError(task.refusal)
+        data = read_bytes(task.source)
+        if not (is_spirv(data) and self.settings.target == "spirv"):
+            refuse_to_replace(task.output, [task.source])
+        return job._replace(source=job.source._replace(data=data))
 
     def _finish(self, job: Job, outcome: Outcome, is_new: bool) -> None:
         try:
@@ -96,33 +109,46 @@ class Batch:
             outcome = failure(error, job.output_path)
         messages = list(outcome.messages)
         if outcome.output is None:
-            self.failed.append(job.source.path)
+            paths = [member.source.path for member in job.members()]
+            self.failed += paths
             # The error may be in an include or a plug-in, or be ours.
-            if self.is_folder and not messages[-1].startswith(f"{job.source.path}:"):
-                messages.append(f"note: while compiling {job.source.path}")
+            if self.is_folder and not messages[-1].startswith(tuple(f"{path}:" for path in paths)):
+                messages.append(f"note: while compiling {', '.join(dict.fromkeys(paths))}")
         for message in messages:
             if self.shows_progress:
                 sys.stderr.write(_CLEAR_LINE)
             report.show(message)
-        self.verified += outcome.verified
-        self.spec_ids.update(outcome.spec_ids)
-        self.progress.update(1)
+        for each in (outcome, *outcome.partners):
+            self.verified += each.verified
+            self.spec_ids.update(each.spec_ids)
+        self.progress.update(len(job.members()))
 
     def _write(self, job: Job, outcome: Outcome) -> None:
+        """Each output of a pipeline depends on all its sources. Refusals come before any write."""
         if outcome.output is None:
             return
-        if self.is_folder:
-            make_folder(os.path.dirname(job.output_path))
+        outcomes = [outcome, *outcome.partners]
+        includes = [path for each in outcomes for path in each.includes]
         modules = filter(os.path.isfile, outcome.modules)  # a cluster's are on other machines
-        needed = [*outcome.includes, *self.settings.files(), *modules]
-        refuse_to_replace(job.output_path, needed)
-        if self.depfiles:  # first, so that a build never finds a new output with old dependencies
-            refuse_to_replace(job.output_path + ".d", [job.source.path, *needed])
-            write_output(job.output_path + ".d", depfile(job.output_path, job.source.path, needed))
-        write_output(job.output_path, outcome.output)
+        shared = [*includes, *self.settings.files(), *modules]
+        sources = [member.source.path for member in job.members()]
+        files: dict[str, bytes | str] = {}
+        for member, each in zip(job.members(), outcomes, strict=True):
+            source, output = member.source.path, member.output_path
+            needed = list(dict.fromkeys([*(path for path in sources if path != source), *shared]))
+            refuse_to_replace(output, needed)
+            if self.depfiles:  # first, so that a build never finds a new output with an old one
+                refuse_to_replace(output + ".d", [source, *needed])
+                files[output + ".d"] = depfile(output, source, needed)
+            assert each.output is not None
+            files[output] = each.output
+        for path, content in files.items():
+            if self.is_folder:
+                make_folder(os.path.dirname(path))
+            write_output(path, content)
 
     def _summarize(self) -> None:
-        total, failed = len(self.plan), len(self.failed)
+        total, failed = self.total, len(self.failed)
         counts = [f"{total - failed} of {total} shaders compiled"]
         if self.cache:
             counts.append(f"{self.cached} from the cache")

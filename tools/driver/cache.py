@@ -51,14 +51,24 @@ class Cache:
         plugins = repr(sorted(plugin_modules().values()))
         self.common = _own_version() + repr(settings) + self._flag_files + plugins
 
-    def _entry(self, job: Job) -> Path:
-        glslang = "" if is_spirv(job.source.data) else _glslang_version()
-        words = [self.common, glslang, job.source.path]
-        return Path(self.folder, _digest([*map(os.fsencode, words), job.source.data]))
+    def _entries(self, job: Job) -> list[Path]:
+        """One for each stage of a pipeline, under a digest of all its stages."""
+        parts = [os.fsencode(self.common)]
+        for member in job.members():
+            glslang = "" if is_spirv(member.source.data) else _glslang_version()
+            words = [glslang, member.source.path, member.settings.reading.stage]
+            parts += [*map(os.fsencode, words), member.source.data]
+        count = len(job.members())
+        return [Path(self.folder, _digest([*parts, bytes([number])])) for number in range(count)]
 
     def find(self, job: Job) -> Outcome | None:
+        entries = self._entries(job)
+        found = [outcome for outcome in map(self._read, entries) if outcome]
+        return found[0]._replace(partners=found[1:]) if len(found) == len(entries) else None
+
+    def _read(self, entry: Path) -> Outcome | None:
         try:
-            checksum, head, output = self._entry(job).read_bytes().split(b"\n", 2)
+            checksum, head, output = entry.read_bytes().split(b"\n", 2)
             if checksum.decode() != _digest([head, output]):
                 return None
             is_text, *fields = json.loads(head)
@@ -78,7 +88,15 @@ class Cache:
         # Each job reads the rule files and plug-ins anew, so it may have seen a later version.
         if outcome.output is None or _digest_of_files(job.settings.files()) != self._flag_files:
             return
-        output = outcome.output.encode() if isinstance(outcome.output, str) else outcome.output
-        head = json.dumps([isinstance(outcome.output, str), *outcome[1:]]).encode()
-        entry = b"\n".join([_digest([head, output]).encode(), head, output])
-        write_output(str(self._entry(job)), entry)
+        # A stage's code depends on its partners' headers too, so each entry answers for them all.
+        outcomes = [outcome, *outcome.partners]
+        states = {path: was for each in outcomes for path, was in each.header_states.items()}
+        for entry, each in zip(self._entries(job), outcomes, strict=True):
+            _write_entry(entry, each._replace(header_states=states, partners=()))
+
+
+def _write_entry(entry: Path, outcome: Outcome) -> None:
+    assert outcome.output is not None
+    output = outcome.output.encode() if isinstance(outcome.output, str) else outcome.output
+    head = json.dumps([isinstance(outcome.output, str), *outcome[1:]]).encode()
+    write_output(str(entry), b"\n".join([_digest([head, output]).encode(), head, output]))

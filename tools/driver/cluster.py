@@ -117,7 +117,11 @@ class Cluster:
 
 def _packed(work: Work, job: Job) -> Callable[[], Outcome]:
     """A partial, because Dask would look inside plain arguments for tasks of its own."""
-    job = job._replace(source=without_glsl(job.source, job.settings.reading))
+    job, *partners = [
+        each._replace(source=without_glsl(each.source, each.settings.reading))
+        for each in job.members()
+    ]
+    job = job._replace(partners=partners)
     files = {path: Path(path).read_bytes() for path in job.settings.files()}
     return functools.partial(_unpack_and_run, work, job, files, nirkit.__version__)
 

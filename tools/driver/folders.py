@@ -10,11 +10,15 @@ from nirkit.tools.driver import report
 
 
 class Task(NamedTuple):
-    """`refusal` says why the input is not to be compiled, if it is not."""
+    """`refusal` says why the input is not to be compiled, if it is not.
+
+    `stage` picks one of a `.shader_test`.
+    """
 
     source: str
     output: str
     refusal: str = ""
+    stage: str = ""
 
 
 def find_files(folder: str, wanted: Callable[[str], bool], skip: Collection[str] = ()) -> list[str]:

@@ -49,6 +49,7 @@ class Input(NamedTuple):
     data: bytes
     includes: Sequence[str] = ()
     header_states: Mapping[str, str] = {}
+    numbered_by_name: Sequence[str] = ()
 
 
 def is_glsl(source: Input) -> bool:
@@ -75,9 +76,13 @@ def load_shaders(source: Input, options: Import, index: int = 0) -> list[Shader]
     """The shaders of the input: one, unless it is a log. `index` picks one, counting from 1."""
     source = without_glsl(source, options)
     if is_spirv(source.data) or source.path.endswith(".spv"):
+        from nirkit.ir.core.shader import NUMBERED_BY_NAME
         from nirkit.ir.spirv.importer import import_spirv
 
-        return [import_spirv(source.data, options.entry, options.exact)]
+        shader = import_spirv(source.data, options.entry, options.exact)
+        if source.numbered_by_name:
+            shader.info[NUMBERED_BY_NAME] = ", ".join(source.numbered_by_name)
+        return [shader]
 
     from nirkit.ir.text.logs import find_dumps
     from nirkit.ir.text.parser import parse_shader

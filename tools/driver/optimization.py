@@ -51,6 +51,10 @@ class Optimization(NamedTuple):
         return context
 
     def run(self, shader: Shader, context: Context) -> None:
+        self.run_before_linking(shader, context)
+        self.run_after_linking(shader, context)
+
+    def run_before_linking(self, shader: Shader, context: Context) -> None:
         from nirkit.passes.manager import run_passes
 
         if self.spec_constants_optional:
@@ -61,6 +65,10 @@ class Optimization(NamedTuple):
             from nirkit.passes.pipeline import optimize
 
             optimize(shader, context)
+
+    def run_after_linking(self, shader: Shader, context: Context) -> None:
+        from nirkit.passes.manager import run_passes
+
         run_passes(shader, ["prune-interface"] * self.prune_interface, context)
         run_passes(shader, ["strip"] * self.strip, context)
 

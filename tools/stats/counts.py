@@ -6,6 +6,7 @@ from nirkit.ir.core.instructions import Alu, Call, Const, Deref, Intrinsic, Tex,
 from nirkit.ir.core.op_info import LOADS, STORES
 from nirkit.ir.core.opcode import GATHER
 from nirkit.ir.core.shader import Shader
+from nirkit.ir.core.varyings import cells_per_lane, varying_slots
 from nirkit.tools.driver.files import decode, display_name, is_spirv, read_bytes
 from nirkit.tools.driver.frontend import Import, Input, load_shader
 
@@ -40,7 +41,16 @@ def count_shader(shader: Shader) -> Counts:
                     counts[kind] += 1
                 if kind == "alu":
                     counts["alu_lanes"] += max(len(src.swizzle) for src in instr.srcs)
-    return counts
+    return counts | _count_varyings(shader)
+
+
+def _count_varyings(shader: Shader) -> Counts:
+    """Those that are declared between this stage and another, but for built-ins."""
+    slots = varying_slots(shader, modes.SHADER_IN), varying_slots(shader, modes.SHADER_OUT)
+    return {
+        "varyings": sum(len(s.cells) * cells_per_lane(s.type) for side in slots for s in side),
+        "locations": sum(len({cell // 4 for s in side for cell in s.cells}) for side in slots),
+    }
 
 
 def _kind(instr: Instr) -> str:

@@ -14,7 +14,7 @@ from nirkit.ir.exec.concrete.invocations import as_vector
 from nirkit.ir.exec.concrete.offsets import moved_value, spaced_lanes
 from nirkit.ir.exec.errors import Unsupported
 from nirkit.ir.exec.interface.resources import is_handle
-from nirkit.ir.exec.interface.slots import Key, slot_key
+from nirkit.ir.exec.interface.slots import OF_VERTEX, Key, slot_key
 from nirkit.ir.exec.numbers.arrays import Array
 from nirkit.ir.exec.numbers.word import Word
 from nirkit.ir.exec.storage.pointer import Pointer
@@ -22,7 +22,6 @@ from nirkit.ir.ops.domain import Bits
 from nirkit.ir.ops.machine import Vector
 
 _MAX_SLOTS: Final = 1 << 16
-_OF_VERTEX: Final = " of vertex "
 
 
 class Slots(Derefs):
@@ -82,7 +81,7 @@ class Slots(Derefs):
     def emit_vertex(self, stream: int) -> None:
         """Each vertex becomes a set of outputs of its own, with its stream unless that is 0."""
         batch, outputs = self.batch, self.ports.outputs
-        current = {key: word for key, word in outputs.items() if _OF_VERTEX not in key[0]}
+        current = {key: word for key, word in outputs.items() if OF_VERTEX not in key[0]}
         label = {("Stream", stream): Word.constant(1, 1)} if stream else {}
         self._record(self.emitted, current | label)
         self.emitted = self.emitted + batch.mask
@@ -96,5 +95,5 @@ class Slots(Derefs):
         batch, outputs = self.batch, self.ports.outputs
         for number, mask in batch.cases(vertex):
             for (family, position), word in values.items():
-                key = (f"{family}{_OF_VERTEX}{number}", position)
+                key = (f"{family}{OF_VERTEX}{number}", position)
                 outputs[key] = word.where(mask, outputs.get(key) or batch.undefined(word.bits))

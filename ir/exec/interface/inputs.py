@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Final
 
 from nirkit.ir.core import modes
@@ -44,6 +44,8 @@ class Inputs:
         self.settled: dict[str, Array] = {}  # the words of undeclared buffers that were read
         self.types: dict[tuple[Key, int], str] = {}  # the base type of each input, by bit size
         self.missing: dict[str, None] = {}  # the names that were read, and were neither
+        # Stands for the stage before: from a key and a bit size, every invocation's input.
+        self.feed: Callable[[Key, int], Word | None] | None = None
 
     def for_shader(self, shader: Shader) -> Inputs:
         """The same inputs, less the specialisation constants that `shader` no longer has."""

@@ -64,6 +64,8 @@ class Ports:
         inputs, ids = self._resources.inputs, self._batch.ids
         if key in self._given:
             return self._given[key].take(ids)
+        if inputs.feed is not None and (fed := inputs.feed(key, bits)) is not None:
+            return fed.take(ids)
         family, position = key
         numbers = self._grid.builtin(family, position, self._positions)
         if numbers is None and inputs.seed is None:

@@ -9,15 +9,16 @@ from __future__ import annotations
 import re
 from typing import Final, TypeAlias
 
-from nirkit.ir.core import modes
 from nirkit.ir.core.layout import Shape
 from nirkit.ir.core.shader import Variable
 from nirkit.ir.core.slots import slot_builtin, slot_location
 from nirkit.ir.core.types import Declaration, Struct, Word
+from nirkit.ir.core.varyings import is_arrayed
 
 Key: TypeAlias = tuple[str, int]
 
 LOCATION: Final = "location"
+OF_VERTEX: Final = " of vertex "  # and its number: the end of a family, where there are several
 
 _NUMBERED: Final = re.compile(r"(.*?)([0-9]{0,4})")
 # Each pair has the same value here, as there is one draw and it starts at 0.
@@ -43,11 +44,8 @@ def slot_key(slot: str, mode: int, stage: str) -> Key:
 def variable_key(variable: Variable, shape: Shape, offset: int, stage: str) -> tuple[Key, Shape]:
     """The key and the shape of the scalar at `offset` in a variable."""
     vertex = ""
-    per_vertex = stage in ("geometry", "tess_eval") and variable.mode == modes.SHADER_IN
-    if per_vertex and not variable.has_decoration("Patch") and not shape.type.components:
-        found = shape.part_at(offset) if not variable.builtin.startswith("TessLevel") else None
-        if found is not None:
-            vertex, offset, shape = f" of vertex {found[0]}", offset - found[1], found[2]
+    if is_arrayed(variable, stage) and (found := shape.part_at(offset)) is not None:
+        vertex, offset, shape = f"{OF_VERTEX}{found[0]}", offset - found[1], found[2]
     unplaced = (variable.name or variable.type.name, 0)
     family, position = _stated_key(variable, stage) or unplaced
     compact = family in ("ClipDistance", "CullDistance", "TessLevelOuter", "TessLevelInner")

@@ -1,0 +1,1 @@
+"""Optimise the stages of one pipeline together. `linker.py` has the order of the steps."""
