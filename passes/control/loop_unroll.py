@@ -46,6 +46,7 @@ from nirkit.passes.registry import function_pass
 # The most that the copies of one loop may hold, in the cost model's units.
 _HINTED_SIZE: Final = 512
 _ARRAY_SIZE: Final = 1024
+_NEST_SIZE: Final = 128  # for a marked loop whose every copy would keep a loop of its own
 _SMALL_SIZE: Final = 32
 _DRIVERLESS_HINTED_SIZE: Final = 32768
 _MAX_HINTED_TRIPS: Final = 1024
@@ -120,7 +121,9 @@ class _Planner:
         if "Unroll" in loop.hints:
             if self.driverless:
                 return _DRIVERLESS_HINTED_SIZE
-            return _ARRAY_SIZE if trip.indexes_array else _HINTED_SIZE
+            if trip.indexes_array:
+                return _ARRAY_SIZE
+            return _NEST_SIZE if trip.holds_loop and not trip.steers_loop else _HINTED_SIZE
         if self.driverless or (trip.indexes_array and not trip.costly):
             return _ARRAY_SIZE
         return 0 if trip.costly or trip.accesses_memory else _SMALL_SIZE
@@ -134,12 +137,18 @@ class _Trip:
         self.rolled_size = construct_size(loop)  # of the loop as it is
         self.instructions = 1
         self.indexes_array = False  # a counter picks an element of a temporary
+        self.holds_loop = False
+        self.steers_loop = False  # a counter starts or bounds an inner loop, which may then go too
         self.accesses_memory = False
         self.costly = False  # it samples, calls, or does anything else but compute, load and store
         for body in loop.bodies:
             for block in body.blocks():
+                is_nested = enclosing_loop(block) is not loop
+                self.holds_loop = self.holds_loop or is_nested
                 for instr in block.instructions():
                     self._add(instr, counted, block is loop.body.first)
+                    if is_nested and (isinstance(instr, Phi) or instr.bit_size == 1):
+                        self.steers_loop |= any([src.value in counted for src in instr.srcs])
                 construct = block.next
                 if construct is not None:
                     self.rolled_size += construct_size(construct)

@@ -125,6 +125,16 @@ def test_a_large_marked_loop_is_left_to_the_driver():
     assert len(re.findall(r"OpLoopMerge .* Unroll", disassemble(after))) == 1
 
 
+@pytest.mark.parametrize(("bound", "loops"), [("me + 1u", 2), ("w / 2u + 1u", 0)])
+def test_a_marked_loop_is_not_unrolled_into_many_loops(bound, loops):
+    """Unless its counter bounds the inner loop, whose copies can then be unrolled too."""
+    work = "".join(f"v[me] = v[me] * 3u + v[{8 + n}u + l + w];" for n in range(3))
+    _, after = through(f"""{WORDS} void main() {{
+        [[unroll]] for (uint w = 0u; w < 4u; w++)
+            [[unroll]] for (uint l = 0u; l < {bound}; l++) {{ {work} }} }}""")
+    assert len(re.findall(r"OpLoopMerge .* Unroll", disassemble(after))) == loops
+
+
 def test_loop_controls_are_obeyed_and_kept():
     _, after = through(
         f"""{WORDS} void main() {{ if (me > 0u) return; uint t[2], m = v[0] & 7u;
