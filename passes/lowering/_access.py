@@ -2,31 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirkit.ir.core.flags import RELAXED
 from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import (
     DEREF_ARRAY,
     DEREF_STRUCT,
     DEREF_VAR,
-    DEREF_WILDCARD,
     Const,
     Deref,
     Intrinsic,
 )
 from nirkit.ir.core.layout import Shape
-from nirkit.ir.core.modes import BUFFER_MEMORY
 from nirkit.ir.core.numbers import bits_to_signed
 from nirkit.ir.core.shader import Function
 from nirkit.ir.core.types import Array, Matrix, Numeric, Struct, Type
 from nirkit.ir.edit.builder import Builder
-from nirkit.ir.errors import NirError
-from nirkit.ir.limits import MAX_INSTRUCTIONS
-from nirkit.ir.ops.intrinsics import COPY_DEREF
-from nirkit.passes.memory._aggregates import count_leaves, has_wildcard, lower_copy, split_copy
-
-_MAX_LEAVES: Final = MAX_INSTRUCTIONS // 8  # each takes several instructions
 
 
 class Offset:
@@ -107,19 +97,6 @@ def is_plain(type: Type, whole: bool = False) -> bool:
     return True
 
 
-class Budget:
-    """Refuses to take apart more than a shader could hold, before any of it is done."""
-
-    def __init__(self) -> None:
-        self._left = _MAX_LEAVES
-
-    def spend(self, type: Type, times: int, what: str, line: int) -> None:
-        self._left -= times * count_leaves(type, self._left)
-        if self._left < 0:
-            message = f"{what} takes the shader past the limit of {_MAX_LEAVES:,} elements to move"
-            raise NirError(message, line=line)
-
-
 def stored_form(builder: Builder, value: Instr) -> Instr:
     """Memory holds a boolean in 32 bits."""
     return builder.alu("b2b32", value) if value.bit_size == 1 else value
@@ -148,40 +125,5 @@ def remove_unused(deref: Deref | None) -> None:
         deref = parent
 
 
-def expand_copies(function: Function, wanted_modes: int) -> bool:
-    """Turn copies to or from these modes into loads and stores."""
-    copies: list[Intrinsic] = []
-    budget = Budget()
-    for instr in function.instructions():
-        if isinstance(instr, Intrinsic) and instr.info is COPY_DEREF:
-            target, repeats = instr.deref(0), _repeats(instr.deref(0))
-            is_wanted = (target.mode | instr.deref(1).mode) & wanted_modes
-            if is_wanted and repeats and is_plain(target.type, whole=True):
-                budget.spend(target.type, repeats, "this copy", instr.line)
-                copies.append(instr)
-    pending = copies[::-1]
-    while pending:
-        copy = pending.pop()
-        target, source = copy.deref(0), copy.deref(1)
-        # Two buffers may overlap, so there the loads all come first. Elsewhere that would spill.
-        in_buffers = target.mode & BUFFER_MEMORY and source.mode & BUFFER_MEMORY
-        if in_buffers or (target.type.components and not has_wildcard(target)):
-            lower_copy(copy)
-        else:
-            pending += reversed(split_copy(copy))
-        remove_unused(target)
-        remove_unused(source)
-    return bool(copies)
-
-
 def has_direct_path(deref: Deref) -> bool:
     return all([step.kind in (DEREF_VAR, DEREF_STRUCT, DEREF_ARRAY) for step in deref.path()])
-
-
-def _repeats(target: Deref) -> int:
-    """How many elements its wildcards stand for; 0 if that is not known."""
-    path, count = target.path(), 1
-    for parent, step in zip(path, path[1:], strict=False):
-        if step.kind == DEREF_WILDCARD:
-            count *= parent.type.length
-    return count

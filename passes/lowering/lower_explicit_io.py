@@ -14,7 +14,7 @@ from nirkit.ir.core.access import Access
 from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Deref, Intrinsic
 from nirkit.ir.core.layout import BYTES, Layout, scalar_bytes
-from nirkit.ir.core.shader import CONTROL_FLOW, Shader, Variable
+from nirkit.ir.core.shader import Shader, Variable
 from nirkit.ir.core.types import Array, Matrix, Struct, without_arrays
 from nirkit.ir.edit.builder import Builder, before, lane
 from nirkit.ir.ops.indices import BINDING, DESC_SET, DESC_TYPE
@@ -23,7 +23,6 @@ from nirkit.passes.context import Context
 from nirkit.passes.lowering._access import (
     Offset,
     accesses,
-    expand_copies,
     follow,
     has_direct_path,
     remove_access,
@@ -38,12 +37,13 @@ from nirkit.passes.lowering._bytes import (
     private_accesses,
     rewrite_access,
 )
+from nirkit.passes.lowering._copies import expand_copies
 from nirkit.passes.registry import shader_pass
 
 _BLOCKS: Final = modes.UBO | modes.SSBO | modes.PUSH_CONST
 
 
-@shader_pass("lower-explicit-io", "Turn buffer and shared derefs into byte offsets.", CONTROL_FLOW)
+@shader_pass("lower-explicit-io", "Turn buffer and shared derefs into byte offsets.")
 def lower_explicit_io(shader: Shader, context: Context) -> bool:
     progress, layout = False, Layout(BYTES)
     for function in shader.functions:

@@ -23,7 +23,6 @@ from nirkit.ir.ops.intrinsics import LOAD_DEREF, STORE_DEREF
 from nirkit.passes.context import Context
 from nirkit.passes.lowering._access import (
     accesses,
-    expand_copies,
     follow,
     has_direct_path,
     is_plain,
@@ -32,6 +31,7 @@ from nirkit.passes.lowering._access import (
     stored_bits,
     stored_form,
 )
+from nirkit.passes.lowering._copies import expand_copies
 from nirkit.passes.lowering.lower_vector_index import lower_dynamic_lanes
 from nirkit.passes.registry import shader_pass
 

@@ -7,23 +7,21 @@ local has one fixed place.
 from __future__ import annotations
 
 from nirkit.ir.core import modes
-from nirkit.ir.core.instructions import Deref
-from nirkit.ir.core.shader import CONTROL_FLOW, Shader
-from nirkit.ir.core.types import Operand
-from nirkit.ir.edit.builder import Builder, at_start, before
+from nirkit.ir.core.shader import Shader
+from nirkit.ir.edit.builder import at_start, before
 from nirkit.passes.context import Context
-from nirkit.passes.lowering._access import Budget, expand_copies
 from nirkit.passes.lowering._bytes import (
     Packing,
     forget_variables,
     private_accesses,
     rewrite_access,
 )
-from nirkit.passes.memory._aggregates import can_take_apart, constant_part, load_constant, part_of
+from nirkit.passes.lowering._copies import Budget, expand_copies, is_null, store_constant
+from nirkit.passes.memory._aggregates import can_take_apart
 from nirkit.passes.registry import shader_pass
 
 
-@shader_pass("lower-scratch", "Turn derefs of temporaries into byte offsets.", CONTROL_FLOW)
+@shader_pass("lower-scratch", "Turn derefs of temporaries into byte offsets.")
 def lower_scratch(shader: Shader, context: Context) -> bool:
     progress = False
     for function in shader.functions:
@@ -35,10 +33,10 @@ def lower_scratch(shader: Shader, context: Context) -> bool:
             home = homes.get(variable)
             functions = [home] if home else [entry.function for entry in shader.entry_points]
             what = f"initialising '{variable.name}'"
-            budget.spend(variable.type, len(functions), what, uses[0].line)
             for function in functions:
+                budget.spend(variable.type, is_null(variable.initializer), what, uses[0].line)
                 builder = at_start(function.body.first)
-                _store(builder, builder.deref_var(variable), variable.initializer)
+                store_constant(builder, builder.deref_var(variable), variable.initializer)
             variable.initializer = None
     packing, gone = Packing(int(shader.info.get("scratch_size", "0"))), set()
     for variable, uses in private_accesses(shader, modes.TEMPORARY).items():
@@ -52,11 +50,3 @@ def lower_scratch(shader: Shader, context: Context) -> bool:
         shader.info["scratch_size"] = str(packing.end)
         forget_variables(shader, gone)
     return progress or bool(gone)
-
-
-def _store(builder: Builder, target: Deref, value: Operand | None) -> None:
-    if target.type.components:
-        builder.store(target, load_constant(builder, value, target.type))
-        return
-    for index in range(target.type.length):
-        _store(builder, part_of(builder, target, index), constant_part(value, index))

@@ -82,6 +82,17 @@ def split_copy(copy: Intrinsic) -> list[Intrinsic]:
     return parts
 
 
+def copy_element(builder: Builder, copy: Intrinsic, index: Instr) -> Intrinsic:
+    """The part of a copy at this index of its first wildcard, or else of its array."""
+    target, source = copy.deref(0), copy.deref(1)
+    if has_wildcard(target):
+        target = _with_element(builder, target.path(), index)
+        source = _with_element(builder, source.path(), index)
+    else:
+        target, source = builder.deref_array(target, index), builder.deref_array(source, index)
+    return builder.copy(target, source, _writing(copy, target), _reading(copy, source))
+
+
 def split_struct_copy(copy: Intrinsic) -> list[Intrinsic]:
     """Split it until no part is a struct; return the parts.
 
@@ -156,7 +167,7 @@ def _first_wildcard(path: list[Deref]) -> int:
     return -1
 
 
-def _with_element(builder: Builder, path: list[Deref], element: int) -> Deref:
+def _with_element(builder: Builder, path: list[Deref], element: int | Instr) -> Deref:
     wildcard = _first_wildcard(path)
     return builder.follow(builder.deref_array(path[wildcard - 1], element), path[wildcard + 1 :])
 

@@ -12,6 +12,8 @@ from pathlib import Path
 
 SIZE = 100_000
 LOOPS = 256
+LIVE = 600
+ELEMENTS = 200_000
 
 _SHADER = """#version 450
 #extension GL_EXT_control_flow_attributes : require
@@ -84,6 +86,29 @@ def small_loops(count):
     )
 
 
+def live_variables(count):
+    """One loop that carries so many vectors, which is far more than there are registers."""
+    return _compute(
+        [
+            *(f"vec4 v{i} = data[id + {i}u];" for i in range(count)),
+            "for (uint trip = floatBitsToUint(a.x) & 3u; trip < 5u; trip++) {",
+            *(
+                f"if (v{(i + 3) % count}.x > 0.5) v{i} = v{i} * b + v{(i + 1) % count};"
+                for i in range(count)
+            ),
+            "}",
+            *(f"c += v{i};" for i in range(count)),
+        ]
+    )
+
+
+def array_copy(length):
+    return f"""#version 450
+layout(binding = 0) buffer Data {{ float given[{length}], copied[{length}]; }};
+void main() {{ copied = given; }}
+"""
+
+
 SHAPES = {"straight": straight_line, "ifs": sequential_ifs, "calls": small_calls}
 
 
@@ -96,11 +121,11 @@ def count_instructions(path):
     return count
 
 
-def write_spirv(source, path):
+def write_spirv(source, path, flags=()):
     """Compile GLSL to `path`, and leave the source beside it."""
     glsl = path.with_suffix(".comp")
     glsl.write_text(source)
-    subprocess.run(["glslangValidator", "-V", "--quiet", "-o", path, glsl], check=True)
+    subprocess.run(["glslangValidator", "-V", "--quiet", *flags, "-o", path, glsl], check=True)
     return path
 
 

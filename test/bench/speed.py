@@ -119,6 +119,26 @@ class Benchmark:
         peer, costs = self.optimized(large_shaders.write_loops(count, self.work))
         yield self.against(f"{count} small loops to unroll", peer, costs, 0.25)
 
+    def _for_vec4(self, shape, count, what):
+        """No peer has this target, so the goal is for the growth alone."""
+        costs = []
+        for size in (count, max(count // 10, 2)):
+            path = self.work / f"{shape.__name__}-{size}.spv"
+            large_shaders.write_spirv(shape(size), path, ["--target-env", "vulkan1.2"])
+            costs.append(self.ours("nirc", "-O", "-target", "vec4", path))
+        shown = [f"{cost.cpu:.2f} s, {cost.megabytes:,.0f} MB" for cost in costs[0]]
+        yield [f"vec4: {count:,} {what}", "", *shown, "", "", ""]
+        growth = [whole.cpu / tenth.cpu for whole, tenth in zip(*costs, strict=True)]
+        shown, holds = [f"{each:.1f}×" for each in growth], verdict(growth[0] <= MOST_GROWTH)
+        yield ["… against a tenth of its size", "", *shown, "", f"at most {MOST_GROWTH}×", holds]
+
+    def live(self):
+        shape = large_shaders.live_variables
+        return self._for_vec4(shape, self.arguments.live, "variables live in a loop")
+
+    def copy(self):
+        return self._for_vec4(large_shaders.array_copy, large_shaders.ELEMENTS, "elements copied")
+
     def text(self):
         lines = self.arguments.size
         peer = self.theirs(self.arguments.xdsl_opt, large_shaders.write_mlir(lines, self.work))
@@ -160,7 +180,7 @@ class Benchmark:
         yield [work, "", *shown, f"{many / few:.2f}×", goal, holds]
 
 
-ROWS = ["corpus", "straight", "ifs", "calls", "loops", "text", "startup", "jobs", "memory"]
+ROWS = "corpus straight ifs calls loops live copy text startup jobs memory".split()
 NEED_CORPUS = {"corpus", "jobs", "memory"}
 NEED_XDSL = {"text", "startup"}
 
@@ -178,6 +198,7 @@ def parse_arguments():
     add("--xdsl-opt", default="xdsl-opt", metavar="PROGRAM")
     add("--size", type=int, default=large_shaders.SIZE, help="instructions in a large shader")
     add("--loops", type=int, default=large_shaders.LOOPS, help="loops in the shader of loops")
+    add("--live", type=int, default=large_shaders.LIVE, help="variables in the row of live ones")
     add("--many", type=int, default=10_000, help="modules in the memory row")
     add("--turns", type=int, default=7, help="runs of each kind in the jobs row")
     add("--repeat-for", type=float, default=2.0, metavar="SECONDS", help="rerun quick commands")

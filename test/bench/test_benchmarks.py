@@ -55,6 +55,11 @@ def test_speed_alone(corpus):
     assert rows["One pass on 20 lines (xdsl-opt on none)"][0] == "-"
 
 
+def test_speed_for_vec4():
+    _, rows = run("speed.py", "--rows", "live,copy", "--live", "4", "--repeat-for", "0")
+    assert {"vec4: 4 variables live in a loop", "vec4: 200,000 elements copied"} < set(rows)
+
+
 def test_quality_counts_scalars_and_a_callee_at_each_call(corpus):
     text, rows = run("quality.py", corpus)
     assert "left out: bad.spv: refused by spirv-opt and nirc" in text

@@ -35,7 +35,7 @@ def allocate(program: Program, registers: int) -> None:
     while True:
         values = _values(program)
         values.sort(key=_packing_order)
-        nodes, failed = _assign(values, registers)
+        nodes, failed = _assign(values, registers, all_or_none=True)
         if failed:
             temporaries = [value for value in values if value.number >= first_temporary]
             others = [value for value in values if value.number < first_temporary]
@@ -73,8 +73,13 @@ def _worth_order(value: _Value) -> float:
     return -value.accesses / sum([span.length() for span in value.spans])
 
 
-def _assign(values: list[_Value], registers: int) -> tuple[dict[int, int], list[int]]:
-    """The real node of each virtual one, and the virtual registers that found no place."""
+def _assign(
+    values: list[_Value], registers: int, all_or_none: bool = False
+) -> tuple[dict[int, int], list[int]]:
+    """The real node of each virtual one, and the virtual registers that found no place.
+
+    With `all_or_none`, it stops at the first of those.
+    """
     taken = [[Span() for _ in range(LANES)] for _ in range(registers)]
     nodes: dict[int, int] = {}
     failed: list[int] = []
@@ -88,6 +93,8 @@ def _assign(values: list[_Value], registers: int) -> tuple[dict[int, int], list[
                 break
         else:
             failed.append(value.number)
+            if all_or_none:
+                break
     return nodes, failed
 
 

@@ -195,15 +195,24 @@ def test_a_copy_between_buffers_loads_everything_first():
 
 
 def test_a_huge_copy_is_refused_before_it_is_expanded():
-    text = one_copy("decl_var int[2000000000] a\ndecl_var int[2000000000] b")
+    """No loop can walk the members of structs."""
+    structs = "".join(
+        f"decl_struct S{n} {{\n{inner} x\n{inner} y\n}}\n"
+        for n, inner in enumerate(["int"] + [f"S{n}" for n in range(24)])
+    )
     with pytest.raises(NirError, match="this copy takes the shader past the limit"):
-        lowered(text, options=["lower_scratch"])
+        lowered(one_copy(structs + "decl_var S24 a\ndecl_var S24 b"), options=["lower_scratch"])
+    with pytest.raises(NirError, match="initialising 'a' takes the shader past the limit"):
+        text = "decl_var S24[1] a = { }\nimpl main {\n%0 = deref_var &a\n"
+        text += "%1 = deref_array &(*%0)[0]\n"
+        text += "".join(f"%{n + 2} = deref_struct &%{n + 1}->x\n" for n in range(25))
+        lowered(structs + text + "%x = @load_deref (%26)\n}", options=["lower_scratch"])
 
 
 @pytest.mark.parametrize(
     ("declaration", "message"),
     [
-        ("decl_var int[2000000000] a = { }", "initialising 'a' takes the shader past the limit"),
+        ("decl_var int[2000000000] a = { }", "'a' ends past the limit of 2,147,483,647 bytes"),
         ("decl_var int[2000000000] a", "'a' ends past the limit of 2,147,483,647 bytes"),
         ("decl_var shared int[2000000000] a", "'a' ends past the limit of 2,147,483,647 bytes"),
     ],
