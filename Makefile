@@ -44,6 +44,7 @@ bench-quality: $(VENV)/.nirkit
 
 reference: $(VENV)/.nirkit
 	$(BIN)/python docs/generate_reference.py
+	$(BIN)/python docs/generate_spirv_opt.py
 
 dev: $(VENV)/.nirkit-dev
 

@@ -84,6 +84,7 @@ def _write_vec4(shader: Shader) -> str:
 
 
 _SPIRV_LEGALIZERS: Final = (
+    "legalize-hlsl",
     "legalize-halts",
     "legalize-precise",  # before products are formed, which leaves exact code alone
     "legalize-products",

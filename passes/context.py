@@ -29,6 +29,8 @@ class Context:
         self.options: set[str] = set()  # what the target asks for, such as "lower_b2f"
         self.exact = False  # no inexact rewrite at all
         self.reassociate = True
+        self.for_size = False  # -Os: code is copied only where the module shrinks by it
+        self.argument = ""  # of the pass that is running, as in `-pass NAME=ARGUMENT`
         self.rule_files: list[str] = []
         self.spec_values: dict[int, str] = {}  # by SpecId, as the user wrote them
         self.traced: set[str] = set()  # the passes that are to `write` what they do

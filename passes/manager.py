@@ -12,6 +12,7 @@ from nirkit.passes.registry import find_pass
 
 def run_pass(shader: Shader, name: str, context: Context, required: bool = False) -> bool:
     """Say whether the pass changed anything. Bisecting never skips a `required` one."""
+    name, _, context.argument = name.partition("=")
     found = find_pass(name)
     if found is None:
         raise NirError(f"there is no pass named '{name}'")

@@ -31,6 +31,7 @@ _LATE_RULES: Final = Stage("late rules", "algebraic-late dce")
 
 PIPELINE: Final = [
     Stage("mark what is exact", "propagate-invariant"),
+    Stage("make HLSL legal", "legalize-hlsl"),
     Stage(
         "into SSA",
         """inline deref lower-global-vars-to-local lower-variable-initializers find-array-copies
@@ -59,6 +60,7 @@ ORDER: Final = [
     ("propagate-invariant", "split-matrix-products", "an invariant product must stay whole"),
     ("propagate-invariant", "algebraic", "inexact rules must see the exact bit"),
     ("propagate-invariant", "reassociate", "it is inexact"),
+    ("legalize-hlsl", "inline", "it inlines what must be, whatever the budget"),
     ("inline", "lower-global-vars-to-local", "only an entry point can own a global"),
     ("deref", "lower-vars-to-ssa", "a cast of a parameter makes its variable escape"),
     ("find-array-copies", "lower-vars-to-ssa", "a copy is whole only until unread parts go"),

@@ -1,4 +1,4 @@
-"""nir-import: SPIR-V, GLSL or a driver's log to .nir."""
+"""nir-import: SPIR-V, GLSL, HLSL or a driver's log to .nir."""
 
 import os
 from typing import Annotated
@@ -42,7 +42,7 @@ def main(
     exact: Exact = False,
     index: Index = None,
 ) -> None:
-    """Convert SPIR-V, GLSL, a .shader_test or the NIR in a Mesa log to .nir.
+    """Convert SPIR-V, GLSL, HLSL, a .shader_test or the NIR in a Mesa log to .nir.
 
     With -o DIR/, each shader of a log gets a file of its own.
     """

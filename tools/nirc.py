@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from nirkit.ir.errors import NirError
-from nirkit.tools.cli import flags
+from nirkit.tools.cli import flags, spirv_opt
 from nirkit.tools.cli.batch import Batch
 from nirkit.tools.cli.command import tool
 from nirkit.tools.driver.codegen import output_suffix
@@ -16,6 +16,7 @@ from nirkit.tools.driver.folders import Task, output_name, plan_folder
 from nirkit.tools.driver.frontend import Import
 from nirkit.tools.driver.job import Settings
 from nirkit.tools.driver.optimization import Optimization
+from nirkit.tools.driver.spirv_opt import apply_flags
 from nirkit.tools.driver.usage import UsageError
 
 Sources = Annotated[
@@ -26,6 +27,7 @@ Sources = Annotated[
         help="A file or a folder; - or nothing is stdin. With -link, a pipeline's stages.",
     ),
 ]
+ForSize = Annotated[bool, typer.Option("-Os", help="As -O, but for the smallest module.")]
 Link = Annotated[
     bool, typer.Option("-link", help="Optimise the varyings between the stages of a pipeline.")
 ]
@@ -47,11 +49,13 @@ Scheduler = Annotated[
     "nirc",
     example="nirc -O blur.frag -o blur.spv\nnirc -O -j 8 shaders/ -o optimised/\n"
     "nirc -O -link sky.vert sky.frag -o linked/",
+    translate=spirv_opt.translate,
 )
 def main(
     sources: Sources = None,
     output: flags.Output = "-",
     optimize: flags.Optimize = False,
+    for_size: ForSize = False,
     link: Link = False,
     passes: flags.Passes = None,
     rule_files: flags.RuleFiles = None,
@@ -74,25 +78,32 @@ def main(
     depfiles: Depfiles = False,
     cache_folder: CacheFolder = None,
     scheduler: Scheduler = None,
+    spirv_opt_flags: spirv_opt.Carried = None,
 ) -> None:
-    """Compile SPIR-V, GLSL or .nir for a target: a file to a file, or a folder to a folder."""
+    """Compile SPIR-V, GLSL, HLSL or .nir for a target: a file to a file, or a folder to a folder.
+
+    spirv-opt's flags are taken too; docs/spirv-opt.md lists them.
+    """
     sources = sources or ["-"]
     source = sources[0]
     if len(sources) > 1 and not link:
         raise UsageError("there is more than one input; give a folder, or -link for one pipeline")
+    optimization = Optimization(
+        passes=flags.split_commas(passes),
+        optimize=optimize or for_size,
+        for_size=for_size,
+        prune_members=for_size,
+        rule_files=rule_files or (),
+        exact=exact,
+        reassociate=not no_reassociate,
+        prune_interface=prune_interface,
+        spec_constants=spec_constants or (),
+        strip=strip,
+        spec_constants_optional=link or os.path.isdir(source),
+    )
     settings = Settings(
         Import(stage, entry, defines or (), include_folders or (), target_env, exact),
-        Optimization(
-            passes=flags.split_commas(passes),
-            optimize=optimize,
-            rule_files=rule_files or (),
-            exact=exact,
-            reassociate=not no_reassociate,
-            prune_interface=prune_interface,
-            spec_constants=spec_constants or (),
-            strip=strip,
-            spec_constants_optional=link or os.path.isdir(source),
-        ),
+        apply_flags(spirv_opt_flags or (), optimization),
         target,
         flags.split_commas(target_options),
         registers,

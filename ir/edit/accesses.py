@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirkit.ir.core import modes
 from nirkit.ir.core.access import Access
 from nirkit.ir.core.instructions import (
@@ -14,9 +12,8 @@ from nirkit.ir.core.instructions import (
     Deref,
     LoadSymbol,
 )
+from nirkit.ir.core.resources import DESCRIPTORS, is_resource
 from nirkit.ir.core.types import Array, Matrix, Struct, Type, without_arrays
-
-_DESCRIPTORS: Final = modes.UBO | modes.SSBO | modes.UNIFORM | modes.IMAGE | modes.OTHER
 
 
 def inner_access(type: Type) -> int:
@@ -36,21 +33,31 @@ def inner_access(type: Type) -> int:
 
 def picks_descriptor(step: Deref) -> bool:
     """Whether it indexes an array of buffers, images or samplers, by a value known at run time."""
-    if not step.mode & _DESCRIPTORS or len(step.srcs) < 2:
+    if not _may_lead_to_descriptor(step) or len(step.srcs) < 2:
         return False
     parent = step.parent
     if parent is None or not isinstance(parent.type, Array):
         return False
     if isinstance(step.srcs[1].value, (Const, LoadSymbol)):
         return False
-    return all(each.kind == DEREF_ARRAY for each in step.path()[1:])
+    is_outside_blocks = all(each.kind == DEREF_ARRAY for each in step.path()[1:])
+    return is_outside_blocks or is_resource(without_arrays(step.type))
 
 
 def descriptor_may_vary(deref: Deref) -> bool:
     """Whether invocations can reach different descriptors by it, so that `NON_UNIFORM` matters."""
-    if not deref.mode & _DESCRIPTORS:
+    if not _may_lead_to_descriptor(deref):
         return False
+    if deref.mode & modes.TEMPORARY:
+        return True
     return any(step.kind == DEREF_CAST or picks_descriptor(step) for step in deref.path())
+
+
+def _may_lead_to_descriptor(deref: Deref) -> bool:
+    """Until HLSL is made legal, a temporary may hold a resource."""
+    if deref.mode & modes.TEMPORARY:
+        return is_resource(without_arrays(deref.type))
+    return deref.mode & DESCRIPTORS != 0
 
 
 def part_access(access: Access, whole: Deref, part: Deref) -> Access:

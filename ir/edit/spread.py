@@ -14,6 +14,7 @@ from nirkit.ir.core.access import COHERENT, NON_UNIFORM, VOLATILE
 from nirkit.ir.core.graph import Instr, Jump, Phi, Src
 from nirkit.ir.core.instructions import Alu, Call, Deref, Intrinsic, Opaque, Tex, callees
 from nirkit.ir.core.modes import TEMPORARY
+from nirkit.ir.core.resources import is_resource
 from nirkit.ir.core.shader import Function, Parameter, Shader, Variable
 from nirkit.ir.edit.accesses import descriptor_may_vary, picks_descriptor
 from nirkit.ir.ops.effects import read_modes, written_modes
@@ -118,6 +119,7 @@ class _Spread:
         user, value = use.user, use.value
         is_first = use is user.srcs[0]
         is_contents = not isinstance(value, Deref) or value.mode & TEMPORARY != 0
+        is_contents = is_contents or (isinstance(value, Deref) and is_resource(value.type))
         _qualify(use, bits)
         if isinstance(user, Deref):
             if is_first or picks_descriptor(user):

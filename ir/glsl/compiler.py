@@ -18,21 +18,21 @@ from nirkit.ir.glsl.numbering import renumber
 from nirkit.ir.glsl.preprocess import Preprocessed, preprocess
 from nirkit.ir.glsl.snapshot import included_names
 from nirkit.ir.glsl.source import Source, read_source
-from nirkit.ir.glsl.stages import STAGES, stage_of_file
+from nirkit.ir.glsl.stages import require_stage, stage_of_file
 from nirkit.ir.glsl.tokens import Tokens
 from nirkit.ir.glsl.upgrade import upgrade
+from nirkit.ir.spirv.environments import ENVIRONMENTS
 from nirkit.ir.spirv.khronos import op
 
 _VULKAN = ["vulkan1.0", "vulkan1.1", "vulkan1.2", "vulkan1.3"]
-_SAME_SPIRV = {"vulkan1.4": "vulkan1.3"}  # glslang 12 does not know the name
 _ASKS_FOR_NEWER_SPIRV = re.compile(r"(?i)SPIR-?V[ _]?(version )?1[._]\d|targeted SPIR-V version")
 # glslang declares these even in a version of SPIR-V that is too old for them.
-_OLDEST_VULKAN_FOR = {
-    "SPV_KHR_vulkan_memory_model": "vulkan1.1",
-    "SPV_KHR_workgroup_memory_explicit_layout": "vulkan1.2",
-    "SPV_KHR_ray_tracing": "vulkan1.2",
-    "SPV_EXT_mesh_shader": "vulkan1.2",
-    "GroupNonUniform": "vulkan1.1",
+_OLDEST_VERSION_FOR = {
+    "SPV_KHR_vulkan_memory_model": ("vulkan1.1", 0x10300),
+    "SPV_KHR_workgroup_memory_explicit_layout": ("vulkan1.2", 0x10400),
+    "SPV_KHR_ray_tracing": ("vulkan1.2", 0x10400),
+    "SPV_EXT_mesh_shader": ("vulkan1.2", 0x10400),
+    "GroupNonUniform": ("vulkan1.1", 0x10300),
 }
 _GROUP_NON_UNIFORM = 61  # the capability that every subgroup feature implies
 
@@ -64,8 +64,7 @@ def compile_glsl(
         target_env = target_env or "opengl"
     else:
         stage, sources = stage or stage_of_file(path), [read_source(text)]
-    if stage not in STAGES:
-        raise NirError("the file's name does not say its stage; give one, as in -stage frag", path)
+    require_stage(stage, path)
 
     with tempfile.TemporaryDirectory(prefix="nirkit-") as scratch:
         glslang = Glslang(text, path, stage, include_folders, scratch)
@@ -75,8 +74,13 @@ def compile_glsl(
         elif target_env == "opengl":
             spirv, includes = compiler.for_opengl()
         else:
-            spirv, includes = compiler.for_vulkan([_SAME_SPIRV.get(target_env, target_env)])
+            spirv, includes = compiler.for_vulkan([target_env])
         return Compiled(spirv, includes, glslang.snapshot.states, compiler.numbered_by_name)
+
+
+def vulkan_flags(environment: str) -> list[str]:
+    vulkan, _, spirv = ENVIRONMENTS[environment].client.partition("spv")
+    return ["--target-env", vulkan, *["--target-env", f"spirv{spirv}"] * bool(spirv)]
 
 
 class _Compiler:
@@ -106,7 +110,7 @@ class _Compiler:
         texts = [source.text(bool(included_names(source.body))) for source in self._sources]
         environment, *newer = environments
         try:
-            flags = ["--target-env", environment, *self._defines, *self._entry]
+            flags = [*vulkan_flags(environment), *self._defines, *self._entry]
             spirv, includes = self._glslang.compile(texts, flags)
             _check_features(spirv, environment)
         except NirError as error:
@@ -160,5 +164,6 @@ def _check_features(spirv: bytes, environment: str) -> None:
     features = [string_of(each[1:]) for each in module.having(op.OpExtension)]
     features += ["GroupNonUniform"] * ([op.OpCapability, _GROUP_NON_UNIFORM] in module.instructions)
     for feature in features:
-        if environment < (needed := _OLDEST_VULKAN_FOR.get(feature, "")):
+        needed, oldest = _OLDEST_VERSION_FOR.get(feature, ("", 0))
+        if ENVIRONMENTS[environment].newest < oldest:
             raise NirError(f"the targeted SPIR-V version lacks {feature}; it needs {needed}")

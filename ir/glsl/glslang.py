@@ -47,7 +47,10 @@ class Glslang:
         """The linked module and its includes. `origin` gives the user's line for one of ours."""
         module, depfile = Path(self._scratch, "module"), Path(self._scratch, "depfile")
         outputs = ["-o", str(module), "--depfile", str(depfile)]
-        self._run(texts, ["-S", self.stage, *flags, *outputs], origin)
+        log = self._run(texts, ["-S", self.stage, *flags, *outputs], origin)
+        if "Entry point not found" in log:  # for HLSL it only warns, and writes an empty shader
+            name = flags[flags.index("-e") + 1]
+            raise NirError(f"there is no function '{name}'; -entry names another", self._path)
         words = re.findall(r"(?:\\.|[^ \n])+", os.fsdecode(depfile.read_bytes()))[1:]
         read = [re.sub(r"\\(.)|\$(\$)", r"\1\2", word) for word in words]
         return module.read_bytes(), self.headers_among(read)

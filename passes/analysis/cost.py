@@ -31,6 +31,9 @@ _INLINING_FACTOR: Final = 8
 _INLINING_SLACK: Final = 200
 # Failing that, a function with several callers is still inlined if it is no larger than this.
 _SMALL_FUNCTION: Final = 24
+# What a call costs, and each pointer that it passes.
+_CALL_SIZE: Final = 3
+_ARGUMENT_SIZE: Final = 2
 # Instructions that cost nothing still take time to copy, so this many of them count as one.
 _FREE_PER_UNIT: Final = 16
 
@@ -108,10 +111,7 @@ def affordable_callees(
     would gain no speed, and the next `-O` would find a larger module and fill a larger budget.
     The `callbacks` stay in the module even when their calls are inlined.
     """
-    sites = {function: int(function in callbacks) for function in calls}
-    for each in calls.values():
-        for call in each:
-            sites[call.callee] += 1
+    sites = _count_sites(calls, callbacks)
     if all([sites[function] == 1 for function in wanted]):
         return wanted
     sizes: dict[Function, int] = {}
@@ -130,6 +130,42 @@ def affordable_callees(
         [sizes[function] for function in calls if function not in wanted or function in callbacks]
     )
     return wanted if whole <= limit else cheap
+
+
+def shrinking_callees(
+    calls: dict[Function, list[Call]],
+    wanted: set[Function],
+    required: set[Function],
+    callbacks: set[Function],
+) -> set[Function]:
+    """As `affordable_callees`, for `-Os`: those that are smaller as copies than as calls."""
+    sites = _count_sites(calls, callbacks)
+    sizes: dict[Function, int] = {}
+    chosen = set(required)
+    for function, inner in calls.items():
+        count = sites[function]
+        sizes[function] = min(_inlined_size(function, calls, chosen, sizes), MAX_INSTRUCTIONS)
+        copy = sizes[function] + sum(
+            [_call_size(c.callee) for c in inner if c.callee not in chosen]
+        )
+        if function in wanted and (count - 1) * copy <= (count + 1) * _call_size(function):
+            chosen.add(function)
+    return chosen
+
+
+def _call_size(callee: Function) -> int:
+    """With the variables that carry its arguments. The callee's own header is about as large."""
+    return _CALL_SIZE + sum([_ARGUMENT_SIZE for each in callee.parameters if each.mode])
+
+
+def _count_sites(
+    calls: dict[Function, list[Call]], callbacks: set[Function]
+) -> dict[Function, int]:
+    sites = {function: int(function in callbacks) for function in calls}
+    for each in calls.values():
+        for call in each:
+            sites[call.callee] += 1
+    return sites
 
 
 def _inlined_size(

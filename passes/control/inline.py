@@ -22,7 +22,7 @@ from nirkit.ir.errors import NirError
 from nirkit.ir.limits import MAX_INSTRUCTIONS, MAX_NESTING
 from nirkit.ir.ops.indices import PARAM_IDX
 from nirkit.ir.ops.intrinsics import LOAD_PARAM
-from nirkit.passes.analysis.cost import affordable_callees
+from nirkit.passes.analysis.cost import affordable_callees, shrinking_callees
 from nirkit.passes.context import Context
 from nirkit.passes.control._reshape import Reshaping, remove_returns, straighten, too_deep
 from nirkit.passes.registry import shader_pass
@@ -30,15 +30,27 @@ from nirkit.passes.registry import shader_pass
 
 @shader_pass("inline", "Inline calls, and remove the functions that nothing calls.")
 def inline(shader: Shader, context: Context) -> bool:
+    return _inline(shader, context, None)
+
+
+def inline_only(shader: Shader, context: Context, chosen: set[Function]) -> bool:
+    """Inline the calls of just these, whatever their hints and their cost."""
+    return _inline(shader, context, chosen)
+
+
+def _inline(shader: Shader, context: Context, chosen: set[Function] | None) -> bool:
     if len(shader.functions) < 2:
         return False
     entries = [entry.function for entry in shader.entry_points] or shader.functions
     used, callbacks = _callees_first(entries)
     inlined = {call.callee for calls in used.values() for call in calls if call.callee.defined}
-    if "inline_all" not in context.options:
+    if chosen is not None:
+        inlined &= chosen
+    elif "inline_all" not in context.options:
         wanted = {function for function in inlined if "DontInline" not in function.hints}
         required = {function for function in wanted if _lacks_signature(function)}
-        inlined = affordable_callees(used, wanted, required, callbacks)
+        choose = shrinking_callees if context.for_size else affordable_callees
+        inlined = choose(used, wanted, required, callbacks)
     outlines: dict[Function, _Outline] = {}
     for function in used:
         if function in inlined:

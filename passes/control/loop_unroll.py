@@ -72,6 +72,30 @@ def loop_unroll(function: Function, context: Context) -> bool:
         outer = enclosing_loop(loop.before)
         if outer is not None:
             levels[outer] = max(levels.get(outer, 0), within + 1)
+    return _unroll_all(chosen, edits, context)
+
+
+def unroll_if_possible(function: Function, wanted: set[Loop], context: Context) -> bool:
+    """Unroll the innermost of these that can be counted, whatever their hints and their cost."""
+    edits = Reshaping(function)
+    controls = FloatControls(function.shader)
+    room = MAX_INSTRUCTIONS // 2 - len(function.instructions())
+    waiting: set[Loop | None] = set()
+    chosen: list[tuple[Loop, Trips]] = []
+    for loop in function_loops(function):
+        if loop not in waiting and loop in wanted and may_be_counted(loop):
+            size = 1 + sum([len(body.instructions()) for body in loop.bodies])
+            trips = count_trips(loop, min(_MAX_HINTED_TRIPS, max(0, room) // size), controls)
+            if trips is not None and can_dissolve(loop, edits):
+                chosen.append((loop, trips))
+                waiting.add(loop)
+                room -= trips.count * size
+        if loop in waiting:
+            waiting.add(enclosing_loop(loop.before))
+    return _unroll_all(chosen, edits, context)
+
+
+def _unroll_all(chosen: list[tuple[Loop, Trips]], edits: Reshaping, context: Context) -> bool:
     for loop, trips in chosen:
         if straighten(loop, edits):
             _unroll(loop, trips, edits)
@@ -96,7 +120,9 @@ class _Planner:
         trip = _Trip(loop, counted_values(loop, self.controls))
         budget = self._budget()
         allowed = self._size_limit(loop, trip)
-        if not self.driverless:
+        if self.context.for_size and not self.driverless:
+            allowed = min(allowed, trip.rolled_size)
+        elif not self.driverless:
             allowed = min(allowed, trip.rolled_size + budget.room(trip.indexes_array))
         most = min(_trip_limit(loop), max(1, allowed // trip.size))
         if self.instructions_left < 0:

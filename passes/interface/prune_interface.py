@@ -20,7 +20,7 @@ _PRUNED: Final = modes.READ_ONLY | modes.IMAGE | modes.SSBO | modes.SHADER_OUT
 
 @shader_pass("prune-interface", "Remove unused inputs, outputs and resources", CONTROL_FLOW)
 def prune_interface(shader: Shader, context: Context) -> bool:
-    pruned = _PRUNED & ~_lowered_modes(shader)
+    pruned = _PRUNED & ~lowered_modes(shader)
     usages = shader_usage(shader, pruned)
     unused: set[Variable] = set()
     for variable in shader.variables:
@@ -36,7 +36,7 @@ def prune_interface(shader: Shader, context: Context) -> bool:
     return bool(unused)
 
 
-def _lowered_modes(shader: Shader) -> int:
+def lowered_modes(shader: Shader) -> int:
     """The modes whose variables may be reached by number, with no deref to show it."""
     found = 0
     for function in shader.functions:

@@ -24,7 +24,13 @@ from nirkit.passes.registry import shader_pass
 def specialize(shader: Shader, context: Context) -> bool:
     if not context.spec_values:
         return False
-    chosen = {key: _bits_for(shader, key, text) for key, text in context.spec_values.items()}
+    chosen = {key: bits_for(shader, key, text) for key, text in context.spec_values.items()}
+    fix_symbols(shader, {symbol for symbol in shader.symbols if symbol.spec_id in chosen}, chosen)
+    return True
+
+
+def fix_symbols(shader: Shader, fixed: set[Symbol], chosen: dict[int, int]) -> None:
+    """`chosen` has bits by SpecId. Those of `fixed` that it lacks keep their defaults."""
     evaluator = Symbols(shader, chosen)
     values: dict[Symbol, Constant] = {}
     nonstandard = FloatControls(shader).nonstandard
@@ -33,7 +39,7 @@ def specialize(shader: Shader, context: Context) -> bool:
             each.name == "FPRoundingMode" for each in symbol.decorations
         ):
             continue  # the driver rounds it, as the module asks
-        if symbol.spec_id in chosen or (symbol.operands and _is_fixed(symbol.operands, values)):
+        if symbol in fixed or (symbol.operands and _is_fixed(symbol.operands, values)):
             try:
                 if symbol.type.components:
                     values[symbol] = Constant(symbol.type, evaluator.lanes(symbol))
@@ -42,7 +48,6 @@ def specialize(shader: Shader, context: Context) -> bool:
             except Unsupported:
                 pass  # it stays an expression, of constants
     Rebuilder(values).rebuild(shader)
-    return True
 
 
 def _rounded_sizes(symbol: Symbol) -> int:
@@ -55,7 +60,7 @@ def _rounded_sizes(symbol: Symbol) -> int:
     return sizes | float_size(symbol.type) | (16 if first.value == op.OpQuantizeToF16 else 0)
 
 
-def _bits_for(shader: Shader, spec_id: int, text: str) -> int:
+def bits_for(shader: Shader, spec_id: int, text: str) -> int:
     constants = [symbol for symbol in shader.symbols if symbol.spec_id >= 0]
     for symbol in constants:
         type = symbol.type

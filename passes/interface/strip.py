@@ -31,31 +31,39 @@ def strip(shader: Shader, context: Context) -> bool:
     for variable in shader.variables:
         if variable not in kept:
             variable.name = ""
-    referenced: set[Operand] = set()
     for function in shader.functions:
         if function.defined:
             function.name = ""
-            _strip_function(function, referenced)
-    symbols = [s for s in shader.symbols if not _is_debug(s.op, s.operands)]
-    referenced.update(operand for symbol in symbols for operand in symbol.operands)
-    shader.symbols = [s for s in symbols if s.op != "OpString" or s in referenced]
+            _strip_function(function)
+    remove_extended(shader, _DEBUG_SETS)
     Rebuilder({}, kept).rebuild(shader)
     return True
 
 
-def _strip_function(function: Function, referenced: set[Operand]) -> None:
-    for variable in function.locals:
-        variable.name = ""
-    for block in reversed(function.blocks()):
-        if isinstance(block.next, Choice):
-            _strip_instruction(block.next.branch)
-        for instr in reversed(block.instructions()):
-            _strip_instruction(instr)
+def remove_extended(shader: Shader, sets: tuple[str, ...]) -> None:
+    """The instructions of the sets whose names start so, and the strings that only they use."""
+    lines = [] if shader.environment is None else shader.environment.debug
+    referenced = {operand for line in lines for operand in line.operands}
+    for function in shader.functions:
+        for instr in reversed(function.instructions()):
             if isinstance(instr, Opaque):
-                if _is_debug(instr.op, instr.operands) and instr.first_use is None:
+                if _is_from(sets, instr.op, instr.operands) and instr.first_use is None:
                     instr.remove()
                 else:
                     referenced.update(instr.operands)
+    symbols = [s for s in shader.symbols if not _is_from(sets, s.op, s.operands)]
+    referenced.update(operand for symbol in symbols for operand in symbol.operands)
+    shader.symbols = [s for s in symbols if s.op != "OpString" or s in referenced]
+
+
+def _strip_function(function: Function) -> None:
+    for variable in function.locals:
+        variable.name = ""
+    for block in function.blocks():
+        if isinstance(block.next, Choice):
+            _strip_instruction(block.next.branch)
+        for instr in block.instructions():
+            _strip_instruction(instr)
 
 
 def _strip_instruction(instr: Instr) -> None:
@@ -64,13 +72,9 @@ def _strip_instruction(instr: Instr) -> None:
         instr.flags = Flags(instr.flags.bits)
 
 
-def _is_debug(op: str, operands: list[Operand]) -> bool:
+def _is_from(sets: tuple[str, ...], op: str, operands: list[Operand]) -> bool:
     first = operands[0] if operands else None
-    return (
-        op in EXTENDED_INSTRUCTIONS
-        and isinstance(first, Text)
-        and first.value.startswith(_DEBUG_SETS)
-    )
+    return op in EXTENDED_INSTRUCTIONS and isinstance(first, Text) and first.value.startswith(sets)
 
 
 def _needed_names(shader: Shader) -> set[Operand]:

@@ -1,16 +1,18 @@
-"""docs/reference.md is what the tables say today."""
+"""The generated pages are what the tables say today."""
 
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-def test_the_reference_is_current(tmp_path):
+@pytest.mark.parametrize("page", ["reference", "spirv-opt"])
+def test_the_page_is_current(page, tmp_path):
+    script = DOCS / f"generate_{page.replace('-', '_')}.py"
     # In a process of its own, since other tests define options.
-    subprocess.run(
-        [sys.executable, DOCS / "generate_reference.py", tmp_path / "new.md"], check=True
-    )
-    is_current = (tmp_path / "new.md").read_bytes() == (DOCS / "reference.md").read_bytes()
+    subprocess.run([sys.executable, script, tmp_path / "new.md"], check=True)
+    is_current = (tmp_path / "new.md").read_bytes() == (DOCS / f"{page}.md").read_bytes()
     assert is_current, "run `make reference`"

@@ -29,6 +29,10 @@ _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
 
+# Given an argument and those after it: what to read in its place, or None to read it as it is.
+Translator = Callable[[str, Iterator[str]], list[str] | None]
+
+
 class Main(Protocol):
     def __call__(self, arguments: Sequence[str] | None = None) -> int: ...
 
@@ -37,7 +41,7 @@ class _Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if not ctx.resilient_parsing:  # completion sees unfinished command lines
             options = [param for param in self.get_params(ctx) if isinstance(param, TyperOption)]
-            args = list(_spelled_out(args, options))
+            args = list(_spelled_out(args, options, ctx.obj))
         return super().parse_args(ctx, args)
 
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
@@ -68,7 +72,9 @@ class _Command(TyperCommand):
                 return 1
 
 
-def _spelled_out(arguments: list[str], options: list[TyperOption]) -> Iterator[str]:
+def _spelled_out(
+    arguments: list[str], options: list[TyperOption], translate: Translator | None
+) -> Iterator[str]:
     """Each flag under its declared name, with its value as the next argument.
 
     Unaided, typer reads `-opt-foo` as `-o pt-foo`, gives `-o=x` the value `=x`, and answers `-pas`
@@ -76,8 +82,12 @@ def _spelled_out(arguments: list[str], options: list[TyperOption]) -> Iterator[s
     """
     declared = {name: option for option in options for name in option.opts + option.secondary_opts}
     by_stem = {name.lstrip("-"): name for name in declared}
-    rest = iter(arguments)
+    pending: list[str | None] = [None, *reversed(arguments)]
+    rest: Iterator[str] = iter(pending.pop, None)
     for argument in rest:
+        if translate and (words := translate(argument, rest)) is not None:
+            pending += reversed(words)
+            continue
         if argument == "--":
             yield from (argument, *rest)
             return
@@ -119,7 +129,9 @@ def _version_flag(name: str) -> TyperOption:
     )
 
 
-def tool(name: str, example: str) -> Callable[[Callable[..., None]], Main]:
+def tool(
+    name: str, example: str, translate: Translator | None = None
+) -> Callable[[Callable[..., None]], Main]:
     """`example` is one or more command lines, which end `--help`."""
 
     def decorate(function: Callable[..., None]) -> Main:
@@ -129,7 +141,7 @@ def tool(name: str, example: str) -> Callable[[Callable[..., None]], Main]:
             allow_deep_nesting()
             stand_in_for_closed_streams()
             try:
-                return _run(function, name, example, arguments)
+                return _run(function, name, example, translate, arguments)
             finally:
                 if arguments is None:
                     gc.freeze()  # the process is ending; spare it the last collection too
@@ -142,10 +154,14 @@ def tool(name: str, example: str) -> Callable[[Callable[..., None]], Main]:
 
 
 def _run(
-    function: Callable[..., None], name: str, example: str, arguments: Sequence[str] | None
+    function: Callable[..., None],
+    name: str,
+    example: str,
+    translate: Translator | None,
+    arguments: Sequence[str] | None,
 ) -> int:
     app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False)
-    settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100, "obj": translate}
     app.command(name, cls=_Command, epilog=example, context_settings=settings)(function)
     command = typer.main.get_command(app)
     command.params.append(_version_flag(name))

@@ -33,11 +33,9 @@ Stage = Annotated[
 Entry = Annotated[
     str, Option("-entry", metavar="NAME", show_default=False, help="The entry point to take.")
 ]
-Defines = Annotated[
-    list[str] | None, Option("-D", metavar="NAME[=VALUE]", help="Define a GLSL macro.")
-]
+Defines = Annotated[list[str] | None, Option("-D", metavar="NAME[=VALUE]", help="Define a macro.")]
 IncludeFolders = Annotated[
-    list[str] | None, Option("-I", metavar="DIR", help="Look here for GLSL #include files.")
+    list[str] | None, Option("-I", metavar="DIR", help="Look here for #include files.")
 ]
 TargetEnv = Annotated[
     str,
@@ -45,7 +43,7 @@ TargetEnv = Annotated[
         "-target-env",
         metavar="ENV",
         show_default=False,
-        help="Compile GLSL for vulkan1.0 to vulkan1.4, or opengl. By default, the source's "
+        help="Compile source for vulkan1.0 to vulkan1.4, or opengl. By default, the source's "
         "version and declarations decide.",
     ),
 ]

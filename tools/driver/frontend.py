@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from nirkit.ir.errors import NirError
 from nirkit.ir.glsl.stages import STAGES, stage_named, stage_of_file
+from nirkit.ir.spirv.environments import ENVIRONMENTS
 from nirkit.ir.suggest import suggestion
 from nirkit.tools.driver.files import decode, is_spirv
 from nirkit.tools.driver.usage import UsageError
@@ -15,7 +16,6 @@ from nirkit.tools.driver.usage import UsageError
 if TYPE_CHECKING:
     from nirkit.ir.core.shader import Shader
 
-_ENVIRONMENTS = [*(f"vulkan1.{minor}" for minor in range(5)), "opengl"]
 _LOOKS_LIKE_NIR = r"(?m)^.{0,80}\bMESA_SHADER_|^[ \t]*(impl|decl_var|nir_version)\b"
 _LOOKS_LIKE_VEC4 = r"(?m)^[ \t]*vec4_version:"
 _LOOKS_LIKE_GLSL = r"(?m)^[ \t]*#[ \t]*version\b|\bvoid\s+main\b|^\[require\]"
@@ -35,8 +35,8 @@ class Import(NamedTuple):
         if self.stage and not stage_named(self.stage):
             hint = suggestion(self.stage, STAGES) or f"; the stages are {', '.join(STAGES)}"
             raise UsageError(f"there is no stage named '{self.stage}'{hint}")
-        if self.target_env and self.target_env not in _ENVIRONMENTS:
-            raise UsageError(f"-target-env takes one of {', '.join(_ENVIRONMENTS)}")
+        if self.target_env and self.target_env not in ENVIRONMENTS:
+            raise UsageError(f"-target-env takes one of {', '.join(ENVIRONMENTS)}")
         for define in self.defines:
             if not re.fullmatch(r"[A-Za-z_]\w*([=(].*)?", define):
                 raise UsageError(f"-D takes NAME or NAME=VALUE, not '{define}'")
@@ -50,26 +50,31 @@ class Input(NamedTuple):
     includes: Sequence[str] = ()
     header_states: Mapping[str, str] = {}
     numbered_by_name: Sequence[str] = ()
+    was_source: bool = False
 
 
 def is_glsl(source: Input) -> bool:
     if is_spirv(source.data) or source.path.endswith((".nir", ".spv")):
         return False
-    if stage_of_file(source.path) or source.path.endswith((".glsl", ".shader_test")):
+    if stage_of_file(source.path) or source.path.endswith((".glsl", ".hlsl", ".shader_test")):
         return True
     text = _text_of(source)
     return not re.search(_LOOKS_LIKE_NIR, text) and bool(re.search(_LOOKS_LIKE_GLSL, text))
 
 
 def without_glsl(source: Input, options: Import) -> Input:
-    """GLSL compiled to SPIR-V; any other input as it is."""
+    """GLSL or HLSL compiled to SPIR-V; any other input as it is."""
     if not is_glsl(source):
         return source
     from nirkit.ir.glsl.compiler import compile_glsl
+    from nirkit.ir.glsl.hlsl import compile_hlsl
 
-    settings = options._replace(stage=stage_named(options.stage))._asdict()
+    client = ENVIRONMENTS[options.target_env].client if options.target_env else ""
+    settings = options._replace(stage=stage_named(options.stage), target_env=client)._asdict()
     del settings["exact"]
-    return Input(source.path, *compile_glsl(_text_of(source), source.path, **settings))
+    compile = compile_hlsl if source.path.endswith(".hlsl") else compile_glsl
+    compiled = compile(_text_of(source), source.path, **settings)
+    return Input(source.path, *compiled, was_source=True)
 
 
 def load_shaders(source: Input, options: Import, index: int = 0) -> list[Shader]:
@@ -80,6 +85,10 @@ def load_shaders(source: Input, options: Import, index: int = 0) -> list[Shader]
         from nirkit.ir.spirv.importer import import_spirv
 
         shader = import_spirv(source.data, options.entry, options.exact)
+        if source.was_source:
+            from nirkit.ir.glsl.boolean_uniforms import store_booleans_as_integers
+
+            store_booleans_as_integers(shader)
         if source.numbered_by_name:
             shader.info[NUMBERED_BY_NAME] = ", ".join(source.numbered_by_name)
         return [shader]

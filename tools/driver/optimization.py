@@ -28,6 +28,10 @@ class Optimization(NamedTuple):
     spec_constants: Sequence[str] = ()
     strip: bool = False
     spec_constants_optional: bool = False  # a shader may lack some of them
+    for_size: bool = False
+    prune_members: bool = False
+    edits: Sequence[str] = ()  # passes that change the interface, and come before all others
+    traces: Sequence[str] = ()
 
     def context(self) -> Context:
         """A fresh context. Raises UsageError if a flag's value is wrong."""
@@ -37,6 +41,11 @@ class Optimization(NamedTuple):
         context = Context()
         context.exact = self.exact
         context.reassociate = self.reassociate
+        context.for_size = self.for_size
+        if self.traces:
+            from nirkit.tools.driver.tracing import OBSERVERS
+
+            context.observers += [OBSERVERS[name] for name in self.traces]
         context.rule_files = list(self.rule_files)
         for path in self.rule_files:
             from nirkit.passes.rules.library import user_rules
@@ -60,7 +69,8 @@ class Optimization(NamedTuple):
         if self.spec_constants_optional:
             ids = {symbol.spec_id for symbol in shader.symbols}
             context.spec_values = {id: v for id, v in context.spec_values.items() if id in ids}
-        run_passes(shader, ["specialize"] * bool(self.spec_constants) + list(self.passes), context)
+        run_passes(shader, ["specialize"] * bool(self.spec_constants), context)
+        run_passes(shader, [*self.edits, *self.passes], context)
         if self.optimize:
             from nirkit.passes.pipeline import optimize
 
@@ -70,6 +80,7 @@ class Optimization(NamedTuple):
         from nirkit.passes.manager import run_passes
 
         run_passes(shader, ["prune-interface"] * self.prune_interface, context)
+        run_passes(shader, ["prune-members"] * self.prune_members, context)
         run_passes(shader, ["strip"] * self.strip, context)
 
 
@@ -91,7 +102,7 @@ def _warn_of_unknown_options(path: str, _content: RuleSet) -> None:
 def check_pass_names(names: Iterable[str]) -> None:
     from nirkit.passes.registry import find_pass, pass_names
 
-    for name in names:
+    for name in [each.partition("=")[0] for each in names]:
         if find_pass(name) is None:
             load_installed_plugins()
         if find_pass(name) is None:

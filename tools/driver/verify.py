@@ -33,7 +33,14 @@ class Verifier:
     def __init__(self, shader: Shader, optimization: Optimization) -> None:
         self.original = clone_shader(shader)
         # Both sides need the same interface, and some inputs are seeded by their names.
-        interface = optimization._replace(passes=(), optimize=False, prune_interface=False)
+        # HLSL cannot be run until it is legal.
+        interface = optimization._replace(
+            passes=["legalize-hlsl"],
+            optimize=False,
+            prune_interface=False,
+            prune_members=False,
+            traces=(),
+        )
         interface.run(self.original, interface.context())
         self.exact = optimization.exact
         self.reference = Reference(self.original, exact=self.exact)

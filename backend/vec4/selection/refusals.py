@@ -16,9 +16,10 @@ from nirkit.passes.lowering._access import is_plain
 from nirkit.passes.lowering.lower_explicit_io import has_own_bytes
 from nirkit.passes.rules.library import LOWERING, builtin_rules, root_key
 
+_BLOCKS: Final = modes.UBO | modes.SSBO | modes.PUSH_CONST
 _OPTION_FOR_MODES: Final = (
     (modes.SHADER_IN | modes.SHADER_OUT | modes.UNIFORM, "lower_io"),
-    (modes.UBO | modes.SSBO | modes.PUSH_CONST | modes.SHARED, "lower_explicit_io"),
+    (_BLOCKS | modes.SHARED, "lower_explicit_io"),
     (modes.TEMPORARY, "lower_scratch"),
 )
 _DIVISIONS: Final = ("udiv", "umod", "idiv", "irem", "imod")
@@ -48,11 +49,18 @@ def _refuse_access(access: Intrinsic) -> NirError:
         return _error(access, f"{why} through a pointer", "")
     if isinstance(variable.type, Array) and variable.type.length_symbol is not None:
         return _error(access, f"{why} of unknown size; nir-opt -spec-const fixes that", "")
+    if deref.mode & (modes.UBO | modes.SSBO) and variable.binding < 0:
+        name = variable.name or variable.type.name
+        return _error(access, f"{why} with no binding; give '{name}' one", "")
     if deref.mode == modes.SHARED and not has_own_bytes(variable):
         return _error(access, f"{why} that is initialised or in a block", "")
     is_private = deref.mode & (modes.TEMPORARY | modes.SHARED)
     if not is_plain(variable.type if is_private else deref.type):
         return _error(access, f"{why} that holds more than a known count of numbers", "")
+    if deref.mode & _BLOCKS and any(
+        [step.member.offset < 0 for step in deref.path() if step.member]
+    ):
+        return _error(access, f"{why} with no layout; give its members offsets", "")
     options = [option for covered, option in _OPTION_FOR_MODES if deref.mode & covered]
     return _error(access, why, options[0] if options else "lower_vector_index" * deref.is_lane())
 

@@ -12,6 +12,7 @@ from nirkit.ir.core import modes
 from nirkit.ir.core.access import COHERENT, PLAIN, VOLATILE, Access
 from nirkit.ir.core.graph import Lanes
 from nirkit.ir.core.instructions import Deref
+from nirkit.ir.core.resources import is_resource
 from nirkit.ir.core.types import (
     Array,
     Constant,
@@ -48,6 +49,8 @@ def load(frame: Frame, deref: Deref, access: Access = PLAIN, lasting: bool = Fal
     type = deref.type
     if holds_handle(deref):
         return Handle(type, deref)
+    if is_resource(type) and deref.mode & modes.TEMPORARY:
+        return Handle(type, deref) if lasting else _held_resource(frame, frame, deref)
     if type.components:
         return _load_leaf(frame, deref, access)
     epoch = FOR_GOOD if lasting or deref.mode & modes.READ_ONLY else frame.epoch
@@ -59,7 +62,11 @@ def load(frame: Frame, deref: Deref, access: Access = PLAIN, lasting: bool = Fal
 
 def store(frame: Frame, target: Deref, value: Value, access: Access = PLAIN) -> None:
     type = target.type
-    if type.components:
+    if isinstance(value, Handle):
+        if value.sampler is not None or not target.mode & modes.TEMPORARY:
+            raise NirError(f"a {type.name} cannot be stored there")
+        frame.copy(target, value.deref)
+    elif type.components:
         stored = frame.mov(computed(type, frame.lanes_of(value)).lanes)
         frame.products.store(target, stored)
         frame.store(target, stored, -1, _qualified(access, target))
@@ -108,7 +115,7 @@ def part(frame: Frame, value: Value, index: int) -> Value:
             return part(frame, value.base, index)
         return found
     if isinstance(value, Loaded):
-        return _loaded_part(value, type, index)
+        return _loaded_part(frame, value, type, index)
     if isinstance(value, Handle):
         return Handle(type, frame.deref_array(value.deref, index))
     assert isinstance(value, Literal)
@@ -183,7 +190,7 @@ def read_copy(frame: Frame, inst: list[int]) -> None:
 
 def select(frame: Frame, condition: Lanes, a: Value, b: Value) -> Value:
     type = a.type
-    if type.components:
+    if type.components and not isinstance(a, Handle):
         chosen = frame.alu("bcsel", condition, frame.lanes_of(a), frame.lanes_of(b))
         return computed(type, whole(chosen))
     if isinstance(a, Handle) or _leaves(type, _FEW) > _FEW:
@@ -254,7 +261,16 @@ def _load_leaf(builder: Builder, deref: Deref, access: Access) -> Value:
     return Computed(deref.type, whole(instr))
 
 
-def _loaded_part(loaded: Loaded, type: Type, index: int) -> Value:
+def _held_resource(frame: Frame, builder: Builder, deref: Deref) -> Handle:
+    """What a temporary of unlegalised HLSL holds just now. It may be assigned again before use."""
+    variable = deref.root().variable
+    local = frame.function.add_local("" if variable is None else variable.name, deref.type)
+    held = builder.deref_var(local)
+    builder.copy(held, deref)
+    return Handle(deref.type, held)
+
+
+def _loaded_part(frame: Frame, loaded: Loaded, type: Type, index: int) -> Value:
     found = loaded.parts.get(index)
     if found is None:
         builder = before(loaded.anchor)
@@ -262,6 +278,8 @@ def _loaded_part(loaded: Loaded, type: Type, index: int) -> Value:
         access = part_access(loaded.access, loaded.deref, deref)
         if holds_handle(deref):
             found = Handle(type, deref)
+        elif is_resource(type) and deref.mode & modes.TEMPORARY:
+            found = _held_resource(frame, builder, deref)
         elif type.components:
             found = _load_leaf(builder, deref, access)
         else:

@@ -190,7 +190,9 @@ def read_glsl(frame: Frame, inst: list[int]) -> None:
         else:
             read_opaque(frame, inst, True)
     elif name in vocabulary.GLSL_INTERPOLATIONS:
-        deref = frame.deref(ids[0])
+        input = frame.value(ids[0])  # glslang's HLSL may give the value in place of a pointer
+        is_pointer = isinstance(input.type, Pointer)
+        deref = frame.deref_of(input) if is_pointer else aggregates.spill(frame, input)
         sources = [deref, *[frame.ssa(id) for id in ids[1:]]]
         name, type = vocabulary.GLSL_INTERPOLATIONS[name], deref.type
         frame.define(inst, frame.intrinsic(name, sources, type.bit_size, type.components))

@@ -91,10 +91,7 @@ class Frame(Builder):
             self.insert(copy)
             return whole(copy)
         if isinstance(value, Handle):
-            raise NirError(
-                f"a {value.type.name} in a variable, a select or a phi is not supported; "
-                "Vulkan needs such a module legalised first"
-            )
+            raise NirError(f"a {value.type.name} is not supported as a result or in a phi")
         raise malformed(f"a {value.type.name} is used as a scalar or vector")
 
     def define(self, inst: list[int], instr: Instr) -> None:
