@@ -57,7 +57,7 @@ def merged(entries):
 
 def passes():
     yield "## Passes"
-    yield "Run one with `nir-opt -pass NAME`."
+    yield "Run one with `nir-opt -pass NAME`, or `-pass NAME=ARGUMENT` if it takes one."
     for group in GROUPS:
         folder = Path(importlib.import_module(f"nirkit.passes.{group}").__path__[0])
         names = sorted(path.stem.replace("_", "-") for path in folder.glob("[!_]*.py"))
@@ -65,8 +65,11 @@ def passes():
         yield table(["Pass", "Effect"], [[f"`{n}`", find_pass(n).summary] for n in names])
     yield "### The pipeline of `-O`"
     yield "A stage that repeats runs until none of its passes has anything left to do."
-    rows = [[each.name, code(each.passes), "yes" * each.repeat] for each in PIPELINE]
-    yield table(["Stage", "Passes", "Repeats"], rows)
+    flag = {"": "", "speed": "`-O`", "size": "`-Os`"}
+    rows = [
+        [each.name, code(each.passes), "yes" * each.repeat, flag[each.goal]] for each in PIPELINE
+    ]
+    yield table(["Stage", "Passes", "Repeats", "Only in"], rows)
     yield table(["First", "Then", "Because"], [[f"`{a}`", f"`{b}`", why] for a, b, why in ORDER])
 
 

@@ -28,7 +28,7 @@ def rows(kinds, meaning):
 
 def effect(flag):
     if flag.kind == spirv_opt.PRESERVES:
-        return "`-Os` keeps every member of a block. Unused variables stay in any case."
+        return f"`-Os` does not run {code(flag.ours.split())}. `-O` keeps what is unused anyway."
     if flag.kind == spirv_opt.TRACES:
         return TRACES[flag.ours]
     name = flag.ours.partition("=")[0]

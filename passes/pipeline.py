@@ -17,14 +17,18 @@ _MOST_IDLE_ROUNDS: Final = 24
 class Stage:
     """With `repeat`, the passes run in turn until none of them has anything left to do.
 
-    An `early` stage makes forms that a target may lack, so a lowered shader skips it.
+    An `early` stage makes forms that a target may lack, so a lowered shader skips it. One with a
+    `goal` runs only for that: "speed" is `-O`, and "size" is `-Os`.
     """
 
-    def __init__(self, name: str, passes: str, repeat: bool = False, early: bool = False) -> None:
+    def __init__(
+        self, name: str, passes: str, repeat: bool = False, early: bool = False, goal: str = ""
+    ) -> None:
         self.name = name
         self.passes = passes.split()
         self.repeat = repeat
         self.early = early
+        self.goal = goal
 
 
 _LATE_RULES: Final = Stage("late rules", "algebraic-late dce")
@@ -32,15 +36,24 @@ _LATE_RULES: Final = Stage("late rules", "algebraic-late dce")
 PIPELINE: Final = [
     Stage("mark what is exact", "propagate-invariant"),
     Stage("make HLSL legal", "legalize-hlsl"),
+    Stage("inline", "inline"),
+    Stage("calls", "pass-by-value", goal="size"),
     Stage(
         "into SSA",
-        """inline deref lower-global-vars-to-local lower-variable-initializers find-array-copies
+        """deref lower-global-vars-to-local lower-variable-initializers find-array-copies
            lower-vars-to-ssa copy-prop-vars copy-prop dce find-constant-tables find-array-copies""",
     ),
     Stage(
         "matrices",
         "split-matrix-products reassociate-matrices form-matrix-products split-matrix-products",
         early=True,
+        goal="speed",
+    ),
+    Stage(
+        "whole matrices",
+        "split-matrix-products reassociate-matrices legalize-products",
+        early=True,
+        goal="size",
     ),
     Stage(
         "simplify",
@@ -76,8 +89,9 @@ ORDER: Final = [
 
 def optimize(shader: Shader, context: Context, late_rules: bool = True) -> None:
     """Without `late_rules`, the caller may go on with the main rules, and runs the late ones."""
+    goal = "size" if context.for_size else "speed"
     for stage in PIPELINE:
-        if stage.early and shader.late_rules_done:
+        if stage.goal not in ("", goal) or (stage.early and shader.late_rules_done):
             continue
         if late_rules or stage is not _LATE_RULES:
             _run_stage(shader, stage, context)

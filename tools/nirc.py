@@ -15,7 +15,7 @@ from nirkit.tools.driver.files import display_name, make_folder, names_a_folder
 from nirkit.tools.driver.folders import Task, output_name, plan_folder
 from nirkit.tools.driver.frontend import Import
 from nirkit.tools.driver.job import Settings
-from nirkit.tools.driver.optimization import Optimization
+from nirkit.tools.driver.optimization import PRUNINGS_FOR_SIZE, Optimization
 from nirkit.tools.driver.spirv_opt import apply_flags
 from nirkit.tools.driver.usage import UsageError
 
@@ -27,7 +27,9 @@ Sources = Annotated[
         help="A file or a folder; - or nothing is stdin. With -link, a pipeline's stages.",
     ),
 ]
-ForSize = Annotated[bool, typer.Option("-Os", help="As -O, but for the smallest module.")]
+ForSize = Annotated[
+    bool, typer.Option("-Os", help="As -O, but for size; unused inputs and resources go.")
+]
 Link = Annotated[
     bool, typer.Option("-link", help="Optimise the varyings between the stages of a pipeline.")
 ]
@@ -92,7 +94,7 @@ def main(
         passes=flags.split_commas(passes),
         optimize=optimize or for_size,
         for_size=for_size,
-        prune_members=for_size,
+        prunings=PRUNINGS_FOR_SIZE if for_size else (),
         rule_files=rule_files or (),
         exact=exact,
         reassociate=not no_reassociate,

@@ -1,6 +1,7 @@
 """Remove the inputs and resources that nothing uses, and the outputs that nothing writes.
 
 The members of a block stay, since they give it its layout. Run it last: a use in dead code counts.
+With `=inputs` or `=resources`, it removes only those.
 """
 
 from __future__ import annotations
@@ -11,16 +12,25 @@ from nirkit.ir.core import modes
 from nirkit.ir.core.instructions import Intrinsic, Tex
 from nirkit.ir.core.shader import CONTROL_FLOW, Shader, Variable
 from nirkit.ir.core.types import Declaration, Struct, without_arrays
+from nirkit.ir.errors import NirError
 from nirkit.passes.analysis.variable_usage import drop_variables, shader_usage
 from nirkit.passes.context import Context
 from nirkit.passes.registry import shader_pass
 
-_PRUNED: Final = modes.READ_ONLY | modes.IMAGE | modes.SSBO | modes.SHADER_OUT
+_INPUTS: Final = modes.SYSTEM | modes.SHADER_IN
+_RESOURCES: Final = modes.READ_ONLY & ~_INPUTS | modes.IMAGE | modes.SSBO
+_KINDS: Final = {
+    "": _INPUTS | _RESOURCES | modes.SHADER_OUT,
+    "inputs": _INPUTS,
+    "resources": _RESOURCES,
+}
 
 
 @shader_pass("prune-interface", "Remove unused inputs, outputs and resources", CONTROL_FLOW)
 def prune_interface(shader: Shader, context: Context) -> bool:
-    pruned = _PRUNED & ~lowered_modes(shader)
+    if context.argument not in _KINDS:
+        raise NirError("prune-interface takes =inputs or =resources")
+    pruned = _KINDS[context.argument] & ~lowered_modes(shader)
     usages = shader_usage(shader, pruned)
     unused: set[Variable] = set()
     for variable in shader.variables:

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from nirkit.passes.rules.library import RuleSet
 
 
+PRUNINGS_FOR_SIZE = ("prune-interface=inputs", "prune-interface=resources", "prune-members")
+
+
 class Optimization(NamedTuple):
     passes: Sequence[str] = ()
     optimize: bool = False
@@ -29,7 +32,7 @@ class Optimization(NamedTuple):
     strip: bool = False
     spec_constants_optional: bool = False  # a shader may lack some of them
     for_size: bool = False
-    prune_members: bool = False
+    prunings: Sequence[str] = ()  # passes that remove what the code, as it ends up, does not use
     edits: Sequence[str] = ()  # passes that change the interface, and come before all others
     traces: Sequence[str] = ()
 
@@ -80,7 +83,7 @@ class Optimization(NamedTuple):
         from nirkit.passes.manager import run_passes
 
         run_passes(shader, ["prune-interface"] * self.prune_interface, context)
-        run_passes(shader, ["prune-members"] * self.prune_members, context)
+        run_passes(shader, list(self.prunings), context)
         run_passes(shader, ["strip"] * self.strip, context)
 
 

@@ -9,13 +9,13 @@ from typing import NamedTuple
 from nirkit.tools.driver.optimization import Optimization
 from nirkit.tools.driver.usage import UsageError
 
-# The kinds of flag. `Flag.ours` names passes for the first five.
+# The kinds of flag. `Flag.ours` names passes for the first six.
 IMPROVES = "improves"  # it only makes code better, so the nearest passes will do
 REQUIRES = "requires"  # users depend on the form that it gives the code
 EDITS = "edits"  # it changes what the host or the driver sees; each pass is given the value
 STRIPS = "strips"
 PRUNES = "prunes"
-PRESERVES = "preserves"
+PRESERVES = "preserves"  # `-Os` leaves these passes out
 TRACES = "traces"  # `ours` is a key of `tracing.OBSERVERS`
 NEEDLESS = "needless"  # `ours` says why
 REFUSED = "refused"
@@ -42,7 +42,8 @@ _LEFT_TO_DRIVER = "Reshaping such loops is left to the driver."
 FLAGS: dict[str, Flag] = {
     "--strip-debug": Flag(STRIPS, "strip"),
     "--eliminate-dead-members": Flag(PRUNES, "prune-members"),
-    **_each("preserve-bindings preserve-interface", Flag(PRESERVES)),
+    "--preserve-bindings": Flag(PRESERVES, "prune-interface=resources prune-members"),
+    "--preserve-interface": Flag(PRESERVES, "prune-interface=inputs"),
     **_each("strip-nonsemantic strip-reflect", Flag(EDITS, "strip-nonsemantic")),
     "--set-spec-const-default-value": Flag(
         EDITS, "set-spec-defaults", r"\s*(\d{1,10}:[^\s:]+(\s+|$))*", "1:16 2:0.5"
@@ -135,7 +136,8 @@ def apply_flags(given: Sequence[str], settings: Optimization) -> Optimization:
     edits: list[str] = []
     passes: list[str] = []
     traces: list[str] = []
-    kinds: set[str] = set()
+    prunings = list(settings.prunings)
+    preserved: list[str] = []
     for argument in given:
         name, _, value = argument.partition("=")
         flag = _checked(name, value)
@@ -145,15 +147,19 @@ def apply_flags(given: Sequence[str], settings: Optimization) -> Optimization:
             passes += flag.ours.split()  # -O has the improving ones already, in a better order
         elif flag.kind == TRACES:
             traces.append(flag.ours)
-        kinds.add(flag.kind)
+        elif flag.kind == STRIPS:
+            settings = settings._replace(strip=True)
+        elif flag.kind == PRUNES:
+            prunings.append(flag.ours)
+        elif flag.kind == PRESERVES:
+            preserved += flag.ours.split()
     if passes:
         passes.insert(0, "propagate-invariant")  # so that no rewrite changes an invariant value
     return settings._replace(
         edits=edits,
         passes=[*passes, *settings.passes],
         traces=traces,
-        strip=settings.strip or STRIPS in kinds,
-        prune_members=PRUNES in kinds or (settings.prune_members and PRESERVES not in kinds),
+        prunings=[each for each in prunings if each not in preserved],
     )
 
 

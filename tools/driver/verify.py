@@ -38,7 +38,7 @@ class Verifier:
             passes=["legalize-hlsl"],
             optimize=False,
             prune_interface=False,
-            prune_members=False,
+            prunings=(),
             traces=(),
         )
         interface.run(self.original, interface.context())
