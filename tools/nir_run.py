@@ -68,6 +68,10 @@ def main(
         str, _option("-size", "WxH", f"How many pixels (2x2; {_PICTURE_SIZE} for a picture).")
     ] = "",
     groups: Annotated[str, _option("-groups", "X[,Y[,Z]]", "How many workgroups (1).")] = "1",
+    subgroup_size: Annotated[
+        int,
+        _option("-subgroup-size", "N", "1, 2, 4 ... 128 (what a dump states, or 32).", min=0),
+    ] = 0,
     length: Annotated[
         int, _option("-length", "N", "The length of runtime arrays not given (1024).", min=1)
     ] = 1024,
@@ -101,7 +105,7 @@ def main(
 
     seed = None if random is None else Seed(random, spread, large)
     inputs = Inputs(values, seed, spec, length)
-    launch = Launch(vertices, (width, height), (x, y, z), entry)
+    launch = Launch(vertices, (width, height), (x, y, z), entry, subgroup_size)
     try:
         result = run(shader, inputs, launch, Settings(steps, robust))
     finally:

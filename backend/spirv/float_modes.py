@@ -5,7 +5,7 @@ from __future__ import annotations
 from nirkit.backend.spirv.module import ModuleWriter
 from nirkit.ir.core.flags import STRICT
 from nirkit.ir.core.graph import Instr
-from nirkit.ir.core.instructions import Alu, Opaque, SourceOperand
+from nirkit.ir.core.instructions import Alu, Intrinsic, Opaque, SourceOperand
 from nirkit.ir.core.types import Type
 from nirkit.ir.spirv.fast_math import float_size, mask_of
 
@@ -29,6 +29,8 @@ def state_fast_math(module: ModuleWriter, instr: Instr, id: int, type: Type) -> 
         sizes = float_size(type)
         for operand in instr.operands if isinstance(instr, Opaque) else []:
             sizes |= float_size(operand.type) if isinstance(operand, SourceOperand) else 0
+        if isinstance(instr, Intrinsic) and instr.info.name == "vote_feq":
+            sizes |= instr.srcs[0].value.bit_size
         mask &= defaults.least(sizes)
     if sizes and not defaults.imply(mask, sizes):
         module.decorate_once(id, "FPFastMathMode", mask)

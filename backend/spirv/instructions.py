@@ -14,6 +14,7 @@ from nirkit.backend.spirv.pointers import Pointers
 from nirkit.backend.spirv.results import find_forwarded
 from nirkit.backend.spirv.signatures import Signature
 from nirkit.backend.spirv.streams import has_several_streams
+from nirkit.backend.spirv.subgroups import emit_subgroup
 from nirkit.backend.spirv.values import Code
 from nirkit.backend.spirv.words import (
     opcode_of,
@@ -45,6 +46,7 @@ from nirkit.ir.ops.intrinsics import (
     STORE_DEREF,
     unread_part,
 )
+from nirkit.ir.ops.subgroup import SUBGROUP_OPERATIONS
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.opcodes import ON_MATRICES
@@ -105,6 +107,8 @@ class Instructions:
             self.calls.fetch(instr)
         elif info is BARRIER:
             memory.emit_barrier(code, instr)
+        elif info in SUBGROUP_OPERATIONS:
+            emit_subgroup(code, instr)
         elif info.position(HANDLE) == 0:
             images.emit_image_intrinsic(pointers, instr)
         elif info.traits & ATOMIC and info.derefs:

@@ -67,6 +67,13 @@ class NumberIndex(Index[int]):
         return "" if _NUMBER.fullmatch(text) else f"{self.key} takes a number"
 
 
+class PowerOfTwoIndex(NumberIndex):
+    def problem(self, text: str) -> str:
+        if _NUMBER.fullmatch(text) and self.read(text) & (self.read(text) - 1) == 0:
+            return ""
+        return f"{self.key} takes a power of two, or 0"
+
+
 class MaskIndex(NumberIndex):
     def spell(self, value: int) -> str:
         return hex(value)
@@ -77,6 +84,17 @@ class WordIndex(Index[str]):
 
     def read(self, text: str) -> str:
         return text
+
+
+class ChoiceIndex(WordIndex):
+    """One of a few words."""
+
+    def __init__(self, key: str, doc: str, choices: tuple[str, ...]) -> None:
+        super().__init__(key, doc)
+        self.choices = choices
+
+    def problem(self, text: str) -> str:
+        return "" if text in self.choices else f"{self.key} takes one of {', '.join(self.choices)}"
 
 
 class BaseTypeIndex(Index[tuple[str, int]]):

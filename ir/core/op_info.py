@@ -19,6 +19,7 @@ HAS_ACCESS: Final = 1 << 7
 HAS_WRITE_MASK: Final = 1 << 8
 ATOMIC: Final = 1 << 9
 UNIFORM: Final = 1 << 10  # a subgroup that agrees on the sources agrees on the result
+ALWAYS_UNIFORM: Final = 1 << 11  # it agrees whatever the sources are, unless split into clusters
 
 # What a source is for.
 POINTER: Final = "pointer"  # a deref of data

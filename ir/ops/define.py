@@ -46,12 +46,13 @@ def define(
     reads: int = 0,
     writes: int = 0,
     undefined: str = "",
-) -> None:
+) -> OpInfo:
     """Add an intrinsic. `doc` defaults to the meaning's docstring; `OpInfo` explains the rest."""
     doc = doc or meaning.__doc__ or ""
     DEFINED[name] = OpInfo(
         name, sources or {}, result, indices, traits, reads, writes, undefined, meaning, doc
     )
+    return DEFINED[name]
 
 
 def intrinsic(**entry: Any) -> Callable[[Meaning], Meaning]:

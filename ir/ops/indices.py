@@ -8,10 +8,12 @@ from nirkit.ir.core import modes
 from nirkit.ir.core.index import (
     BaseTypeIndex,
     BitsIndex,
+    ChoiceIndex,
     Index,
     IoSlotIndex,
     MaskIndex,
     NumberIndex,
+    PowerOfTwoIndex,
     WordIndex,
 )
 
@@ -56,6 +58,14 @@ MEM_MODES: Final = BitsIndex(
 SPIRV_SEMANTICS: Final = MaskIndex(
     "spirv_semantics", "SPIR-V's own word, where the other indices would not give it.", hint=True
 )
+
+# Subgroups.
+REDUCTION_OP: Final = ChoiceIndex(
+    "reduction_op",
+    "The opcode that combines the values.",
+    tuple("iadd fadd imul fmul imin umin fmin imax umax fmax iand ior ixor".split()),
+)
+CLUSTER_SIZE: Final = PowerOfTwoIndex("cluster_size", "So many in a row work together; 0 is all.")
 
 # Inputs and outputs.
 COMPONENT: Final = NumberIndex("component", "The first component within the slot.")

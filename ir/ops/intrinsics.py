@@ -19,6 +19,7 @@ from nirkit.ir.ops import (  # noqa: F401 (importing a topic defines its intrins
     image,
     io,
     memory,
+    subgroup,
     variables,
 )
 from nirkit.ir.ops.define import DEFINED

@@ -173,6 +173,12 @@ _define_system_values(
 _define_system_values("first_vertex base_vertex base_instance draw_id", INT, UNIFORM)
 _define_system_values("local_invocation_id global_invocation_id", _INTEGERS)
 _define_system_values("workgroup_id workgroup_size num_workgroups", _INTEGERS, UNIFORM)
+_define_system_values("subgroup_size subgroup_id num_subgroups", INT, UNIFORM)
+_define_system_values("subgroup_invocation", INT)
+_define_system_values(
+    "subgroup_eq_mask subgroup_ge_mask subgroup_gt_mask subgroup_le_mask subgroup_lt_mask",
+    _INTEGERS,
+)
 
 
 @intrinsic(indices=(STREAM_ID,), reads=modes.SHADER_OUT, writes=modes.SHADER_OUT)

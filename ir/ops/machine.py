@@ -34,6 +34,8 @@ class Machine(Protocol):
     def domain(self) -> Domain: ...
     @property
     def stage(self) -> str: ...
+    @property
+    def subgroup_size(self) -> int: ...
 
     # Values.
     def compute(self, op: Opcode, sources: Sequence[Vector], alu: Alu | None = None) -> Vector:
@@ -102,6 +104,15 @@ class Machine(Protocol):
     def is_helper(self) -> Bits: ...
     def invocation(self) -> Bits:
         """Each one's number among those that run in step. A quad of pixels is four in a row."""
+
+    def subgroup_invocation(self) -> Bits:
+        """Each one's 32-bit number within its subgroup."""
+
+    def peer(self, member: Bits) -> Bits:
+        """That member of each one's subgroup, as `invocation` numbers it.
+
+        Where there is no such member, it is a number that is never active and may still be read.
+        """
 
     def is_active(self, invocation: Bits) -> Bits: ...
     def value_in(self, invocation: Bits, value: Vector) -> Vector:

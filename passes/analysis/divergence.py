@@ -24,11 +24,12 @@ from nirkit.ir.core.graph import (
     blocks_between,
 )
 from nirkit.ir.core.instructions import Alu, Call, Deref, Intrinsic, Opaque, Tex
-from nirkit.ir.core.op_info import UNIFORM
+from nirkit.ir.core.op_info import ALWAYS_UNIFORM, UNIFORM
 from nirkit.ir.core.shader import Function
 from nirkit.ir.core.slots import builtin_name
 from nirkit.ir.edit.dominance import require_cfg
 from nirkit.ir.ops.effects import is_plain
+from nirkit.ir.ops.indices import CLUSTER_SIZE
 from nirkit.ir.ops.intrinsics import INTRINSICS, LOAD_DEREF
 from nirkit.ir.ops.texture import needs_derivatives, texture_op
 from nirkit.passes.analysis.cache import DIVERGENCE, cached
@@ -93,7 +94,7 @@ class Divergence:
                 self._escapes.setdefault(construct, []).append(jump)
 
     def _diverge(self, instr: Instr) -> None:
-        if instr in self._uniform:
+        if instr in self._uniform and not is_always_uniform(instr):
             self._uniform.remove(instr)
             self._pending.append(instr)
 
@@ -146,6 +147,13 @@ class Divergence:
                         self._diverge(use.user)
 
 
+def is_always_uniform(instr: Instr) -> bool:
+    """Whether a subgroup agrees on its result whatever its sources are, as with a ballot."""
+    if not isinstance(instr, Intrinsic) or not instr.info.traits & ALWAYS_UNIFORM:
+        return False
+    return not instr[CLUSTER_SIZE]
+
+
 def follows_its_sources(instr: Instr) -> bool:
     """Whether invocations that agree on its sources agree on its result."""
     if isinstance(instr, Alu):
@@ -153,7 +161,7 @@ def follows_its_sources(instr: Instr) -> bool:
     if isinstance(instr, Intrinsic):
         if instr.info is LOAD_DEREF:
             return _is_common(instr.deref()) and is_plain(instr)
-        return instr.info.traits & UNIFORM != 0 and is_plain(instr)
+        return (instr.info.traits & UNIFORM != 0 and is_plain(instr)) or is_always_uniform(instr)
     if isinstance(instr, Tex):
         return texture_op(instr.op).traits & UNIFORM != 0 and not needs_derivatives(instr)
     return not isinstance(instr, (Call, Opaque))

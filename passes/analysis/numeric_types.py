@@ -26,8 +26,9 @@ from nirkit.ir.core.modes import GLOBAL
 from nirkit.ir.core.shader import Function
 from nirkit.ir.core.types import BOOL, UINT, Image, Numeric, Type, numeric, pointer
 from nirkit.ir.ops.alu.table import vec_opcode
-from nirkit.ir.ops.indices import DEST_TYPE, PARAM_IDX, PTR_STRIDE
+from nirkit.ir.ops.indices import DEST_TYPE, PARAM_IDX, PTR_STRIDE, REDUCTION_OP
 from nirkit.ir.ops.intrinsics import LOAD_PARAM, STORE_DEREF
+from nirkit.ir.ops.subgroup import SUBGROUP_OPERATIONS
 from nirkit.ir.ops.texture import texture_op
 from nirkit.ir.spirv.features import Features
 from nirkit.ir.spirv.opcodes import BCSEL, BITCASTS
@@ -71,6 +72,17 @@ def _authors_kind(instr: Instr) -> Type | None:
     if not base or (base == "float" and instr.bit_size == 8):
         return None
     return numeric(base, instr.bit_size)
+
+
+def subgroup_kind(instr: Intrinsic) -> Type | None:
+    """What a subgroup operation takes its first source as, if that is settled."""
+    info = instr.info
+    if not instr.srcs or info.source_types[0].base not in ("any", "float"):
+        return None
+    if info.name == "vote_feq" or instr[REDUCTION_OP] in ("fadd", "fmul", "fmin", "fmax"):
+        return numeric("float", instr.srcs[0].value.bit_size)
+    kind = _authors_kind(instr)
+    return kind if is_integer(kind) or not instr[REDUCTION_OP] else None
 
 
 class Inference:
@@ -129,7 +141,8 @@ class Inference:
             use = member.first_use
             while use is not None:
                 if not _is_untyped(use.user):
-                    kind = _authors_kind(use.user) or _demand(use, self.function)
+                    kind = None if isinstance(use.user, Intrinsic) else _authors_kind(use.user)
+                    kind = kind or _demand(use, self.function)
                     if kind is not None and kind.bit_size == size:
                         wanted.append(kind)
                 elif use.user not in seen:
@@ -172,6 +185,8 @@ class Inference:
                 type = self.function.parameters[value[PARAM_IDX]].type
             elif value.info.name in _DERIVATIVES:
                 type = numeric("float", value.bit_size)
+            elif value.info in SUBGROUP_OPERATIONS:
+                type = subgroup_kind(value)
             elif value.info.derefs:
                 type = value.deref().type
         if isinstance(type, Image):
@@ -204,6 +219,8 @@ def _demand(use: Src, function: Function) -> Type | None:
     elif isinstance(user, Intrinsic):
         if user.info is STORE_DEREF or user.info.name == "deref_atomic":
             type = user.deref().type
+        elif user.info in SUBGROUP_OPERATIONS and use is user.srcs[0]:
+            type = subgroup_kind(user)
         elif user.info.name in _DERIVATIVES:
             type = numeric("float", size)
     elif isinstance(user, Deref):

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Final, TypeVar
 
 import numpy as np
@@ -69,6 +70,7 @@ class Invocations:
         self.resources = resources
         self.grid = grid
         self.stage = grid.stage
+        self.subgroup_size = grid.subgroup_size
         self.batch = batch
         self.ports = ports
         self.steps = 0
@@ -201,9 +203,28 @@ class Invocations:
     def invocation(self) -> Bits:
         return as_lane(Word(np.arange(self.batch.count, dtype=np.uint32)))
 
+    @cached_property
+    def _subgroups(self) -> tuple[Array, Array, Array]:
+        """For each invocation: its number in its subgroup, and that subgroup's start and size."""
+        positions = np.arange(self.batch.count)
+        member, size = self.grid.place_in_subgroup(positions)
+        start = positions - member
+        return member, start, np.minimum(size, self.batch.count - start)
+
+    def subgroup_invocation(self) -> Bits:
+        return as_lane(Word.of(self._subgroups[0], 32))
+
+    def peer(self, member: Bits) -> Bits:
+        (_, start, size), wanted = self._subgroups, member.term.data
+        numbers = np.where(wanted < size, start + wanted, self.batch.count)
+        return as_lane(Word.of(numbers, 32, member.term.error))
+
     def is_active(self, invocation: Bits) -> Bits:
-        return as_lane(Word(self.batch.mask[invocation.term.data]))
+        self.batch.interacted = True
+        numbers = invocation.term
+        return as_lane(Word(np.append(self.batch.mask, False)[numbers.data], numbers.error))
 
     def value_in(self, invocation: Bits, value: Vector) -> Vector:
         self.batch.interacted = True
-        return as_vector([word.take(invocation.term.data) for word in words_of(value)])
+        numbers = np.minimum(invocation.term.data, self.batch.count - 1)
+        return as_vector([word.take(numbers) for word in words_of(value)])

@@ -19,6 +19,16 @@ MAX_INVOCATIONS: Final = 1 << 24
 # So many run together: enough to hide Python's cost, and few enough to stay in the cache.
 _BATCH: Final = 1 << 14
 _WORKGROUP_SIZE_BUILTIN: Final = 25
+SUBGROUP_SIZES: Final = (1, 2, 4, 8, 16, 32, 64, 128)
+_DEFAULT_SUBGROUP_SIZE: Final = 32
+# For each mask, whether a member's bit is set in the mask of an invocation.
+_MASKS: Final = {
+    "SubgroupEqMask": np.equal,
+    "SubgroupGeMask": np.greater_equal,
+    "SubgroupGtMask": np.greater,
+    "SubgroupLeMask": np.less_equal,
+    "SubgroupLtMask": np.less,
+}
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,7 @@ class Launch:
     size: tuple[int, int] = (2, 2)
     groups: tuple[int, int, int] = (1, 1, 1)
     entry: str = ""
+    subgroup_size: int = 0  # 0 is the size that the shader states, or else 32
 
 
 class Grid:
@@ -46,6 +57,9 @@ class Grid:
             self.local_size = _local_size(shader, entry, symbols)
             self.count = self.positions = math.prod(self.local_size) * math.prod(launch.groups)
         self.group_size = math.prod(self.local_size)
+        self.subgroup_size = launch.subgroup_size or _subgroup_size(shader)
+        if self.subgroup_size not in SUBGROUP_SIZES:
+            raise NirError(f"a subgroup's size is a power of two to 128, not {self.subgroup_size}")
         if not 0 < self.count <= MAX_INVOCATIONS:
             raise NirError(f"a run has 1 to {MAX_INVOCATIONS:,} invocations, not {self.count:,}")
 
@@ -73,9 +87,33 @@ class Grid:
             return (self._pixels(positions)[lane] + 0.5) / self.launch.size[lane]
         return np.array([lane - 2.0])
 
+    def place_in_subgroup(self, positions: Array) -> tuple[Array, Array]:
+        """Each one's number in its subgroup, and its subgroup's size: none spans workgroups."""
+        size = self.subgroup_size
+        if self.stage != "compute":
+            return positions % size, np.array([size])
+        local = positions % self.group_size
+        return local % size, np.minimum(size, self.group_size - local // size * size)
+
+    def _subgroup_builtin(self, name: str, lane: int, positions: Array) -> Array | None:
+        size, own = self.subgroup_size, self.place_in_subgroup(positions)[0]
+        if name in _MASKS:
+            # From this lane on, so that it serves for one 64-bit lane as well as four of 32.
+            members = np.arange(32 * lane, min(32 * lane + 64, size))
+            bits = _MASKS[name](members, own[:, None]).astype(np.uint64)
+            return np.asarray((bits << np.arange(len(members), dtype=np.uint64)).sum(axis=1))
+        return {
+            "SubgroupSize": np.array([size]),
+            "SubgroupLocalInvocationId": own,
+            "SubgroupId": positions % self.group_size // size,
+            "NumSubgroups": np.array([math.ceil(self.group_size / size)]),
+        }.get(name)
+
     def builtin(self, name: str, lane: int, positions: Array) -> Array | None:
         """None for one that the grid does not decide."""
         group, local = np.divmod(positions, self.group_size)
+        if "Subgroup" in name:
+            return self._subgroup_builtin(name.removesuffix("KHR"), lane, positions)
         if name == "VertexIndex":
             return positions
         if name in ("BaseVertex", "BaseInstance"):
@@ -99,6 +137,14 @@ class Grid:
 
 def _even(number: int) -> int:
     return number + number % 2
+
+
+def _subgroup_size(shader: Shader) -> int:
+    """Mesa states a range of sizes, or in older releases one number that is a size from 4 on."""
+    keys = ("min_subgroup_size", "max_subgroup_size", "subgroup_size")
+    texts = [shader.info.get(key, "") for key in keys]
+    least, most, fixed = [int(text[:9]) if text.isdecimal() else 0 for text in texts]
+    return fixed if fixed >= 4 else min(max(least, _DEFAULT_SUBGROUP_SIZE), most or 128)
 
 
 def _local_size(shader: Shader, entry: EntryPoint, symbols: Symbols) -> tuple[int, int, int]:

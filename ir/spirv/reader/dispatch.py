@@ -14,7 +14,7 @@ from nirkit.ir.ops.indices import STREAM_ID
 from nirkit.ir.spirv import grammar, vocabulary
 from nirkit.ir.spirv.fast_math import flags_of, float_size
 from nirkit.ir.spirv.khronos import op
-from nirkit.ir.spirv.reader import aggregates, arithmetic, images, matrices, memory
+from nirkit.ir.spirv.reader import aggregates, arithmetic, images, matrices, memory, subgroups
 from nirkit.ir.spirv.reader.debug import is_debug_set, read_debug_info
 from nirkit.ir.spirv.reader.declarations import declare_variable, decorate_variable
 from nirkit.ir.spirv.reader.frame import Frame
@@ -217,6 +217,7 @@ _register(memory.read_copy_memory, [op.OpCopyMemory])
 _register(memory.read_array_length, [op.OpArrayLength])
 _register(memory.read_atomic, memory.ATOMICS)
 _register(memory.read_barrier, [op.OpControlBarrier, op.OpMemoryBarrier])
+_register(subgroups.read_subgroup, subgroups.OPCODES)
 _register(images.read_sampled_image, [op.OpSampledImage])
 _register(images.read_image_of, [op.OpImage])
 _register(images.read_texel_pointer, [op.OpImageTexelPointer])
