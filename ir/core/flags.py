@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirkit.ir.core.debug import DebugNode
+
 EXACT: Final = 1 << 0
 PRESERVE_SIGNED_ZERO: Final = 1 << 1
 PRESERVE_INF: Final = 1 << 2
@@ -37,12 +39,26 @@ _PERMISSIONS: Final = _ALLOWED | RELAXED | PROMISES
 
 
 class Location:
-    """A place in the source that the shader was compiled from."""
+    """A place in the source that the shader was compiled from. Immutable once it is in use.
+
+    Extended debug information adds where the statement ends, its `scope`, and the call that was
+    inlined to bring it here. It may give a scope alone, with an empty `file`.
+    """
 
     def __init__(self, file: str, line: int, column: int) -> None:
         self.file = file
         self.line = line
         self.column = column
+        self.end_line = line
+        self.end_column = column
+        self.scope: DebugNode | None = None
+        self.inlined_at: DebugNode | None = None
+
+    def within(self, scope: DebugNode | None, inlined_at: DebugNode | None) -> Location:
+        twin = Location(self.file, self.line, self.column)
+        twin.end_line, twin.end_column = self.end_line, self.end_column
+        twin.scope, twin.inlined_at = scope, inlined_at
+        return twin
 
 
 class Flags:

@@ -2,13 +2,18 @@
 
 An instruction is its own value. Instructions, uses and blocks are all intrusive linked lists, so
 that every edit takes constant time. Predecessors and successors follow from the tree.
+
+Debug records hang between the instructions and watch values, but are in neither kind of list: no
+pass meets them, so they cannot change the code.
 """
 
 from __future__ import annotations
 
 from typing import Final
 
+from nirkit.ir.core.debug import SourceVariable
 from nirkit.ir.core.flags import EXACT, NO_FLAGS, Flags
+from nirkit.ir.core.types import Type
 
 IDENTITY: Final[list[tuple[int, ...]]] = [tuple(range(lanes)) for lanes in range(17)]
 LANE_COUNTS: Final = (1, 2, 3, 4, 5, 8, 16)
@@ -77,6 +82,49 @@ class Src(Lanes):
         self.prev_use = self.next_use = None
 
 
+class Watch:
+    """A weak use of one lane: it follows `replace_uses`, and keeps nothing alive.
+
+    The lane is unavailable if `value` is None, or has been removed and is not a constant.
+    """
+
+    def __init__(self, value: Instr | None, lane: int) -> None:
+        self.value: Instr | None = None
+        self.lane = lane
+        if value is not None:
+            self.bind(value, lane)
+
+    def bind(self, value: Instr, lane: int) -> None:
+        """Moves come and go, so it looks through them."""
+        copied = value.copied_lane(lane)
+        while copied is not None:
+            value, lane = copied
+            copied = value.copied_lane(lane)
+        self.value, self.lane = value, lane
+        if value.watches is None:
+            value.watches = []
+        value.watches.append(self)
+
+
+class Record:
+    """From here on, the part of `variable` at `path` has these `lanes`; with none, it is unknown.
+
+    One that `declares` says instead that the variable begins here. It lives in the `Variable` that
+    is its home, or where its one lane points if it has one.
+    """
+
+    def __init__(self, variable: SourceVariable, path: tuple[int, ...], type: Type | None) -> None:
+        self.variable = variable
+        self.path = path
+        self.type = type  # of the part, if that is a scalar or vector
+        self.lanes: list[Watch] = []
+        self.declares = False
+
+    def showing(self, value: Instr, lanes: tuple[int, ...]) -> Record:
+        self.lanes = [Watch(value, lane) for lane in lanes]
+        return self
+
+
 class Instr:
     """An instruction, and the value that it defines unless `components` is 0."""
 
@@ -92,6 +140,8 @@ class Instr:
         self.name = ""  # a hint, as in `%uv`; it need not be unique
         self.line = 0  # in the .nir text that it was read from
         self.mark = 0  # scratch: a pass writes it before it reads it
+        self.records: list[Record] | None = None  # those between it and the next instruction
+        self.watches: list[Watch] | None = None
 
     @property
     def exact(self) -> bool:
@@ -104,6 +154,15 @@ class Instr:
     def blank_copy(self) -> Instr:
         """The same operation with no sources. `Cloner` does the rest."""
         raise NotImplementedError
+
+    def copied_lane(self, lane: int) -> tuple[Instr, int] | None:
+        """The value and lane that this lane is a copy of, if this is a move."""
+        return None
+
+    def take_watches(self) -> list[Watch]:
+        """For the caller to bind again."""
+        watches, self.watches = self.watches, None
+        return watches or []
 
     def add_src(self, value: Instr, swizzle: tuple[int, ...] | None = None) -> Src:
         src = Src(self, value, IDENTITY[value.components] if swizzle is None else swizzle)
@@ -138,10 +197,16 @@ class Instr:
         while use is not None:
             use.set(value)
             use = self.first_use
+        if self.watches is not None:
+            for watch in self.take_watches():
+                watch.bind(value, watch.lane)
 
     def detach(self) -> None:
-        """Leave the block but keep the sources, so as to be inserted elsewhere."""
+        """Leave the block but keep the sources, so as to be inserted elsewhere. Records stay."""
         before, after = self.prev, self.next
+        if self.records is not None:
+            self.block.add_records(self.records, before)
+            self.records = None
         if before is None:
             self.block.first = after
         else:
@@ -154,6 +219,11 @@ class Instr:
         self.block = NOWHERE
 
     def remove(self) -> None:
+        self.detach()
+        self.clear_srcs()
+
+    def erase(self) -> None:
+        """Remove a write whose absence a debugger cannot see: it is redone, or has no effect."""
         self.detach()
         self.clear_srcs()
 
@@ -238,6 +308,7 @@ class Block:
         self.last: Instr | None = None
         self.prev: Construct | None = None
         self.next: Construct | None = None
+        self.records: list[Record] | None = None  # those before the first instruction
         # Cached by `require_cfg`:
         self.index = 0
         self.preds: list[Block] = []
@@ -274,6 +345,17 @@ class Block:
         while isinstance(instr, Phi):
             instr = instr.next
         return instr
+
+    def add_records(self, records: list[Record], after: Instr | None) -> None:
+        """Put them just before the instruction that follows `after`, or before the first."""
+        if after is None:
+            if self.records is None:
+                self.records = []
+            self.records.extend(records)
+        else:
+            if after.records is None:
+                after.records = []
+            after.records.extend(records)
 
     def insert(self, instr: Instr, before: Instr | None = None) -> None:
         """Put `instr` before an instruction of this block, or at the very end."""

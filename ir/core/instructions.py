@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Final, TypeVar
 
 from nirkit.ir.core.access import PLAIN, Access
-from nirkit.ir.core.graph import Instr, Src
+from nirkit.ir.core.debug import Home
+from nirkit.ir.core.graph import IDENTITY, Instr, Record, Src
 from nirkit.ir.core.index import Index
-from nirkit.ir.core.modes import GLOBAL
-from nirkit.ir.core.op_info import OpInfo
+from nirkit.ir.core.modes import GLOBAL, TEMPORARY
+from nirkit.ir.core.op_info import STORES, OpInfo
 from nirkit.ir.core.opcode import Opcode
 from nirkit.ir.core.shader import Function, Variable
 from nirkit.ir.core.types import Decoration, Member, Numeric, Operand, Struct, Symbol, Type
@@ -39,6 +40,13 @@ class Alu(Instr):
             if bits == 0:
                 return src.value.bit_size
         return self.bit_size
+
+    def copied_lane(self, lane: int) -> tuple[Instr, int] | None:
+        if self.op.result_type != "any" or self.op.source_types[0] != "any" or not self.srcs:
+            return None
+        if len(self.srcs) == 1:
+            return self.srcs[0].value, self.srcs[0].swizzle[lane]
+        return self.srcs[lane].value, self.srcs[lane].swizzle[0]
 
     def blank_copy(self) -> Instr:
         return Alu(self.op, self.bit_size, self.components)
@@ -180,6 +188,22 @@ class Intrinsic(Instr):
     def __getitem__(self, index: Index[T]) -> T:
         return index.of(self.indices)
 
+    def remove(self) -> None:
+        """A write to a variable of the source leaves records of what it wrote."""
+        target = self.srcs[0].value if self.info.traits & STORES and self.srcs else None
+        if isinstance(target, Deref) and target.mode & TEMPORARY:
+            root = target.root()
+            variable = root.variable
+            if variable is None:
+                for watch in root.srcs[0].value.take_watches() if root.srcs else []:
+                    watch.value = None  # what a parameter points to is out of date
+            elif variable.homes:
+                self.block.add_records(write_records(target, self), self.prev)
+                variable.homes = tuple(
+                    [Home(home.variable, home.type, home.path, True) for home in variable.homes]
+                )
+        self.erase()
+
     def blank_copy(self) -> Instr:
         twin = Intrinsic(self.info, self.bit_size, self.components)
         twin.access = self.access
@@ -284,6 +308,49 @@ class Opaque(Instr):
         twin.pure = self.pure
         twin.access = self.access
         return twin
+
+
+def place_records(place: Deref) -> list[Record]:
+    """An empty record for each variable of the source that lives at this place.
+
+    It has no type unless it is just this scalar or vector: a dynamic index widens it.
+    """
+    steps = place.path()
+    variable = steps[0].variable
+    if variable is None or not variable.homes:
+        return []
+    path: list[int] = []
+    for step in steps[1:]:
+        if not 0 <= step.constant_index() < steps[len(path)].type.length:
+            break
+        path.append(step.constant_index())
+    type = place.type if len(path) == len(steps) - 1 and isinstance(place.type, Numeric) else None
+    return [
+        Record(home.variable, home.path + tuple(path), type)
+        if home.type is variable.type
+        else Record(home.variable, home.path, None)
+        for home in variable.homes
+    ]
+
+
+def write_records(target: Deref, write: Instr) -> list[Record]:
+    """What a debugger should show after `write`. Only a store says what it wrote."""
+    records = place_records(target)
+    if not isinstance(write, Intrinsic) or not write.write_mask:
+        return records
+    value = write.srcs[1].value
+    lanes = IDENTITY[value.components]
+    found: list[Record] = []
+    for record in records:
+        if record.type is None:
+            found.append(record)
+        elif write.write_mask == (1 << len(lanes)) - 1:
+            found.append(record.showing(value, lanes))
+        else:
+            for lane in [lane for lane in lanes if write.write_mask >> lane & 1]:
+                part = Record(record.variable, (*record.path, lane), record.type.child(lane))
+                found.append(part.showing(value, (lane,)))
+    return found
 
 
 def callees(instr: Instr) -> list[Function]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core.access import PLAIN, Access
+from nirkit.ir.core.debug import DebugInfo, DebugNode, Home
 from nirkit.ir.core.graph import Block, Body, Instr
 from nirkit.ir.core.modes import FUNCTION_TEMP
 from nirkit.ir.core.types import Declaration, Decoration, Operand, Symbol, Type
@@ -31,6 +32,7 @@ class Variable(Declaration):
         self.slot = ""  # Mesa's spelling of the location, where no other field gives it
         self.driver_location = 0
         self.initializer: Operand | None = None  # a Constant or a Symbol
+        self.homes: tuple[Home, ...] = ()  # `copy` leaves them out: a copy may hold other things
 
     def copy(self) -> Variable:
         twin = Variable(self.name, self.type, self.mode)
@@ -83,6 +85,7 @@ class Function:
         self.body = Body()
         self.defined = True  # false for a declaration with no `impl`
         self.hints: list[str] = []  # SPIR-V's function control: "Inline", "DontInline"...
+        self.debug: DebugNode | None = None  # its DebugFunction
         self.analyses = 0
         self.analysis_results: dict[int, object] = {}  # by bit; true only while that bit is set
 
@@ -154,6 +157,7 @@ class Shader:
         allow_deep_nesting()
         self.info: dict[str, str] = {}  # header keys that have no field of their own
         self.environment: Environment | None = None
+        self.debug: DebugInfo | None = None
         self.symbols: list[Symbol] = []  # each after those that it refers to
         self.variables: list[Variable] = []
         self.functions: list[Function] = []

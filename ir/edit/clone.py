@@ -2,7 +2,20 @@
 
 from __future__ import annotations
 
-from nirkit.ir.core.graph import Block, Body, Choice, Construct, If, Instr, Jump, Loop, Phi, Switch
+from nirkit.ir.core.graph import (
+    Block,
+    Body,
+    Choice,
+    Construct,
+    If,
+    Instr,
+    Jump,
+    Loop,
+    Phi,
+    Record,
+    Switch,
+    Watch,
+)
 from nirkit.ir.core.instructions import Call, Callback, Deref, Opaque
 from nirkit.ir.core.shader import EntryPoint, Function, Shader, Variable
 from nirkit.ir.core.types import Operand
@@ -23,6 +36,7 @@ class Cloner:
         self.variables: dict[Variable, Variable] = {}
         self.functions: dict[Function, Function] = {}
         self._phis: list[tuple[Phi, Phi]] = []
+        self._records: list[tuple[Record, Record]] = []
 
     def value(self, original: Instr) -> Instr:
         return self.values.get(original, original)
@@ -52,13 +66,27 @@ class Cloner:
         for phi, twin in self._phis:
             for src in phi.srcs:
                 twin.add_incoming(self.blocks.get(src.block, src.block), self.value(src.value))
-        self._phis = []
+        for record, copied in self._records:
+            copied.lanes = [self._watch(watch) for watch in record.lanes]
+        self._phis, self._records = [], []
         return copy
 
     def clone_variables(self, variables: list[Variable]) -> list[Variable]:
         for variable in variables:
-            self.variables[variable] = variable.copy()
+            twin = self.variables[variable] = variable.copy()
+            twin.homes = variable.homes
         return [self.variables[variable] for variable in variables]
+
+    def _watch(self, watch: Watch) -> Watch:
+        return Watch(None if watch.value is None else self.value(watch.value), watch.lane)
+
+    def _copy_records(self, records: list[Record], block: Block) -> None:
+        """Their lanes come last, since a record may show a value that is computed later."""
+        for record in records:
+            twin = Record(record.variable, record.path, record.type)
+            twin.declares = record.declares
+            self._records.append((record, twin))
+            block.add_records([twin], block.last)
 
     def _operand(self, operand: Operand) -> Operand:
         if isinstance(operand, Callback):
@@ -75,16 +103,20 @@ class Cloner:
     def _fill(self, target: Body, block: Block, last: Block) -> None:
         while True:
             copy = self.blocks[block] = target.last
+            if block.records is not None:
+                self._copy_records(block.records, copy)
             for instr in block.instructions():
                 if instr in self.values:
-                    continue
-                if isinstance(instr, Phi):
+                    pass
+                elif isinstance(instr, Phi):
                     phi = self._blank(instr)
                     assert isinstance(phi, Phi)
                     self._phis.append((instr, phi))
                     copy.insert(phi)
                 else:
                     copy.insert(self.clone_instr(instr))
+                if instr.records is not None:
+                    self._copy_records(instr.records, copy)
             construct = block.next
             if block is last or construct is None:
                 return
@@ -117,6 +149,7 @@ def clone_shader(shader: Shader) -> Shader:
     cloner, twin = Cloner(), Shader()
     twin.info = dict(shader.info)
     twin.environment = None if shader.environment is None else shader.environment.copy()
+    twin.debug = None if shader.debug is None else shader.debug.copy()
     twin.symbols = list(shader.symbols)
     twin.variables = cloner.clone_variables(shader.variables)
     for function in shader.functions:
@@ -125,6 +158,7 @@ def clone_shader(shader: Shader) -> Shader:
         copy.parameters = list(function.parameters)
         copy.result = function.result
         copy.defined = function.defined
+        copy.debug = function.debug
         copy.hints = list(function.hints)
         copy.locals = cloner.clone_variables(function.locals)
         copy.body = cloner.clone_body(function.body)

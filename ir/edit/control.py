@@ -22,7 +22,8 @@ from nirkit.ir.core.graph import (
     blocks_between,
     successors,
 )
-from nirkit.ir.core.instructions import Deref, Undef
+from nirkit.ir.core.instructions import Const, Deref, Undef
+from nirkit.ir.edit.records import prepend_records, take_records, unavailable
 from nirkit.ir.limits import MAX_NESTING
 
 
@@ -75,6 +76,8 @@ def splice(body: Body, block: Block, cursor: Instr | None) -> Block:
     If they end in a jump, what followed is deleted.
     """
     if body.first is body.last and body.first.jump is None:
+        if body.first.records is not None:
+            block.add_records(body.first.records, block.last if cursor is None else cursor.prev)
         _move(body.first.first, None, block, cursor)
         return block
     head, tail = _split(block, cursor)
@@ -86,6 +89,14 @@ def move_body(source: Body, block: Block, cursor: Instr | None) -> Block:
     return splice(extract(source.first, source.last), block, cursor)
 
 
+def prepend_body(source: Body, block: Block) -> None:
+    """`move_body` to the very start of `block`, before its debug records too."""
+    if block.records is not None and source.last.jump is None:
+        source.last.add_records(block.records, source.last.last)
+    block.records = None
+    move_body(source, block, block.first)
+
+
 def remove_construct(construct: Construct, keep: Body | None = None) -> Block:
     """Replace a construct by one of its bodies, run once, or by nothing.
 
@@ -95,15 +106,23 @@ def remove_construct(construct: Construct, keep: Body | None = None) -> Block:
     kept = keep if keep is not None else Body()
     resolve_phis(kept.first, construct.before)
     resolve_phis(construct.after, kept.last)
+    dropped = [block for body in construct.bodies if body is not keep for block in body.blocks()]
+    is_decided = False  # then the other bodies never ran
     if isinstance(construct, Choice):
+        is_decided = keep is not None and isinstance(construct.branch.srcs[0].value, Const)
         construct.branch.clear_srcs()
-    _delete([block for body in construct.bodies if body is not keep for block in body.blocks()])
+    if not is_decided:
+        prepend_records(construct.after, unavailable(take_records(dropped)))
+    _delete(dropped)
     return _place(construct.before, kept, construct.after)
 
 
 def remove_cases(switch: Switch, doomed: list[Case]) -> None:
     """Delete cases that no other case falls into. The switch must still have a default."""
-    _delete([block for case in doomed for block in case.blocks()])
+    dropped = [block for case in doomed for block in case.blocks()]
+    if not isinstance(switch.selector.value, Const):
+        prepend_records(switch.after, unavailable(take_records(dropped)))
+    _delete(dropped)
     gone = set(doomed)
     switch.set_cases([case for case in switch.cases if case not in gone])
 
@@ -202,9 +221,11 @@ def _is_shorter_forwards(backwards: Instr | None, forwards: Instr | None) -> boo
 
 def _move(start: Instr | None, stop: Instr | None, target: Block, cursor: Instr | None) -> None:
     while start is not None and start is not stop:
-        following = start.next
+        following, records = start.next, start.records
+        start.records = None
         start.detach()
         target.insert(start, cursor)
+        start.records = records
         start = following
 
 
@@ -216,6 +237,7 @@ def _split(block: Block, cursor: Instr | None) -> tuple[Block, Block]:
         _move(cursor, None, tail, None)
     else:
         head, tail = Block(), block
+        head.records, block.records = block.records, None
         _move(block.first, cursor, head, None)
     head.parent, head.prev = parent, prev
     tail.parent, tail.next = parent, following
@@ -231,9 +253,13 @@ def _split(block: Block, cursor: Instr | None) -> tuple[Block, Block]:
 
 def _merge(head: Block, tail: Block) -> Block:
     """A block that jumps lives on, so that the phis at its target need no renaming."""
+    if tail.records is not None:
+        head.add_records(tail.records, head.last)
+        tail.records = None
     if tail.jump is None and _is_shorter_forwards(head.last, tail.first):
         _move(tail.first, None, head, None)
         return head
+    tail.records, head.records = head.records, None
     _move(head.first, None, tail, tail.first)
     return tail
 
@@ -264,17 +290,19 @@ def _delete(blocks: list[Block]) -> None:
     doomed: list[Instr] = []
     for block in blocks:
         remove_edge(block)
+        block.records = None
         doomed += block.instructions()
         if isinstance(block.next, Choice):
             block.next.branch.clear_srcs()
     for instr in doomed:
-        instr.remove()
+        instr.records = None
+        instr.erase()
     while doomed:
         instr = doomed.pop()
         while instr.first_use is not None:
             use = instr.first_use
             if isinstance(instr, Deref) and not isinstance(use.user, (Phi, Branch)):
-                use.user.remove()
+                use.user.erase()
                 doomed.append(use.user)
             else:
                 undef = Undef(instr.bit_size, instr.components)

@@ -19,10 +19,11 @@ from nirkit.ir.core.graph import (
     Phi,
     Switch,
 )
-from nirkit.ir.core.instructions import Intrinsic, Undef
+from nirkit.ir.core.instructions import Deref, Intrinsic, Undef, place_records
 from nirkit.ir.core.shader import Function
 from nirkit.ir.core.types import Numeric, Type
 from nirkit.ir.edit.builder import at_start, before, lane
+from nirkit.ir.edit.records import prepend_records
 from nirkit.ir.limits import MAX_NESTING
 from nirkit.ir.ops.intrinsics import LOAD_DEREF
 
@@ -85,16 +86,32 @@ class _Renamer:
         self.written: dict[Construct, dict[Slot, None]] = {}
         self.log: list[tuple[Slot, Instr | None]] = []
         self.jumps: dict[Construct, _JumpEdges] = {}
-        self.phis: list[Phi] = []
+        self.phis: dict[Phi, Slot] = {}
         self.undefs: dict[int, Undef] = {}
         self.open: dict[Body | None, int] = {}  # the bodies being walked, with their depths
 
     def run(self) -> None:
         body = self.function.body
+        places: dict[Slot, Deref] = {}
+        if self.function.shader.debug is not None:
+            places = {slot: access.deref() for access, slot in self.accesses.items()}
         if body.first is not body.last:
             self._survey(body, {})
         self._rename_body(body, True, 0)
         self._prune_phis()
+        if places:
+            self._record_phis(places)
+
+    def _record_phis(self, places: dict[Slot, Deref]) -> None:
+        """Stores leave their own debug records. These give the value again where paths meet."""
+        for phi, slot in self.phis.items():
+            place: Deref | None = places[slot]
+            if place is not None and place.is_lane():
+                place = place.parent
+            if place is not None and not phi.removed:
+                records = [each for each in place_records(place) if each.type is not None]
+                lanes = IDENTITY[phi.components]
+                prepend_records(phi.block, [each.showing(phi, lanes) for each in records])
 
     def _survey(self, body: Body, written: dict[Slot, None]) -> None:
         """Find what each loop and switch writes, and where slots can need a phi at all."""
@@ -265,7 +282,7 @@ class _Renamer:
         phi = Phi(slot.bit_size, slot.components)
         phi.flags = slot.flags
         block.insert(phi, block.first)
-        self.phis.append(phi)
+        self.phis[phi] = slot
         return phi
 
     def _prune_phis(self) -> None:
