@@ -51,7 +51,7 @@ Scheduler = Annotated[
     "nirc",
     example="nirc -O blur.frag -o blur.spv\nnirc -O -j 8 shaders/ -o optimised/\n"
     "nirc -O -link sky.vert sky.frag -o linked/",
-    translate=spirv_opt.translate,
+    spellings=spirv_opt.SPELLINGS,
 )
 def main(
     sources: Sources = None,

@@ -47,10 +47,7 @@ class Glslang:
         """The linked module and its includes. `origin` gives the user's line for one of ours."""
         module, depfile = Path(self._scratch, "module"), Path(self._scratch, "depfile")
         outputs = ["-o", str(module), "--depfile", str(depfile)]
-        log = self._run(texts, ["-S", self.stage, *flags, *outputs], origin)
-        if "Entry point not found" in log:  # for HLSL it only warns, and writes an empty shader
-            name = flags[flags.index("-e") + 1]
-            raise NirError(f"there is no function '{name}'; -entry names another", self._path)
+        self._run(texts, ["-S", self.stage, *flags, *outputs], origin)
         words = re.findall(r"(?:\\.|[^ \n])+", os.fsdecode(depfile.read_bytes()))[1:]
         read = [re.sub(r"\\(.)|\$(\$)", r"\1\2", word) for word in words]
         return module.read_bytes(), self.headers_among(read)
@@ -67,6 +64,9 @@ class Glslang:
             Path(folder, name).write_text(text, encoding="utf-8")
         command = [find_glslang(), *flags, *self._search_flags, *inputs]
         result = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
+        if b"stage: Entry point not found" in result.stdout and b"ERROR: " not in result.stdout:
+            name = flags[flags.index("-e") + 1]  # for HLSL it only warns, and may write a module
+            raise NirError(f"there is no function '{name}'; -entry names another", self._path)
         if result.returncode == 0:
             return os.fsdecode(result.stdout)
         log = os.fsdecode(result.stdout + result.stderr)

@@ -1,7 +1,8 @@
-"""Remove the members that nothing reads from uniform blocks and push constants.
+"""Remove members that nothing reads from uniform blocks and push constants.
 
-The others keep their offsets, so the host writes the same bytes; only reflection sees less.
-Run it last: a use in dead code counts.
+The others keep their offsets, so the host writes the same bytes; only reflection sees less. GLSL ES
+and HLSL cannot declare a block with holes, so members go only from the end, and a long run in the
+middle becomes one array of padding. Run it last: a use in dead code counts.
 """
 
 from __future__ import annotations
@@ -10,14 +11,16 @@ from typing import Final
 
 from nirkit.ir.core import modes
 from nirkit.ir.core.instructions import DEREF_STRUCT, Deref
-from nirkit.ir.core.shader import CONTROL_FLOW, Shader
-from nirkit.ir.core.types import Array, Member, Struct, Type, array, without_arrays
+from nirkit.ir.core.shader import CONTROL_FLOW, Shader, Variable
+from nirkit.ir.core.types import Array, Member, Struct, Type, array, numeric, without_arrays
 from nirkit.passes.analysis.variable_usage import shader_usage
 from nirkit.passes.context import Context
 from nirkit.passes.interface.prune_interface import lowered_modes
 from nirkit.passes.registry import shader_pass
 
 _BLOCKS: Final = modes.UBO | modes.PUSH_CONST
+_ROW: Final = 16  # bytes: every layout aligns a vec4 so
+_FEWEST_PADDED: Final = 4  # members; declaring the array costs about as much as three
 
 
 @shader_pass("prune-members", "Remove the members of uniform blocks that are unread", CONTROL_FLOW)
@@ -31,66 +34,82 @@ def prune_members(shader: Shader, context: Context) -> bool:
     ]
     derefs = [deref for each in variables if each in usages for deref in usages[each].derefs]
     pruner = _Pruner(derefs)
-    if all([pruner.pruned(variable.type) is variable.type for variable in variables]):
+    if not any([pruner.prune(variable) for variable in variables]):
         return False
-    for deref in reversed(derefs):  # each while its parent still has the old type
+    for deref in derefs:  # each after its parent
         parent = deref.parent
-        if deref.kind == DEREF_STRUCT and parent is not None:
-            deref.index = pruner.kept(parent.type).index(deref.index)
-        deref.type = pruner.pruned(deref.type)
-    for variable in variables:
-        variable.type = pruner.pruned(variable.type)
+        if deref.variable is not None:
+            deref.type = deref.variable.type
+        elif parent is not None:
+            if parent.type in pruner.positions:
+                deref.index = pruner.positions[parent.type][deref.index]
+            deref.type = parent.type.child(deref.index)
     return True
 
 
-def _is_laid_out(type: Type) -> bool:
-    """Without offsets, a struct's members place one another."""
-    if not isinstance(type, Struct):
-        return True
-    return not type.inferred and all([member.offset >= 0 for member in type.members])
-
-
 class _Pruner:
+    """`positions` gives, for each new struct, where the members of the old one have gone."""
+
     def __init__(self, derefs: list[Deref]) -> None:
+        self.positions: dict[Type, dict[int, int]] = {}
         self._read: dict[Type, set[int]] = {}
-        self._types: dict[Type, Type] = {}
-        self._kept: dict[Type, list[int]] = {}
-        whole: list[Type] = []
+        self._whole: set[Type] = set()
+        self._pruned: dict[Type, Type] = {}
         for deref in derefs:
             parent = deref.parent
             if deref.kind == DEREF_STRUCT and parent is not None:
                 self._read.setdefault(parent.type, set()).add(deref.index)
-            users = [use.user for use in deref.uses()]
-            is_laid_out = _is_laid_out(without_arrays(deref.type))
-            if not is_laid_out or not all([isinstance(user, Deref) for user in users]):
-                whole.append(deref.type)
-        while whole:
-            struct = without_arrays(whole.pop())
-            if isinstance(struct, Struct) and struct not in self._kept:
-                self._kept[struct] = list(range(struct.length))
-                whole += [member.type for member in struct.members]
+            if not all([isinstance(use.user, Deref) for use in deref.uses()]):
+                self._whole.add(without_arrays(deref.type))
 
-    def kept(self, struct: Type) -> list[int]:
-        """A struct may not become empty."""
-        if struct not in self._kept:
-            self._kept[struct] = sorted(self._read.get(struct, {0}))[: struct.length]
-        return self._kept[struct]
+    def prune(self, variable: Variable) -> bool:
+        old = variable.type
+        if isinstance(old, Array):
+            variable.type = array(
+                self._type(old.element), old.length, old.stride, old.length_symbol
+            )
+        else:
+            variable.type = self._type(old)
+        return variable.type is not old
 
-    def pruned(self, type: Type) -> Type:
-        if type not in self._types:
-            self._types[type] = self._built(type)
-        return self._types[type]
-
-    def _built(self, type: Type) -> Type:
-        if isinstance(type, Array):
-            return array(self.pruned(type.element), type.length, type.stride, type.length_symbol)
-        if not isinstance(type, Struct) or not _is_laid_out(type):
+    def _type(self, type: Type) -> Type:
+        if not isinstance(type, Struct) or type in self._whole or not _is_laid_out(type):
             return type
-        new = Struct(type.name)
-        new.decorations = type.decorations
-        for index in self.kept(type):
-            member = type.members[index]
-            new.add(Member(member.name, self.pruned(member.type)))
-            new.members[-1].qualify_like(member)
-        is_same = [each.type for each in new.members] == [each.type for each in type.members]
-        return type if is_same else new
+        if type not in self._pruned:
+            self._pruned[type] = self._struct(type)
+        return self._pruned[type]
+
+    def _struct(self, old: Struct) -> Struct:
+        new = Struct(old.name)
+        new.decorations = old.decorations
+        positions: dict[int, int] = {}
+        start = 0
+        for index in sorted(self._read.get(old, {0})):  # a struct may not be empty
+            for member in _padded(old.members[start : index + 1]):
+                new.add(member)
+            positions[index], start = new.length - 1, index + 1
+        last = new.members[-1]
+        if last.offset % _ROW == 0:  # nothing follows it, so it may shrink too
+            new.members[-1] = Member(last.name, self._type(last.type))
+            new.members[-1].qualify_like(last)
+        if new.length == old.length and new.members[-1].type is last.type:
+            return old
+        self.positions[new] = positions
+        return new
+
+
+def _is_laid_out(struct: Struct) -> bool:
+    offsets = [member.offset for member in struct.members]
+    return not struct.inferred and min(offsets, default=-1) >= 0 and offsets == sorted(offsets)
+
+
+def _padded(run: list[Member]) -> list[Member]:
+    """Only the last of these is read. Padding takes the place of whole rows before it."""
+    starts = [index for index, member in enumerate(run) if member.offset % _ROW == 0]
+    if not starts or starts[-1] - starts[0] < _FEWEST_PADDED:
+        return run
+    offset = run[starts[0]].offset
+    rows = (run[starts[-1]].offset - offset) // _ROW
+    padding = Member("", array(numeric("float", 32, 4), rows, _ROW))
+    padding.offset = offset
+    return [*run[: starts[0]], padding, *run[starts[-1] :]]

@@ -13,7 +13,7 @@ from nirkit.ir.core.instructions import Alu, Const, Intrinsic, Opaque, SourceOpe
 from nirkit.ir.core.shader import Function
 from nirkit.ir.core.types import Operand, Text, bits_type
 from nirkit.ir.edit.builder import before, lane
-from nirkit.ir.ops.intrinsics import LOAD_DEREF
+from nirkit.ir.ops.intrinsics import LOAD_DEREF, STORE_DEREF
 from nirkit.ir.spirv.vocabulary import GLSL_INTERPOLATIONS
 from nirkit.passes.analysis.lanes import is_move
 
@@ -30,16 +30,28 @@ def take_values(function: Function) -> None:
         if isinstance(instr, Intrinsic) and is_of_copy(instr):
             builder, deref = before(instr), instr.deref()
             sources = [builder.load(deref), *[src.value for src in instr.srcs[1:]]]
-            variable = deref.root().variable
             operands: list[Operand] = [Text(instr.info.name)]
             operands += [SourceOperand(bits_type(s.bit_size, s.components)) for s in sources]
             pending = Opaque(_PENDING, operands, deref.type)
             pending.pure = True
-            pending.name = "" if variable is None else variable.name
+            pending.name = _name(instr)
             for source in sources:
                 pending.add_src(source)
             builder.insert(pending)
             instr.replace_with(pending)
+
+
+def _name(interpolation: Intrinsic) -> str:
+    """Of what the author interpolates. A value in place of a pointer is in a nameless local."""
+    deref, store = interpolation.deref(), interpolation.prev
+    while store is not None and not (isinstance(store, Intrinsic) and store.info is STORE_DEREF):
+        store = store.prev
+    if isinstance(store, Intrinsic) and store.deref() is deref:
+        value = _traced(lane(store.srcs[1], 0)).value
+        if isinstance(value, Intrinsic) and value.info is LOAD_DEREF:
+            deref = value.deref()
+    variable = deref.root().variable
+    return "a value" if variable is None or not variable.name else f"'{variable.name}'"
 
 
 def resolve(function: Function) -> dict[Instr, str]:
@@ -47,7 +59,7 @@ def resolve(function: Function) -> dict[Instr, str]:
     left: dict[Instr, str] = {}
     for instr in function.instructions():
         if isinstance(instr, Opaque) and instr.op == _PENDING and not _resolve(instr):
-            left[instr] = f"'{instr.name}' is interpolated, but is not a plain copy of an input"
+            left[instr] = f"{instr.name} is interpolated, but is not a plain copy of an input"
     return left
 
 

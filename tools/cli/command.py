@@ -10,7 +10,7 @@ that names no file is taken to be about the parameter called `source`.
 
 import gc
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 import typer
@@ -29,8 +29,8 @@ _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
 
-# Given an argument and those after it: what to read in its place, or None to read it as it is.
-Translator = Callable[[str, Iterator[str]], list[str] | None]
+# Another program's flags. Each gives what to read in its place, from itself and what follows it.
+Spellings = Mapping[str, Callable[[str, Iterator[str]], list[str]]]
 
 
 class Main(Protocol):
@@ -73,7 +73,7 @@ class _Command(TyperCommand):
 
 
 def _spelled_out(
-    arguments: list[str], options: list[TyperOption], translate: Translator | None
+    arguments: list[str], options: list[TyperOption], spellings: Spellings
 ) -> Iterator[str]:
     """Each flag under its declared name, with its value as the next argument.
 
@@ -85,8 +85,8 @@ def _spelled_out(
     pending: list[str | None] = [None, *reversed(arguments)]
     rest: Iterator[str] = iter(pending.pop, None)
     for argument in rest:
-        if translate and (words := translate(argument, rest)) is not None:
-            pending += reversed(words)
+        if translate := spellings.get(argument.partition("=")[0]):
+            pending += reversed(translate(argument, rest))
             continue
         if argument == "--":
             yield from (argument, *rest)
@@ -100,7 +100,9 @@ def _spelled_out(
             name, equals, value = argument[:2], "=", argument[2:]
             joins = name in _TAKE_A_JOINED_VALUE and (name != "-j" or value.isdigit())
             if not joins or name not in declared:
-                raise UsageError(f"unknown flag '{written}'{suggestion(written, declared)}")
+                raise UsageError(
+                    f"unknown flag '{written}'{suggestion(written, [*declared, *spellings])}"
+                )
         yield name
         if declared[name].is_flag or declared[name].count:
             if equals:
@@ -130,7 +132,7 @@ def _version_flag(name: str) -> TyperOption:
 
 
 def tool(
-    name: str, example: str, translate: Translator | None = None
+    name: str, example: str, spellings: Spellings | None = None
 ) -> Callable[[Callable[..., None]], Main]:
     """`example` is one or more command lines, which end `--help`."""
 
@@ -141,7 +143,7 @@ def tool(
             allow_deep_nesting()
             stand_in_for_closed_streams()
             try:
-                return _run(function, name, example, translate, arguments)
+                return _run(function, name, example, spellings or {}, arguments)
             finally:
                 if arguments is None:
                     gc.freeze()  # the process is ending; spare it the last collection too
@@ -157,11 +159,11 @@ def _run(
     function: Callable[..., None],
     name: str,
     example: str,
-    translate: Translator | None,
+    spellings: Spellings,
     arguments: Sequence[str] | None,
 ) -> int:
     app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False)
-    settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100, "obj": translate}
+    settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100, "obj": spellings}
     app.command(name, cls=_Command, epilog=example, context_settings=settings)(function)
     command = typer.main.get_command(app)
     command.params.append(_version_flag(name))

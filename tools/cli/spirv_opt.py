@@ -16,13 +16,11 @@ _CONFIG = "-Oconfig"
 Carried = Annotated[list[str] | None, Option(_CARRIER, hidden=True)]
 
 
-def translate(argument: str, rest: Iterator[str]) -> list[str] | None:
-    """What stands for it, if it is a flag of spirv-opt's. Its value may be the next in `rest`."""
+def _translate(argument: str, rest: Iterator[str]) -> list[str]:
+    """Our flags for one of spirv-opt's. Its value may be the next in `rest`."""
     name, equals, value = argument.partition("=")
     if name == _CONFIG:
         return _read_config(value)
-    if name not in FLAGS:
-        return None
     if FLAGS[name].kind != REFUSED and needs_value(name) and not equals:
         following = next(rest, None)
         if following is None:
@@ -43,3 +41,6 @@ def _read_config(path: str) -> list[str]:
     if any(word.partition("=")[0] == _CONFIG for word in words):
         raise UsageError(f"{path} has a further {_CONFIG}, and these files do not nest")
     return words
+
+
+SPELLINGS = dict.fromkeys([*FLAGS, _CONFIG], _translate)

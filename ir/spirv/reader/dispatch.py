@@ -128,7 +128,7 @@ def _read_call(frame: Frame, inst: list[int]) -> None:
         raise malformed(f"the call of %{inst[3]} has the wrong number of arguments")
     for position, type in enumerate(signature.parameters):
         value = frame.value(inst[4 + position])
-        if value.type is not type:
+        if value.type is not type and not _differ_in_storage(value.type, type):
             raise malformed(f"argument {position} of the call is not a {type.name}")
         if isinstance(value, Handle):
             arguments.append(value.deref)
@@ -147,6 +147,13 @@ def _read_call(frame: Frame, inst: list[int]) -> None:
         frame.define(inst, call)
     elif result is not None:
         frame.values[inst[2]] = aggregates.load(frame, result, PLAIN, True)
+
+
+def _differ_in_storage(argument: Type, parameter: Type) -> bool:
+    """DXC passes any pointer for a local one, and counts on the call being inlined."""
+    if not isinstance(argument, Pointer) or not isinstance(parameter, Pointer):
+        return False
+    return parameter.storage == "Function" and argument.pointee is parameter.pointee
 
 
 def _read_primitive(frame: Frame, inst: list[int]) -> None:

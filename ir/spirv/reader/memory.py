@@ -8,7 +8,7 @@ from nirkit.ir.core import modes
 from nirkit.ir.core.access import AVAILABLE, PLAIN, SCOPED, VISIBLE, VOLATILE, Access, access_of
 from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import DEREF_CAST, DEREF_PTR_AS_ARRAY, NO_INDICES, Deref
-from nirkit.ir.core.types import Array, Matrix, Numeric, Pointer, Struct
+from nirkit.ir.core.types import Array, Matrix, Numeric, Pointer, Struct, same_shape
 from nirkit.ir.errors import NirError
 from nirkit.ir.ops.indices import ATOMIC_OP, EXECUTION_SCOPE, MEMORY_SCOPE, NO_SCOPE, PTR_STRIDE
 from nirkit.ir.spirv import grammar, semantics, vocabulary
@@ -94,7 +94,7 @@ def read_load(frame: Frame, inst: list[int]) -> None:
 def read_store(frame: Frame, inst: list[int]) -> None:
     value = frame.value(inst[2])
     deref, access = frame.deref_as(inst[1], value.type), PLAIN
-    if deref.type is not value.type:
+    if deref.type is not value.type and not same_shape(deref.type, value.type):
         raise malformed(f"a {value.type.name} is stored to a {deref.type.name}")
     if len(inst) > 3:
         access = _access(frame.module, deref, inst[3:])
