@@ -9,6 +9,7 @@ just the invocations that are left, so what they do is all that is compared.
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Final, Literal
@@ -16,14 +17,25 @@ from typing import Any, Final, Literal
 import numpy as np
 
 from nirkit.ir.core import modes
+from nirkit.ir.core.graph import Block
 from nirkit.ir.core.shader import Shader
 from nirkit.ir.errors import NirError
 from nirkit.ir.exec import report
 from nirkit.ir.exec.batch import Settings
+from nirkit.ir.exec.edges import Edges
 from nirkit.ir.exec.errors import Fault
 from nirkit.ir.exec.interface.grid import Launch
 from nirkit.ir.exec.interface.inputs import Inputs
-from nirkit.ir.exec.interface.seeds import BOLD_SPREADS, HALF_SPREAD, LARGE, TAME_SPREADS, Seed
+from nirkit.ir.exec.interface.seeds import (
+    BOLD_SPREADS,
+    EDGE_SPREAD,
+    HALF_SPREAD,
+    LARGE,
+    NEAR_SPREAD,
+    TAME_SPREADS,
+    Seed,
+)
+from nirkit.ir.exec.interface_change import Footprint
 from nirkit.ir.exec.mixed import mixed_seeds
 from nirkit.ir.exec.numbers.arrays import UNSIGNED, Array
 from nirkit.ir.exec.numbers.word import NEGLIGIBLE, UNDEFINED, Word
@@ -34,9 +46,10 @@ LAUNCH: Final = Launch(vertices=64, size=(16, 8), groups=(2, 1, 1))
 _RUNTIME_LENGTH: Final = 64
 _FIRST_STEP_LIMIT: Final = 60_000
 _STEPS_PER_INSTRUCTION: Final = 16
-# Runs on mixed magnitudes go on until they have taken this many steps, but there are always a few.
+# Runs on edge cases and mixed magnitudes go on for this many steps, but there are always a few.
 MIXED_STEPS: Final = 1200
 _FEWEST_MIXED_RUNS: Final = 2
+_SEEDS_APART: Final = 1 << 16
 _RERUNS: Final = 3
 _LINES_OF_INPUT: Final = 24
 
@@ -48,6 +61,9 @@ class Comparison:
     verdict: Literal["same", "different", "could-not-run"]
     message: str = ""
     compared: int = 0  # how many scalars
+    runs: int = 0
+    flags: str = ""  # with which `nir-run` shows a difference
+    interface_changed: bool = False  # the results differ, but so do the inputs
 
 
 @dataclass
@@ -74,7 +90,7 @@ class Reference:
     With `exact`, every instruction counts as exact. With `lowering`, an exact operation that a
     target may lack, such as `fdiv!`, may round differently, and integer division by 0 is undefined.
     `spec` fixes specialisation constants, by name or SpecId. Fewer `mixed_steps` give a quicker
-    and weaker check of the float contract.
+    and weaker check, and None leaves the float contract out. `runs` takes the place of that budget.
     """
 
     def __init__(
@@ -84,16 +100,21 @@ class Reference:
         exact: bool = False,
         lowering: bool = False,
         spec: Mapping[str, Any] | None = None,
-        mixed_steps: int = MIXED_STEPS,
+        mixed_steps: int | None = MIXED_STEPS,
+        runs: int = 0,
     ) -> None:
         self.refusal = ""
-        self._mixed_steps = mixed_steps
+        self._seed, self._spec = seed, spec
+        self._mixed_steps, self._wanted_runs = mixed_steps, runs
+        self._runs = 0
+        self._entered: set[Block] = set()
+        self._footprint = Footprint()
         self._trials: list[Trial] = []
         settings = tracking_settings(shader, exact, lowering)
         try:
             for name in [entry.name for entry in shader.entry_points] or [""]:
                 launch = dataclasses.replace(LAUNCH, entry=name)
-                self._try_each_spread(shader, seed, spec, launch, settings)
+                self._try_entry(shader, launch, settings)
         except NirError as error:
             self.refusal = error.message + (f" (line {error.line})" if error.line else "")
         self._compared = sum(defined_results(trial) for trial in self._trials)
@@ -104,34 +125,61 @@ class Reference:
         )
         self.can_compare = not self.refusal and (self._compared > 0 or idle)
 
-    def _try_each_spread(
-        self,
-        shader: Shader,
-        seed: int,
-        spec: Mapping[str, Any] | None,
-        launch: Launch,
-        settings: Settings,
-    ) -> None:
-        longest, raced = 0, False
-        for spread in (*TAME_SPREADS, *BOLD_SPREADS):
-            inputs = seeded_inputs(Seed(seed, spread), spec)
-            result = self._try(shader, inputs, launch, settings, None)
-            if result.raced:
-                raced = True
-                self._try(shader, inputs, launch, settings, np.arange(result.grid.count) == 0)
+    def _try_entry(self, shader: Shader, launch: Launch, settings: Settings) -> None:
+        """The plain spreads, then the shader's edge cases, and then mixed magnitudes."""
+        self._runs, self._entered = 0, set()
+        longest, raced, has_integers = 0, False, False
+        for spread in (*TAME_SPREADS, *BOLD_SPREADS)[: self._wanted_runs or None]:
+            if spread != TAME_SPREADS[-1] or has_integers:  # or else it is the first over again
+                inputs = seeded_inputs(Seed(self._seed, spread), self._spec)
+                result = self._try(shader, inputs, launch, settings, None)
+                has_integers |= inputs.has_integers
+                if result.raced:
+                    raced = True
+                    self._try(shader, inputs, launch, settings, np.arange(result.grid.count) == 0)
+                longest = max(longest, result.steps)
             # Bolder inputs often ask for loops of a billion rounds, not worth the wait.
-            longest = max(longest, result.steps)
             if spread == TAME_SPREADS[-1]:
                 limit = min(4 * longest + 1000, settings.step_limit)
                 settings = dataclasses.replace(settings, step_limit=limit)
         chosen = np.arange(result.grid.count) == 0 if raced else None
-        spent = 0
-        for count, mixed in enumerate([] if settings.all_exact else mixed_seeds(shader, seed)):
-            if count >= _FEWEST_MIXED_RUNS and spent >= self._mixed_steps:
-                break
-            half_range = mixed.spread == HALF_SPREAD and not settings.lowering
+
+        def steps_on(seed: Seed) -> int:
+            half_range = seed.spread == HALF_SPREAD and not settings.lowering
             narrowed = dataclasses.replace(settings, half_range=half_range)
-            spent += self._try(shader, seeded_inputs(mixed, spec), launch, narrowed, chosen).steps
+            return self._try(
+                shader, seeded_inputs(seed, self._spec), launch, narrowed, chosen
+            ).steps
+
+        edges = self._edge_seeds(Edges(shader), has_integers or self._wanted_runs > 0)
+        checks_contract = self._mixed_steps is not None and not settings.all_exact
+        mixed = mixed_seeds(shader, self._seed) if checks_contract else []
+        if self._wanted_runs:
+            in_turn = (
+                seed for pair in itertools.zip_longest(edges, mixed) for seed in pair if seed
+            )
+            while self._runs < self._wanted_runs:
+                steps_on(next(in_turn))
+            return
+        # Both kinds draw on one budget, of which the edge cases may take a third.
+        budget = MIXED_STEPS if self._mixed_steps is None else self._mixed_steps
+        spent = 0
+        for seeds, fewest, limit in ((edges, 1, budget // 3), (mixed, _FEWEST_MIXED_RUNS, budget)):
+            for count, seed in enumerate(seeds):
+                if count >= fewest and spent >= limit:
+                    break
+                spent += steps_on(seed)
+
+    def _edge_seeds(self, edges: Edges, endless: bool) -> Iterator[Seed]:
+        """A run on edge cases, and one aimed at an arm that none has entered yet, in turn."""
+        for turn in itertools.count():
+            number = self._seed * _SEEDS_APART + turn
+            if endless or not turn:
+                yield Seed(number, EDGE_SPREAD, near=edges.constants(turn))
+            if ways := edges.ways_into_unseen_arms(self._entered):
+                yield Seed(number, NEAR_SPREAD, near=ways[turn % len(ways)])
+            elif not endless:
+                return
 
     def _try(
         self,
@@ -144,8 +192,11 @@ class Reference:
         """Keep what all invocations, or the chosen ones, compute. Gives the first run."""
         result = run(shader, inputs, launch, settings, chosen)
         chosen = np.ones(result.grid.count, bool) if chosen is None else chosen
+        self._runs += 1
         if trial := settle(shader, inputs, launch, settings, result, chosen):
             self._trials.append(trial)
+            self._entered |= trial.result.entered
+            self._footprint.add(trial.result)
         return result
 
     def check(self, shader: Shader) -> Comparison:
@@ -165,9 +216,13 @@ class Reference:
             except NirError as error:
                 return Comparison("could-not-run", f"after the change: {error.message}")
             difference = judge.find_difference(after)
-            if difference is not None:
-                return difference
-        return Comparison("same", compared=self._compared)
+            if difference is None:
+                continue
+            if change := self._footprint.change_in(after):
+                message = f"the interface changed: {change}\n{difference.message}"
+                return Comparison("could-not-run", message, interface_changed=True)
+            return difference
+        return Comparison("same", compared=self._compared, runs=len(self._trials))
 
 
 def compare(
@@ -332,6 +387,7 @@ class Judge:
             lines[_LINES_OF_INPUT:] = ["..."]
         flags = f"-random {seed.number} -spread {seed.spread} {_launch_flags(self.before)}"
         flags += f" -large {seed.large!r}" if seed.large != LARGE else ""
+        flags += f" -near={','.join(map(repr, seed.near))}" if seed.near else ""
         if any(
             memory.shape and memory.shape.is_open() for _, memory in _buffers(self.before).values()
         ):
@@ -339,7 +395,9 @@ class Judge:
         if self.trial.half_range:
             what += "\nnote: on these inputs, relaxed arithmetic overflows where a half would"
         inputs = "".join(f"\n  {line}" for line in lines)
-        return Comparison("different", f"{place}{what}\ninputs (nir-run {flags}):{inputs}")
+        return Comparison(
+            "different", f"{place}{what}\ninputs (nir-run {flags}):{inputs}", flags=flags
+        )
 
     def _input_lines(self, who: int) -> Iterator[str]:
         for port in self.trial.input_ports:

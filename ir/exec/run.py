@@ -7,6 +7,7 @@ from typing import Final
 
 import numpy as np
 
+from nirkit.ir.core.graph import Block
 from nirkit.ir.core.shader import EntryPoint, Function, Shader
 from nirkit.ir.errors import NirError
 from nirkit.ir.exec.batch import Batch, Settings
@@ -40,6 +41,7 @@ class Result:
     inputs: dict[Key, Word] = field(default_factory=dict)
     outputs: dict[Key, Word] = field(default_factory=dict)
     output_types: dict[Key, str] = field(default_factory=dict)
+    entered: set[Block] = field(default_factory=set)
     steps: int = 0
     interacted: bool = False
     raced: bool = False
@@ -87,6 +89,7 @@ def run(
             machine.initialize_outputs()
             Walker(machine, plans).run(entry.function, [])
             _collect(result, machine, np.flatnonzero(~padding))
+    result.entered.update(*(plan.entered for plan in plans.values()))
     return result
 
 

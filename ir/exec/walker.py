@@ -46,6 +46,7 @@ class Plan:
         # What leaving a block assigns to the phis of its successors.
         self.copies: dict[Block, list[tuple[Phi, Instr]]] = {}
         self.outlive_loop: set[Instr] = set()
+        self.entered: set[Block] = set()  # by any invocation so far
         blocks = function.blocks()
         order = {block: index for index, block in enumerate(blocks)}
         loops: dict[Body, Loop | None] = {}
@@ -129,6 +130,7 @@ class Walker:
         machine, frame = self.machine, self._frames[-1]
         plan, values = frame.plan, frame.values
         machine.spend(len(plan.instructions[block]) + 1)
+        plan.entered.add(block)
         for instr in plan.instructions[block]:
             try:
                 value = self._handlers[type(instr)](instr)

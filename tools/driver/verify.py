@@ -84,7 +84,7 @@ class Verifier:
         if not self.could_run:
             return
         found = self.reference.check(shader)
-        if found.verdict == "different":
+        if found.verdict == "different" or found.interface_changed:
             error = NirError(f"the shader computes something else after {stage}: {found.message}")
             error.notes += notes
             raise error

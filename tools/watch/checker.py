@@ -19,13 +19,17 @@ from nirkit.tools.watch.verifier import Verifier
 
 
 class Checker:
-    def __init__(self, shader: Shader, verifier: Verifier, seed: int, lowering: bool) -> None:
+    def __init__(
+        self, shader: Shader, verifier: Verifier, seed: int, runs: int, lowering: bool
+    ) -> None:
         self._verifier = verifier
         self._context = context = verifier.context
-        self._seed = seed
+        self._flags = (
+            ["-check-each"] + ["-seed", str(seed)] * (seed > 0) + ["-runs", str(runs)] * (runs > 0)
+        )
         self._checked = 0
         spec = {str(key): value for key, value in context.spec_values.items()}
-        self._reference = Reference(shader, seed, context.exact, lowering, spec)
+        self._reference = Reference(shader, seed, context.exact, lowering, spec, runs=runs)
         first = self._reference.check(shader)
         if first.verdict != "same":
             raise NirError(f"-check-each cannot run this shader: {first.message}")
@@ -49,12 +53,13 @@ class Checker:
         if comparison.verdict == "same":
             self._checked += 1
             return
-        flags = ["-check-each"] + (["-seed", str(self._seed)] if self._seed else [])
         rule = self._guilty_rule(step.pass_name)
         if rule is not None:
             culprit = f"rule {rule.rule}, in {culprit},"
             comparison = self._reference.check(self._replay(step.pass_name, rule.number)[0])
-        raise self._verifier.blame(f"{culprit} changed a result\n{comparison.message}", *flags)
+        raise self._verifier.blame(
+            f"{culprit} changed a result\n{comparison.message}", *self._flags
+        )
 
     def _guilty_rule(self, pass_name: str) -> Step | None:
         def differs(limit: int) -> bool:

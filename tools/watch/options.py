@@ -27,7 +27,11 @@ CheckEach = Annotated[
     bool,
     Option("-check-each", help="After each pass, run the shader, and stop if its results change."),
 ]
-Seed = Annotated[int, Option("-seed", metavar="N", min=0, help="Seed the inputs of -check-each.")]
+Seed = Annotated[int, Option("-seed", metavar="N", min=0, help="Seed the inputs of comparisons.")]
+Runs = Annotated[
+    int,
+    Option("-runs", metavar="N", min=0, show_default=False, help="Compare on N sets of inputs."),
+]
 TimePasses = Annotated[bool, Option("-time-passes", help="Report the CPU time of each pass.")]
 Stats = Annotated[bool, Option("-stats", help="Report what the passes and rules did.")]
 DebugOnly = Annotated[
@@ -65,6 +69,7 @@ class Watch(NamedTuple):
     verify_each: bool = False
     check_each: bool = False
     seed: int = 0
+    runs: int = 0
     time_passes: bool = False
     stats: bool = False
     debug_only: Sequence[str] = ()
@@ -131,6 +136,6 @@ class Watch(NamedTuple):
         if self.check_each:
             from nirkit.tools.watch.checker import Checker
 
-            checker = Checker(shader, verifier, self.seed, self.lowering)
+            checker = Checker(shader, verifier, self.seed, self.runs, self.lowering)
             verifier.then = checker.after_change
             stack.enter_context(checker.reporting_success())

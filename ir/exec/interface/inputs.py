@@ -44,6 +44,7 @@ class Inputs:
         self.settled: dict[str, Array] = {}  # the words of undeclared buffers that were read
         self.types: dict[tuple[Key, int], str] = {}  # the base type of each input, by bit size
         self.missing: dict[str, None] = {}  # the names that were read, and were neither
+        self.has_integers = False  # some were made up
         # Stands for the stage before: from a key and a bit size, every invocation's input.
         self.feed: Callable[[Key, int], Word | None] | None = None
 
@@ -62,6 +63,7 @@ class Inputs:
         bits: int,
         offsets: Array | None = None,
     ) -> Word:
+        self.has_integers |= base != "float"
         if self.seed is not None:
             return self.seed.word(label, positions, base, bits, offsets)
         self.missing[name] = None

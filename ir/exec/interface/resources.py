@@ -32,6 +32,7 @@ from nirkit.ir.limits import MAX_INPUT_BYTES
 
 ELEMENTS: Final = 1 << 16
 BUFFER_MODES: Final = modes.UBO | modes.SSBO | modes.PUSH_CONST | modes.CONSTANT | modes.UNIFORM
+_LARGEST_UBO: Final = 1 << 16  # in bytes; one that nothing declares is this large
 # A resource that a dump uses but does not declare goes by its kind and index.
 _UNDECLARED_NAME: Final = re.compile(r"(ubo|ssbo|texture)\d+|push_const")
 
@@ -198,6 +199,14 @@ class Resources:
             value = value[index] if index < len(value) else None
         return label, f"{binding.name}[{index}]", value
 
+    def labels(self) -> set[str]:
+        return set(self._numbers)
+
+    def labels_in_use(self) -> set[str]:
+        """Of the bindings that the host provides, and the run has touched."""
+        used = [self.binding(number) for number in (*self.heap.buffers, *self._textures)]
+        return {each.label for each in used if not each.mode & (modes.SHARED | modes.GLOBAL)}
+
     def texture(self, number: int) -> Texture:
         if number not in self._textures:
             type, (label, name, value) = self.binding(number).image, self.identity(number)
@@ -246,7 +255,8 @@ class Resources:
             return self.bytes.shape(array(pointee.type, 0))
         scalars = self.bytes.shape(array(FLOAT, 0))
         assert scalars.element is not None
-        shape = repeated(scalars.type, scalars.element, scalars.length * 4, 4)
+        length = max(scalars.length * 4, _LARGEST_UBO // 4 * (mode == modes.UBO))
+        shape = repeated(scalars.type, scalars.element, length, 4)
         shape.unbounded = True
         return shape
 

@@ -17,6 +17,8 @@ TAME_SPREADS: Final = (0, 3)
 BOLD_SPREADS: Final = (1, 2)
 MIXED_SPREAD: Final = 4
 HALF_SPREAD: Final = 5
+EDGE_SPREAD: Final = 6
+NEAR_SPREAD: Final = 7
 LARGE: Final = 2.0**24  # a 32-bit sum with this has no fraction
 _LARGE_HALF: Final = 2048.0
 _SMALL_SCALES: Final = np.array([0.0, 2.0**-10, 2.0**-10, 1.0, 1.0])
@@ -25,6 +27,8 @@ _SMALL_SCALES: Final = np.array([0.0, 2.0**-10, 2.0**-10, 1.0, 1.0])
 _PATTERNS: Final = ((2, 1), (2, 0), (3, 0), (3, 1), (3, 2), (1, 1))
 MIXED_PERIOD: Final = 48
 _EDGE_FLOATS: Final = np.array([0.0, -0.0, 1.0, -1.0, 0.5, -0.5, 2.0, 3.0])
+_INTEGER_STEPS: Final = np.array([0, 0, 0, 1, -1])
+_FLOAT_STEPS: Final = np.array([0.0, 0.0, 0.0, 2.0**-23, -(2.0**-23), 0.25, -0.25])
 
 
 @dataclass(frozen=True)
@@ -38,11 +42,15 @@ class Seed:
 
     At 4 floats are zero, small or plus or minus `large`, so that large ones cancel each other, and
     a matrix is a translation by a large amount. 5 is like it, within the range of a half.
+
+    At 6 values are those of `near`, their neighbours, the ends of each range, or any bits at all.
+    At 7 they are those of `near` and their neighbours, or else as at 0.
     """
 
     number: int
     spread: int = 0
     large: float = LARGE
+    near: tuple[int | float, ...] = ()
 
     def noise(self, label: str, positions: Array) -> Array:
         """64 random bits for each position, from the finaliser of SplitMix64."""
@@ -63,6 +71,9 @@ class Seed:
         choice = (noise & 0xFF).astype(np.int64)
         if base == "bool":
             return Word.of(choice & 1, bits)
+        if base and self.spread >= EDGE_SPREAD:
+            edges = self._edge_floats if base == "float" else self._edge_integers
+            return edges(noise, bits)
         if base == "float" and self.spread >= MIXED_SPREAD:
             return Word.of(self._mixed(label, positions, noise, bits, offsets), bits)
         is_tame = self.spread not in BOLD_SPREADS
@@ -84,6 +95,35 @@ class Seed:
         small = (choice % 16 - 6).astype(np.uint64)
         edge = np.uint64(1 << (bits - 1)) - (noise >> 8 & 1)
         return Word.of(np.select([choice < 160, choice < 192], [small, edge], noise >> 1), bits)
+
+    def _edge_floats(self, noise: Array, bits: int) -> Word:
+        near = [number for number in self.near if isinstance(number, float)]
+        pool = near + ([] if self.spread == NEAR_SPREAD else [*_EDGE_FLOATS, *np.negative(near)])
+        values, choice = _fractions(noise), noise & 15
+        if self.spread == EDGE_SPREAD and self.number % 2:
+            values = values * 4 - 2
+        if pool:
+            # Inexact arithmetic makes the next float too close to call, so some are further off.
+            picked = _picked(np.array(pool), noise)
+            step = np.maximum(np.abs(picked), 2.0**-10) * _picked(_FLOAT_STEPS, noise >> 16)
+            values = np.where(choice < 10, picked + step, values)
+        return Word.of(values, bits)
+
+    def _edge_integers(self, noise: Array, bits: int) -> Word:
+        near, end = [number for number in self.near if isinstance(number, int)], 1 << bits
+        choice, others = noise & 15, noise >> 40 & 1
+        if self.spread == EDGE_SPREAD:
+            # A division by a constant goes wrong first next to its largest multiples.
+            ends = [(top - 1) // n * n for n in near if n > 2 for top in (end, end // 2)]
+            near += [0, 0, -1, -1, end // 2, *ends]
+            others = np.where(choice < 13, noise >> (64 - bits), noise >> 40 & 3)
+        if not near:
+            return Word.of(others, bits)
+        picked = _picked(np.array([number % 2**64 for number in near], np.uint64), noise)
+        picked += _picked(_INTEGER_STEPS, noise >> 16).astype(np.uint64)
+        return Word.of(
+            np.where(choice < 10 + 3 * (self.spread == NEAR_SPREAD), picked, others), bits
+        )
 
     def _mixed(
         self, label: str, positions: Array, noise: Array, bits: int, offsets: Array | None
@@ -121,6 +161,10 @@ def _at_size(large: float, bits: int) -> float:
     if bits == 16:
         return min(large, _LARGE_HALF)
     return large**7 if bits == 64 and 2.0**64 < large < 2.0**128 else large
+
+
+def _picked(pool: Array, noise: Array) -> Array:
+    return np.asarray(pool[(noise >> 4) % len(pool)])
 
 
 def _fractions(noise: Array) -> Array:
