@@ -56,11 +56,14 @@ def main(
         int | None, _option("-random", "SEED", "Make up the inputs that are not given.")
     ] = None,
     spread: Annotated[
-        int, _option("-spread", "0..5", "How bold made-up values are (0).", min=0, max=5)
+        int, _option("-spread", "0..7", "How bold made-up values are (0).", min=0, max=7)
     ] = 0,
     large: Annotated[
         float, _option("-large", "X", "The large made-up value at -spread 4 (16777216).")
     ] = 2.0**24,
+    near: Annotated[
+        str, _option("-near", "X[,Y]", "The values to stay near at -spread 6 and 7.")
+    ] = "",
     spec_constants: flags.SpecConstants = None,
     entry: flags.Entry = "",
     vertices: Annotated[int, _option("-vertices", "N", "How many vertices (4).", min=1)] = 4,
@@ -103,7 +106,7 @@ def main(
     from nirkit.ir.exec.interface.seeds import Seed
     from nirkit.ir.exec.run import run
 
-    seed = None if random is None else Seed(random, spread, large)
+    seed = None if random is None else Seed(random, spread, large, _near(near))
     inputs = Inputs(values, seed, spec, length)
     launch = Launch(vertices, (width, height), (x, y, z), entry, subgroup_size)
     try:
@@ -125,6 +128,13 @@ def _read(path: str) -> Shader:
 
     text = read_text(path)
     return (load_assembly if is_assembly(text) else parse_shader)(text, display_name(path))
+
+
+def _near(text: str) -> tuple[float, ...]:
+    try:
+        return tuple(0 if word == "0" else _number(word) for word in text.split(",") if word)
+    except ValueError:
+        raise UsageError(f"-near takes numbers, such as 7,0.5, not '{text}'") from None
 
 
 def _counts(flag: str, text: str, least: int, most: int) -> list[int]:
