@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Final
 
@@ -24,13 +25,17 @@ _ROUNDING: Final = {16: 2.0**-8, 32: 2.0**-20, 64: 2.0**-49}
 _CORNERS: Final = 3
 
 
-def team_size(shader: Shader) -> int:
-    """How many invocations write one patch or one mesh together."""
+def _team_shape(shader: Shader) -> list[int]:
     sizes = {"tess_ctrl": "OutputVertices", "mesh": "LocalSize"}
     for mode in shader.entry_points[0].modes:
         if mode.name == sizes.get(shader.stage):
-            return int(np.prod([w.value for w in mode.operands if isinstance(w, Literal)]))
-    return 1
+            return [word.value for word in mode.operands if isinstance(word, Literal)]
+    return [1]
+
+
+def team_size(shader: Shader) -> int:
+    """How many invocations write one patch or one mesh together."""
+    return math.prod(_team_shape(shader))
 
 
 @dataclass
@@ -81,7 +86,7 @@ class Feed:
         self._stage = consumer.stage
         self._seed = seed
         self._before = before
-        self._team = team_size(consumer)
+        self._team = _team_shape(consumer)
         self._slots: dict[int, Slot] = {
             cell % PATCH_CELLS: slot
             for slot in varying_slots(consumer, modes.SHADER_IN)
@@ -93,11 +98,11 @@ class Feed:
             y, x = np.divmod(np.arange(width * height), width)
             self._primitives = y // 2 * (width // 2) + x // 2
         else:
-            self._primitives = np.arange(launch.vertices) // self._team
+            self._primitives = np.arange(launch.vertices) // team_size(consumer)
 
     def __call__(self, key: Key, bits: int) -> Word | None:
         (family, vertex), position = _split(key[0]), key[1]
-        if self._stage in SHARING_STAGES and (place := self._place_in_team(key)) is not None:
+        if self._stage in SHARING_STAGES and (place := self._place_in_team(*key)) is not None:
             return Word.of(place, bits)
         if family != LOCATION or self._before is None:
             return None
@@ -106,11 +111,19 @@ class Feed:
             return self._interpolated(slot, [self._at(c, position, bits) for c in range(_CORNERS)])
         return self._at(max(vertex, 0), position, bits)
 
-    def _place_in_team(self, key: Key) -> Array | None:
-        member = np.arange(len(self._primitives)) % self._team
-        if key[0] in ("InvocationId", "LocalInvocationIndex", "LocalInvocationId"):
-            return member * (key[1] == 0)
-        return None
+    def _place_in_team(self, name: str, lane: int) -> Array | None:
+        member = np.arange(len(self._primitives)) % math.prod(self._team)
+        if name in ("InvocationId", "LocalInvocationIndex"):
+            return member
+        if name not in ("LocalInvocationId", "WorkgroupId", "GlobalInvocationId"):
+            return None
+        shape = (*self._team, 1, 1)[:3]
+        local, group = (
+            np.unravel_index(member, shape, order="F")[lane],
+            self._primitives * (not lane),
+        )
+        by_name = {"LocalInvocationId": local, "WorkgroupId": group}
+        return by_name.get(name, group * shape[lane] + local)
 
     def _at(self, corner: int, position: int, bits: int) -> Word:
         """A cell of one vertex of each invocation's primitive."""

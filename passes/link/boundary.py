@@ -10,7 +10,7 @@ from nirkit.ir.core.instructions import Const
 from nirkit.ir.core.types import Word
 from nirkit.ir.core.varyings import Slot
 from nirkit.passes.analysis.lanes import Scalar, origin
-from nirkit.passes.link.accesses import NOTES, Access, Side, Varying
+from nirkit.passes.link.accesses import NOTES, Access, Side, Varying, is_fixed_function
 from nirkit.passes.link.stage import Stage
 
 # Equal for scalars that are sure to be equal: a constant's bits, or a lane of an instruction.
@@ -90,7 +90,11 @@ class Boundary:
 
     def _find_writes(self) -> dict[int, list[Write]]:
         writes: dict[int, list[Write]] = {}
-        unknown = {cell for each in self.outputs.varyings if each.escapes for cell in each.cells}
+        unknown: set[int] = set()
+        for varying in self.outputs.varyings:
+            # OpenGL may clamp a built-in colour, or put the back face's in its place.
+            if varying.escapes or is_fixed_function(varying.variable):
+                unknown.update(varying.cells)
         for store in self.outputs.stores():
             if not store.is_direct:
                 unknown.update(store.reached())

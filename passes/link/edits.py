@@ -21,7 +21,7 @@ def declare_like(shader: Shader, model: Slot, name: str, type: Numeric, location
     variable.qualify_like(model)
     variable.location, variable.component = location, -1
     variable.decorations = [each for each in model.decorations if each.name not in NOTES]
-    if shader.stage == "fragment" and type.base != "float":
+    if shader.stage == "fragment" and type.base != "float" and whole is type:
         variable.interpolation = "flat"
     shader.variables.append(variable)
     shader.entry_points[0].interface.append(variable)

@@ -18,8 +18,8 @@ from nirkit.passes.link.unread import remove_unread
 from nirkit.passes.manager import run_passes
 from nirkit.passes.pipeline import optimize
 
-# What linking needs done, with or without -O. After the first, none of them rewrites arithmetic.
-_INTO_SSA: Final = "propagate-invariant inline deref".split()
+# What linking needs done, with or without -O. None of these regroups arithmetic.
+_INTO_SSA: Final = "propagate-invariant legalize-hlsl inline deref".split()
 _TIDY: Final = """lower-global-vars-to-local lower-variable-initializers lower-vars-to-ssa
     copy-prop-vars copy-prop constant-folding remove-phis dead-cf cse dead-write-vars
     shrink-vectors dce remove-dead-variables""".split()

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core import modes
-from nirkit.ir.core.graph import Choice, Instr
+from nirkit.ir.core.graph import Choice, Instr, Phi
 from nirkit.ir.core.instructions import Alu, Const, Intrinsic
 from nirkit.ir.core.numbers import bits_to_float
 from nirkit.ir.core.opcode import DOT
@@ -72,11 +72,13 @@ class Movable:
             elif isinstance(instr, Const):
                 for lane in range(instr.components):
                     self._of[instr, lane] = Node((instr, lane), [], 0)
-            else:
+            elif not isinstance(instr, Phi):
                 self._keep(_all_operands(instr))
                 if isinstance(instr, Intrinsic) and instr.info is LOAD_DEREF:
                     self._add_uniform(instr)
         for block in function.blocks():
+            for phi in block.phis():  # last, since its sources may come after it
+                self._keep(_all_operands(phi))
             if isinstance(block.next, Choice):
                 self._keep(_all_operands(block.next.branch))
 

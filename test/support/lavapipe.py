@@ -52,12 +52,12 @@ def run_compute(
     numpy scalar, or to an int, float or bool of 32 bits.
     """
     with contextlib.ExitStack() as cleanup:
-        run = _Dispatch(_device(), cleanup)
+        run = _Dispatch(cleanup)
         mapped = {key: run.bind(key, STORAGE, _bytes(data)) for key, data in buffers.items()}
         for key, data in (uniforms or {}).items():
             run.bind(key, UNIFORM, _bytes(data))
         run.execute(module, entry, spec or {}, b"" if push is None else _bytes(push), groups)
-        return {key: _like(buffers[key], memory[:]) for key, memory in mapped.items()}
+        return {key: _like(buffers[key], bytes(memory)) for key, memory in mapped.items()}
 
 
 def _bytes(value):
@@ -76,13 +76,12 @@ def _like(original, data):
     return np.frombuffer(data, original.dtype).reshape(original.shape).copy()
 
 
-class _Dispatch:
+class Objects:
     """The Vulkan objects of one run, which `cleanup` destroys."""
 
-    def __init__(self, device, cleanup):
-        self.device = device
+    def __init__(self, cleanup):
+        self.device = _device()
         self.cleanup = cleanup
-        self.bindings = []
 
     def create(self, kind, **fields):
         description = getattr(vk, f"Vk{kind}CreateInfo")(**fields)
@@ -90,18 +89,52 @@ class _Dispatch:
         self.cleanup.callback(getattr(vk, f"vkDestroy{kind}"), self.device, handle, None)
         return handle
 
-    def bind(self, key, kind, data):
-        """A buffer that holds `data`; returns its mapped memory."""
-        usage = vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | vk.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT
-        buffer = self.create("Buffer", size=len(data), usage=usage)
-        size = vk.vkGetBufferMemoryRequirements(self.device, buffer).size
+    def back(self, kind, handle):
+        """Give a "Buffer" or an "Image" its memory, and return that mapped."""
+        size = getattr(vk, f"vkGet{kind}MemoryRequirements")(self.device, handle).size
         # lavapipe has one memory type, which the host can see.
         wanted = vk.VkMemoryAllocateInfo(allocationSize=size, memoryTypeIndex=0)
         memory = vk.vkAllocateMemory(self.device, wanted, None)
         self.cleanup.callback(vk.vkFreeMemory, self.device, memory, None)
-        vk.vkBindBufferMemory(self.device, buffer, memory, 0)
-        mapped = vk.vkMapMemory(self.device, memory, 0, len(data), 0)
+        getattr(vk, f"vkBind{kind}Memory")(self.device, handle, memory, 0)
+        return memoryview(vk.vkMapMemory(self.device, memory, 0, size, 0))
+
+    def buffer(self, data, usage=0):
+        """A buffer that holds `data`, and its mapped memory."""
+        usage |= vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | vk.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT
+        buffer = self.create("Buffer", size=len(data), usage=usage)
+        mapped = self.back("Buffer", buffer)[: len(data)]
         mapped[:] = data
+        return buffer, mapped
+
+    @contextlib.contextmanager
+    def commands(self):
+        """A command buffer to fill, which has run when the block ends."""
+        pool = self.create("CommandPool", queueFamilyIndex=0)
+        wanted = vk.VkCommandBufferAllocateInfo(commandPool=pool, commandBufferCount=1)
+        commands = vk.vkAllocateCommandBuffers(self.device, wanted)[0]
+        vk.vkBeginCommandBuffer(commands, vk.VkCommandBufferBeginInfo())
+        yield commands
+        vk.vkEndCommandBuffer(commands)
+        done = self.create("Fence")
+        work = vk.VkSubmitInfo(pCommandBuffers=[commands])
+        vk.vkQueueSubmit(vk.vkGetDeviceQueue(self.device, 0, 0), 1, [work], done)
+        try:
+            vk.vkWaitForFences(self.device, 1, [done], True, TIMEOUT_NS)
+        except vk.VkTimeout:
+            self.cleanup.pop_all()  # the driver is still using all of it
+            _device.cache_clear()
+            raise AssertionError("the shader did not finish") from None
+
+
+class _Dispatch(Objects):
+    def __init__(self, cleanup):
+        super().__init__(cleanup)
+        self.bindings = []
+
+    def bind(self, key, kind, data):
+        """A buffer that holds `data`; returns its mapped memory."""
+        buffer, mapped = self.buffer(data)
         set_number, binding = key if isinstance(key, tuple) else (0, key)
         whole = vk.VkDescriptorBufferInfo(buffer=buffer, offset=0, range=len(data))
         self.bindings.append((set_number, binding, kind, whole))
@@ -162,25 +195,11 @@ class _Dispatch:
         ranges = [vk.VkPushConstantRange(COMPUTE, 0, len(push))] if push else None
         layout = self.create("PipelineLayout", pSetLayouts=set_layouts, pPushConstantRanges=ranges)
         pipeline = self.pipeline(module, entry, spec, layout)
-
-        pool = self.create("CommandPool", queueFamilyIndex=0)
-        wanted = vk.VkCommandBufferAllocateInfo(commandPool=pool, commandBufferCount=1)
-        commands = vk.vkAllocateCommandBuffers(self.device, wanted)[0]
         point = vk.VK_PIPELINE_BIND_POINT_COMPUTE
-        vk.vkBeginCommandBuffer(commands, vk.VkCommandBufferBeginInfo())
-        vk.vkCmdBindPipeline(commands, point, pipeline)
-        vk.vkCmdBindDescriptorSets(commands, point, layout, 0, len(set_layouts), sets, 0, None)
-        if push:
-            vk.vkCmdPushConstants(commands, layout, COMPUTE, 0, len(push), vk.ffi.from_buffer(push))
-        vk.vkCmdDispatch(commands, *groups)
-        vk.vkEndCommandBuffer(commands)
-
-        done = self.create("Fence")
-        work = vk.VkSubmitInfo(pCommandBuffers=[commands])
-        vk.vkQueueSubmit(vk.vkGetDeviceQueue(self.device, 0, 0), 1, [work], done)
-        try:
-            vk.vkWaitForFences(self.device, 1, [done], True, TIMEOUT_NS)
-        except vk.VkTimeout:
-            self.cleanup.pop_all()  # the driver is still using all of it
-            _device.cache_clear()
-            raise AssertionError("the shader did not finish") from None
+        with self.commands() as commands:
+            vk.vkCmdBindPipeline(commands, point, pipeline)
+            vk.vkCmdBindDescriptorSets(commands, point, layout, 0, len(set_layouts), sets, 0, None)
+            if push:
+                data = vk.ffi.from_buffer(push)
+                vk.vkCmdPushConstants(commands, layout, COMPUTE, 0, len(push), data)
+            vk.vkCmdDispatch(commands, *groups)

@@ -160,7 +160,7 @@ class _Compilation:
 
         shader, settings, source = self.shader, self.settings, self.source
         if is_linked:  # its interface has changed, and the pipeline was verified as a whole
-            self._verify_from_here(settings.optimization._replace(spec_constants=()))
+            self._verify_from_here(settings.optimization._replace(spec_constants=(), edits=()))
         settings.optimization.run_after_linking(shader, self.context)
         verifier = self._verifier
         if verifier:

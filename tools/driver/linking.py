@@ -25,9 +25,10 @@ class Linking:
     def _verify(self) -> bool:
         from nirkit.ir.exec.pipeline import compare_pipelines
 
-        specializing = self._optimization._replace(passes=(), optimize=False)
+        # Both sides need the same interface, and HLSL cannot be run until it is legal.
+        interface = self._optimization._replace(passes=["legalize-hlsl"], optimize=False, traces=())
         for original in self._originals:
-            specializing.run_before_linking(original, specializing.context())
+            interface.run_before_linking(original, interface.context())
         linked = [stage.shader for stage in self._stages]
         index, found = compare_pipelines(self._originals, linked, exact=self._optimization.exact)
         if found.verdict == "different":

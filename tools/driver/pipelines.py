@@ -5,6 +5,7 @@ import re
 
 from nirkit.ir.errors import NirError
 from nirkit.ir.glsl.stages import stage_of_file
+from nirkit.tools.driver import report
 from nirkit.tools.driver.files import make_folder, read_text
 from nirkit.tools.driver.folders import Task, output_name, plan_folder
 from nirkit.tools.driver.usage import UsageError
@@ -47,7 +48,19 @@ def _group(tasks: list[Task], suffix: str) -> list[list[Task]]:
             groups.setdefault((os.path.splitext(name)[0], "stem"), []).append(task)
         else:
             groups[task.source, ""] = [task]
+    _note_strays(groups)
     return list(groups.values())
+
+
+def _note_strays(groups: dict[tuple[str, str], list[Task]]) -> None:
+    """A stage with no partner of its name must be used with another's, which linking changes."""
+    by_name = [tasks for (_, how), tasks in groups.items() if how == "stem"]
+    linked = {os.path.dirname(tasks[0].source) for tasks in by_name if len(tasks) > 1}
+    lone = [tasks[0].source for tasks in by_name if len(tasks) == 1]
+    for path in lone:
+        if os.path.dirname(path) in linked:
+            message = "this has no partner of its name, and may not fit the linked stages beside it"
+            report.warning(path, message)
 
 
 def _stages_in(task: Task, suffix: str) -> list[Task]:
