@@ -47,7 +47,7 @@ KNOWN_KEYS: Final = frozenset(
     system_values_read textures_used textures_used_by_txf uniforms uses_control_barrier
     uses_discard uses_fddx_fddy uses_memory_barrier uses_resource_info_query uses_sample_shading
     uses_texture_gather writes_memory
-    late_rules_done transposed whole_products""".split()
+    late_rules_done numbered_by_name transposed whole_products""".split()
 )
 
 DECORATION_WORDS: Final = {

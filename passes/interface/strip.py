@@ -12,7 +12,7 @@ from nirkit.ir.core.flags import Flags
 from nirkit.ir.core.graph import Choice, Instr
 from nirkit.ir.core.instructions import EXTENDED_INSTRUCTIONS, Opaque
 from nirkit.ir.core.modes import UNIFORM
-from nirkit.ir.core.shader import CONTROL_FLOW, Function, Shader, Variable
+from nirkit.ir.core.shader import CONTROL_FLOW, NUMBERED_BY_NAME, Function, Shader, Variable
 from nirkit.ir.core.transposes import matrix_paths, recorded_paths
 from nirkit.ir.core.types import Operand, Struct, Text, without_arrays
 from nirkit.passes.context import Context
@@ -24,7 +24,8 @@ _DEBUG_SETS: Final = ("NonSemantic.Shader.DebugInfo", "OpenCL.DebugInfo", "Debug
 
 @shader_pass("strip", "Remove names, source locations and debug information", CONTROL_FLOW)
 def strip(shader: Shader, context: Context) -> bool:
-    shader.info = {key: text for key, text in shader.info.items() if key not in ("name", "label")}
+    naming = ("name", "label", NUMBERED_BY_NAME)
+    shader.info = {key: text for key, text in shader.info.items() if key not in naming}
     if shader.environment is not None:
         shader.environment.debug = []
     kept = _needed_names(shader)

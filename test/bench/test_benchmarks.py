@@ -65,3 +65,16 @@ def test_quality_counts_scalars_and_a_callee_at_each_call(corpus):
     assert "left out: bad.spv: refused by spirv-opt and nirc" in text
     given, _, ours = rows["alu, total"]
     assert (given, ours) == ("12", "4")
+
+
+def test_linking_counts_what_a_pipeline_saves(corpus):
+    vertex = """#version 450
+        layout(location = 0) in vec4 p;
+        layout(location = 0) out vec4 a;
+        layout(location = 1) out vec2 dead;
+        void main() { a = p; dead = sin(p.xy); }"""
+    (corpus / "deep/good.spv").rename(corpus / "deep/good.frag.spv")
+    (corpus / "deep/good.vert.spv").write_bytes(compile_glsl(vertex, "vert"))
+    _, rows = run("linking.py", corpus, "-j", "1")
+    assert rows["Varying components"][:2] == ["6", "4"]
+    assert rows["Arithmetic in it"][:2] == ["4", "0"]
