@@ -123,7 +123,7 @@ class Feed:
             self._primitives * (not lane),
         )
         by_name = {"LocalInvocationId": local, "WorkgroupId": group}
-        return by_name.get(name, group * shape[lane] + local)
+        return np.asarray(by_name.get(name, group * shape[lane] + local))
 
     def _at(self, corner: int, position: int, bits: int) -> Word:
         """A cell of one vertex of each invocation's primitive."""
