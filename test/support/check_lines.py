@@ -2,31 +2,16 @@
 
 import re
 
-_PREFIX_FLAG = re.compile(r"--?check-prefix(?:es)?[= ]([\w,-]+)")
+from nirkit.tools.checks.commands import prefixes_of, run_lines
+
 _SUFFIX = re.compile(r"(-(NEXT|SAME|NOT|DAG|LABEL|EMPTY|COUNT-\d+))?(\{LITERAL\})?:")
 _DIRECTIVE = re.compile(r"\s*(?://|;|#)?\s*([A-Z][A-Za-z0-9_-]*(?:\{LITERAL\})?)(\s*:)?")
 _NEEDS_A_MATCH_BEFORE = ("-NEXT", "-SAME", "-EMPTY")
 
 
-def run_lines(text):
-    """The commands of a lit test, with continuation lines joined."""
-    joined = "\n".join(re.findall(r"\bRUN:[ \t]*(.*?)[ \t\r]*$", text, re.MULTILINE))
-    return joined.replace("\\\n", " ").splitlines()
-
-
-def prefixes_of(command):
-    """The prefixes that the FileCheck calls in one command read from the test's own file."""
-    prefixes = []
-    for arguments in re.findall(r"\b(?:FileCheck|filecheck)\b([^|;&]*)", command):
-        if "%s" in arguments:
-            named = ",".join(_PREFIX_FLAG.findall(arguments))
-            prefixes += named.split(",") if named else ["CHECK"]
-    return prefixes
-
-
 def problems(text):
     """One message for each unused prefix, misspelt directive and leading CHECK-NEXT."""
-    groups = [prefixes_of(command) for command in run_lines(text)]
+    groups = [prefixes_of(line.command) for line in run_lines(text)]
     prefixes = {prefix for group in groups for prefix in group}
     found, directives = [], []
     for number, line in enumerate(text.splitlines(), 1):
