@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from nirkit.ir.core.shader import Function as Function
     from nirkit.ir.core.shader import Shader as Shader
     from nirkit.ir.core.shader import Variable as Variable
+    from nirkit.ir.core.types import Type as Type
     from nirkit.ir.edit.builder import Builder as Builder
     from nirkit.ir.edit.builder import after as after
     from nirkit.ir.edit.builder import at_end as at_end
@@ -60,6 +61,13 @@ if TYPE_CHECKING:
     from nirkit.tools.api.compile import validate as validate
     from nirkit.tools.api.extend import function_pass as function_pass
     from nirkit.tools.api.extend import shader_pass as shader_pass
+    from nirkit.tools.api.indices import get_index as get_index
+    from nirkit.tools.api.indices import set_index as set_index
+    from nirkit.tools.api.queries import Analysis as Analysis
+    from nirkit.tools.api.queries import can_move as can_move
+    from nirkit.tools.api.queries import can_speculate as can_speculate
+    from nirkit.tools.api.queries import kind_of as kind_of
+    from nirkit.tools.api.queries import mode_of as mode_of
 
 _HOMES = {
     "backend.options": "define_option",
@@ -75,6 +83,9 @@ _HOMES = {
     "tools.api.compile": """
         clone compare emit interpret load lower optimize parse run_passes to_text validate
     """,
+    "ir.core.types": "Type",
+    "tools.api.indices": "get_index set_index",
+    "tools.api.queries": "Analysis can_move can_speculate kind_of mode_of",
     "tools.api.extend": "function_pass shader_pass",
 }
 

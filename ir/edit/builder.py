@@ -28,6 +28,7 @@ from nirkit.ir.core.instructions import (
     Const,
     Deref,
     Intrinsic,
+    Tex,
     Undef,
 )
 from nirkit.ir.core.numbers import float_to_bits
@@ -37,6 +38,7 @@ from nirkit.ir.core.shader import Variable
 from nirkit.ir.core.types import Type
 from nirkit.ir.edit.control import insert_construct
 from nirkit.ir.ops.alu.table import OPCODES, vec_opcode
+from nirkit.ir.ops.indices import DEST_TYPE
 from nirkit.ir.ops.intrinsics import (
     COPY_DEREF,
     LOAD_DEREF,
@@ -102,6 +104,13 @@ class Builder:
     def insert(self, instr: Instr) -> None:
         instr.flags = self.flags
         instr.line = self.line
+        self.block.insert(instr, self.cursor)
+
+    def move(self, instr: Instr) -> None:
+        """Bring an instruction here from where it is, with its sources, uses and flags."""
+        if instr is self.cursor:
+            self.cursor = instr.next
+        instr.detach()
         self.block.insert(instr, self.cursor)
 
     def const(self, bit_size: int, values: tuple[int, ...]) -> Const:
@@ -237,6 +246,16 @@ class Builder:
             instr.write_mask = (1 << sources[instr.info.data].components) - 1
         if indices is not None:
             instr.indices = indices
+        self.insert(instr)
+        return instr
+
+    def tex(
+        self, op: str, sources: dict[str, Instr], dest_type: str = "float32", components: int = 4
+    ) -> Tex:
+        """`sources` are by role, as in `{"texture_deref": ..., "coord": ...}`."""
+        instr = Tex(op, dest_type, DEST_TYPE.read(dest_type)[1], components)
+        for role, value in sources.items():
+            instr.add_role(role, value)
         self.insert(instr)
         return instr
 

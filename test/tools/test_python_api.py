@@ -23,6 +23,7 @@ SURFACE = """
     Shader Function Variable Body Block If Switch Case Loop Instr Lanes Src
     Alu Const Deref Intrinsic Tex Call Phi Jump Opaque Undef LoadSymbol
     Builder before after at_start at_end lane
+    Type Analysis can_move can_speculate kind_of mode_of get_index set_index
 """.split()
 
 EVERY_KIND = """#version 450
@@ -73,6 +74,7 @@ def test_each_documented_attribute_exists():
         *(*blocks, *(block.next for block in blocks), *instructions),
         *(case for block in blocks for case in getattr(block.next, "cases", [])),
         *(src for instr in instructions for src in instr.srcs),
+        *(nirkit.Analysis(shader.functions[0]), shader.variables[0].type),
         *(nirkit.Context(), nirkit.NirError(""), nirkit.Comparison("same")),
         *(nirkit.at_end(blocks[0]), nirkit.Opaque("OpNop", [], None)),
     ]
