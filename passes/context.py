@@ -40,6 +40,7 @@ class Context:
         self.step_limit = -1  # steps past this many are skipped
         self.steps = 0
         self.pass_name = ""
+        self.announcers: list[Callable[[Shader, Step], None]] = []  # called before each pass
         self.observers: list[Callable[[Shader, Step], None]] = []  # called after each pass
         self.rule_observers: list[Callable[[Shader, Step], None]] = []
 

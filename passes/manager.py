@@ -20,6 +20,8 @@ def run_pass(shader: Shader, name: str, context: Context, required: bool = False
         return False
     context.pass_name = name
     step = Step(context.steps, name)
+    for announcer in context.announcers:
+        announcer(shader, step)
     started = time.process_time() if context.observers else 0.0
     step.progress = found.run(shader, context)
     if context.observers:

@@ -8,7 +8,7 @@ from nirkit.tools.cli import flags
 from nirkit.tools.cli.command import tool
 from nirkit.tools.cli.shaders import read_shader, write_shader
 from nirkit.tools.driver.codegen import check_target
-from nirkit.tools.driver.files import write_output
+from nirkit.tools.driver.files import refuse_to_replace, write_output
 from nirkit.tools.driver.optimization import Optimization
 from nirkit.tools.driver.plugins import load_installed_plugins, load_plugins
 from nirkit.tools.watch import options as watch
@@ -33,6 +33,8 @@ def main(
     no_reassociate: flags.NoReassociate = False,
     plugins: flags.Plugins = None,
     print_after_all: watch.PrintAfterAll = False,
+    print_before: watch.PrintBefore = None,
+    print_after: watch.PrintAfter = None,
     print_changed: watch.PrintChanged = False,
     verify_each: watch.VerifyEach = False,
     check_each: watch.CheckEach = False,
@@ -41,6 +43,7 @@ def main(
     time_passes: watch.TimePasses = False,
     stats: watch.Stats = False,
     bisect_limit: watch.BisectLimit = None,
+    html: watch.Html = "",
 ) -> None:
     """Remove what a target lacks, optimise what that exposed, then run the late rules."""
     from nirkit.backend.lowering import lower, options_for
@@ -55,10 +58,13 @@ def main(
         shown = [each for each in OPTIONS.values() if each.name in asked or not target]
         write_output(output, "".join(f"{each.name:<26}{each.summary}\n" for each in shown))
         return
+    refuse_to_replace(html, [source, *(rules or ()), *(plugins or ())])
     settings = Optimization(rule_files=rules or (), exact=exact, reassociate=not no_reassociate)
     context = settings.context()
     observers = watch.Watch(
         print_after_all=print_after_all,
+        print_before=flags.split_commas(print_before),
+        print_after=flags.split_commas(print_after),
         print_changed=print_changed,
         verify_each=verify_each,
         check_each=check_each,
@@ -67,6 +73,7 @@ def main(
         time_passes=time_passes,
         stats=stats,
         bisect_limit=bisect_limit,
+        html=html,
         plugins=plugins or (),
         lowering=True,
     )

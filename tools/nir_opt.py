@@ -40,6 +40,8 @@ def main(
     plugins: flags.Plugins = None,
     list_passes: ListPasses = False,
     print_after_all: watch.PrintAfterAll = False,
+    print_before: watch.PrintBefore = None,
+    print_after: watch.PrintAfter = None,
     print_changed: watch.PrintChanged = False,
     verify_each: watch.VerifyEach = False,
     check_each: watch.CheckEach = False,
@@ -76,6 +78,8 @@ def main(
             _warn_of_idle_options(flags.split_commas(target_options), optimization.passes)
     observers = watch.Watch(
         print_after_all=print_after_all,
+        print_before=flags.split_commas(print_before),
+        print_after=flags.split_commas(print_after),
         print_changed=print_changed,
         verify_each=verify_each,
         check_each=check_each,

@@ -1,7 +1,9 @@
 """nirc: import, optimise, lower and emit in one process."""
 
+import contextlib
+import functools
 import os
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,13 +13,18 @@ from nirkit.tools.cli.batch import Batch
 from nirkit.tools.cli.command import tool
 from nirkit.tools.driver.codegen import output_suffix
 from nirkit.tools.driver.executors import Executor, InProcess, ProcessPool
-from nirkit.tools.driver.files import display_name, make_folder, names_a_folder
+from nirkit.tools.driver.files import display_name, make_folder, names_a_folder, refuse_to_replace
 from nirkit.tools.driver.folders import Task, output_name, plan_folder
 from nirkit.tools.driver.frontend import Import
-from nirkit.tools.driver.job import Settings
+from nirkit.tools.driver.job import Settings, run_job
 from nirkit.tools.driver.optimization import PRUNINGS_FOR_SIZE, Optimization
 from nirkit.tools.driver.spirv_opt import apply_flags
 from nirkit.tools.driver.usage import UsageError
+from nirkit.tools.watch import options as watch
+
+if TYPE_CHECKING:
+    from nirkit.ir.core.shader import Shader
+    from nirkit.passes.context import Context
 
 Sources = Annotated[
     list[str] | None,
@@ -76,6 +83,7 @@ def main(
     target: flags.Target = "spirv",
     target_options: flags.TargetOptions = None,
     registers: flags.Registers = 24,
+    html: watch.Html = "",
     jobs: flags.Jobs = 1,
     depfiles: Depfiles = False,
     cache_folder: CacheFolder = None,
@@ -116,6 +124,9 @@ def main(
     context = settings.new_context()  # so that a wrong flag is reported once, not for each shader
     if depfiles and "-" in (source, output):
         raise UsageError("-MD needs a named input and -o FILE")
+    if html and (link or os.path.isdir(source) or cache_folder or scheduler):
+        raise UsageError("-html shows one shader: give a file, and no -link, -cache or -scheduler")
+    refuse_to_replace(html, [source, *settings.files()])
     if link:
         from nirkit.tools.driver.pipelines import plan_pipelines
 
@@ -128,7 +139,8 @@ def main(
 
         cache = Cache(cache_folder, settings)
     batch = Batch(plan, settings, cache, depfiles, is_folder=os.path.isdir(source))
-    if not batch.run(_executor(min(jobs, len(plan)), scheduler)):
+    executor = _executor(min(jobs, len(plan)), scheduler)
+    if not (_run_for_page(batch, html, source) if html else batch.run(executor)):
         raise typer.Exit(1)
     if unused := sorted(context.spec_values.keys() - batch.spec_ids):
         message = f"no shader here has a specialisation constant with the ID {unused[0]}"
@@ -145,6 +157,16 @@ def _plan(source: str, output: str, settings: Settings) -> list[Task]:
         make_folder(output)
         output = os.path.join(output, output_name(os.path.basename(source), suffix))
     return [Task(source, output)]
+
+
+def _run_for_page(batch: Batch, html: str, source: str) -> bool:
+    with contextlib.ExitStack() as stack:
+
+        def attach(shader: "Shader", context: "Context", text: str) -> None:
+            page = watch.Watch(html=html, source_text=text)
+            stack.enter_context(page.watching(shader, context, source))
+
+        return batch.run(InProcess(), functools.partial(run_job, watch=attach))
 
 
 def _executor(processes: int, scheduler: str | None) -> Executor:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from pygments.token import Error, Name
 
-from nirkit.tools import nir_opt
+from nirkit.tools import nir_lower, nir_opt, nirc
 from nirkit.tools.cli.lexer import NirLexer, for_terminal
 
 PLUGIN = str(Path(__file__).parent / "Inputs" / "faulty_passes.py")
@@ -167,6 +167,32 @@ def test_the_page_marks_changes_and_folds_the_rest(run):
     assert [page.tags.count(tag) for tag in ("section", "aside", "del", "ins")] == [2, 1, 1, 0]
     assert "cse · cse" in page.text
     assert not re.search(r"(src|href)=", Path("page.html").read_text(encoding="utf-8"))
+
+
+def test_the_page_folds_declarations_that_did_not_change(run):
+    run("-pass dce -html page.html")
+    assert Page("page.html").tags.count("details") == 1, "in the second column alone"
+
+
+def test_nir_lower_and_nirc_write_the_page(run):
+    run("")
+    assert nir_lower.main("-option lower_fsat -target vec4 -html a.html blur.nir".split()) == 0
+    assert Page("a.html").tags.count("section") > 1
+    glsl = "#version 450\nlayout(location=0) out float o; // <b>bold</b>\nvoid main() { o = 1.0; }"
+    Path("a.frag").write_text(glsl)
+    assert nirc.main("-O -html b.html a.frag -o a.spv".split()) == 0
+    assert "// <b>bold</b>" in Page("b.html").text
+    assert nirc.main("-O -html a.frag a.frag -o a.spv".split()) != 0
+    assert Path("a.frag").read_text() == glsl
+    assert nirc.main("-O -html c.html . -o out".split()) == 2
+
+
+def test_printing_around_one_pass(run):
+    err = run("-pass cse,dce,cse -print-before=dce -print-after=dce")[2]
+    titles = re.findall(r"\*\*\* IR (.*) \*\*\*", err)
+    assert titles == ["before dce (step 2)", "after dce (step 2)"]
+    assert ["fsin" in part for part in err.split("after dce")] == [True, False]
+    assert "did you mean 'dce'?" in run("-print-before dec")[2]
 
 
 def test_shader_text_stays_text_on_the_page(run):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 import typer
@@ -59,9 +59,9 @@ class Batch:
             length=self.total, file=sys.stderr, show_pos=True, hidden=not self.shows_progress
         )
 
-    def run(self, executor: Executor) -> bool:
+    def run(self, executor: Executor, work: Callable[[Job], Outcome] = run_job) -> bool:
         """Whether every shader compiled."""
-        with self.progress, contextlib.closing(executor.run(run_job, self._jobs())) as finished:
+        with self.progress, contextlib.closing(executor.run(work, self._jobs())) as finished:
             for job, outcome in finished:
                 self._finish(job, outcome, is_new=True)
         if self.is_folder:

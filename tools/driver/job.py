@@ -7,19 +7,24 @@ from __future__ import annotations
 
 import contextlib
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from nirkit.ir.errors import NirError, NirWarning
 from nirkit.tools.driver import report
 from nirkit.tools.driver.codegen import check_target, generate
+from nirkit.tools.driver.files import decode
 from nirkit.tools.driver.frontend import Import, Input, load_shader, without_glsl
 from nirkit.tools.driver.optimization import Optimization
 from nirkit.tools.driver.plugins import load_plugins, plugin_modules
 
 if TYPE_CHECKING:
+    from nirkit.ir.core.shader import Shader
     from nirkit.passes.context import Context
     from nirkit.tools.driver.verify import Verifier
+
+# Is shown each shader before its first pass, with the GLSL or HLSL that it came from, if any.
+Watcher = Callable[["Shader", "Context", str], None]
 
 
 class Settings(NamedTuple):
@@ -78,10 +83,10 @@ def failure(error: Exception, path: str) -> Outcome:
     return Outcome(None, [report.describe(error, "nirc", path)])
 
 
-def run_job(job: Job) -> Outcome:
+def run_job(job: Job, watch: Watcher | None = None) -> Outcome:
     said: list[str] = []
     try:
-        outcome, *partners = _compile(job, said)
+        outcome, *partners = _compile(job, said, watch)
     except Exception as error:
         outcome, partners = failure(error, job.source.path), []
     return outcome._replace(messages=[*dict.fromkeys(said), *outcome.messages], partners=partners)
@@ -101,12 +106,20 @@ def _about(path: str, said: list[str]) -> Iterator[None]:
             said += [f"{path}: warning: {each.message}" for each in caught]
 
 
-def _compile(job: Job, said: list[str]) -> list[Outcome]:
+def _compile(job: Job, said: list[str], watch: Watcher | None) -> list[Outcome]:
     compilations = []
     for member in job.members():
         with _about(member.source.path, said):
             settings = job.settings._replace(reading=member.settings.reading)
-            compilations.append(_Compilation(member.source, settings))
+            compilation = _Compilation(member.source, settings)
+            compilations.append(compilation)
+            if watch:
+                text = (
+                    decode(member.source.data, member.source.path)
+                    if compilation.source.was_source
+                    else ""
+                )
+                watch(compilation.shader, compilation.context, text)
     verified = True
     if job.partners:
         from nirkit.passes.link.stage import Stage

@@ -1,7 +1,7 @@
 """The shader's text after each pass, in which a value keeps its number for as long as it lives."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from nirkit.ir.core.shader import Function, Shader
@@ -32,9 +32,24 @@ class History:
         self.listeners: list[Callable[[Snapshot, Snapshot], None]] = []
         self._names: dict[Function, ValueNames] = {}
         self._rules: list[str] = []
+        self._context = context
         self.last = Snapshot(None, print_shader(shader, self._names), [])
         context.observers.append(self._after_pass)
         context.rule_observers.append(lambda _, step: self._rules.append(step.rule))
+
+    def print_around(self, before: Sequence[str], after: Sequence[str]) -> None:
+        """Print the shader around these passes; beforehand, so that it is there if one crashes."""
+
+        def announce(_: Shader, step: Step) -> None:
+            if step.pass_name in before:
+                _print(f"before {step.pass_name} (step {step.number})", self.last.text)
+
+        def report(_: Snapshot, snapshot: Snapshot) -> None:
+            if snapshot.step and snapshot.step.pass_name in after:
+                _print(snapshot.title, snapshot.text)
+
+        self._context.announcers.append(announce)
+        self.listeners.append(report)
 
     def _after_pass(self, shader: Shader, step: Step) -> None:
         before = self.last
@@ -46,7 +61,11 @@ class History:
 
 
 def print_whole(_: Snapshot, after: Snapshot) -> None:
-    sys.stderr.write(coloured(f"// *** IR {after.title} ***\n{after.text}", sys.stderr))
+    _print(after.title, after.text)
+
+
+def _print(title: str, text: str) -> None:
+    sys.stderr.write(coloured(f"// *** IR {title} ***\n{text}", sys.stderr))
 
 
 def print_diff(before: Snapshot, after: Snapshot) -> None:

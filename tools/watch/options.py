@@ -17,6 +17,24 @@ if TYPE_CHECKING:
     from nirkit.passes.context import Context
 
 PrintAfterAll = Annotated[bool, Option("-print-after-all", help="Print the IR after each pass.")]
+PrintBefore = Annotated[
+    list[str] | None,
+    Option(
+        "-print-before",
+        metavar="A[,B]",
+        autocompletion=completion.passes,
+        help="Print the IR before each run of these passes.",
+    ),
+]
+PrintAfter = Annotated[
+    list[str] | None,
+    Option(
+        "-print-after",
+        metavar="A[,B]",
+        autocompletion=completion.passes,
+        help="Print the IR after each run of these passes.",
+    ),
+]
 PrintChanged = Annotated[
     bool, Option("-print-changed", help="Print a diff after each pass that changes the IR.")
 ]
@@ -65,6 +83,8 @@ Html = Annotated[
 
 class Watch(NamedTuple):
     print_after_all: bool = False
+    print_before: Sequence[str] = ()
+    print_after: Sequence[str] = ()
     print_changed: bool = False
     verify_each: bool = False
     check_each: bool = False
@@ -75,19 +95,21 @@ class Watch(NamedTuple):
     debug_only: Sequence[str] = ()
     bisect_limit: int | None = None
     html: str = ""
+    source_text: str = ""  # for the page; without it, any that the shader carries
     plugins: Sequence[str] = ()  # a reproducer's command line loads them again
     lowering: bool = False  # an exact operation that the target lacks may round differently
 
     @contextlib.contextmanager
     def watching(self, shader: Shader, context: Context, source: str) -> Iterator[None]:
         """Run the passes inside this. The reports are made even if one of them fails."""
-        check_pass_names(self.debug_only)
+        named = [*self.debug_only, *self.print_before, *self.print_after]
+        check_pass_names(named)
         context.traced = set(self.debug_only)
         context.write = lambda line: print(line, file=sys.stderr)
         with contextlib.ExitStack() as stack:
             if self.time_passes or self.stats or self.bisect_limit is not None:
                 self._keep_tally(shader, context, stack)
-            if self.print_after_all or self.print_changed or self.debug_only or self.html:
+            if self.print_after_all or self.print_changed or named or self.html:
                 self._keep_history(shader, context, source, stack)
             if self.verify_each or self.check_each:
                 self._check(shader, context, source, stack)
@@ -113,6 +135,7 @@ class Watch(NamedTuple):
         history = History(shader, context)
         if self.print_after_all:
             history.listeners.append(print_whole)
+        history.print_around(self.print_before, () if self.print_after_all else self.print_after)
         if self.print_changed:
             print_whole(history.last, history.last)
             history.listeners.append(print_diff)
@@ -120,11 +143,12 @@ class Watch(NamedTuple):
             history.listeners.append(Tracer(context).after_pass)
         if self.html:
             from nirkit.tools.driver.files import display_name, write_output
-            from nirkit.tools.watch.page import render_page
+            from nirkit.tools.watch.page import carried_source, render_page
 
             kept: list[Snapshot] = [history.last]
             history.listeners.append(lambda _, after: kept.append(after))
-            stack.callback(lambda: write_output(self.html, render_page(display_name(source), kept)))
+            title, text = display_name(source), self.source_text or carried_source(shader)
+            stack.callback(lambda: write_output(self.html, render_page(title, kept, text)))
 
     def _check(
         self, shader: Shader, context: Context, source: str, stack: contextlib.ExitStack

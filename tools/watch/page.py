@@ -9,14 +9,20 @@ from string import Template
 
 from pygments.token import STANDARD_TYPES, Name
 
+from nirkit.ir.core.shader import Shader
+from nirkit.ir.core.types import Text
 from nirkit.tools.cli.lexer import NirLexer
 from nirkit.tools.watch.diff import LineMatcher
 from nirkit.tools.watch.history import Snapshot
 
+_FEWEST_FOLDED = 3
 
-def render_page(title: str, snapshots: list[Snapshot]) -> str:
+
+def render_page(title: str, snapshots: list[Snapshot], source: str = "") -> str:
+    """`source` is the GLSL or HLSL that the first snapshot came from."""
     painter = _Painter()
-    columns = [_column(painter, snapshots[0], snapshots[0])]
+    columns = [_source_column(source)] if source else []
+    columns.append(_column(painter, snapshots[0], snapshots[0]))
     pairs = itertools.pairwise(snapshots)
     for unchanged, group in itertools.groupby(pairs, lambda pair: pair[0].text == pair[1].text):
         if unchanged:
@@ -27,8 +33,28 @@ def render_page(title: str, snapshots: list[Snapshot]) -> str:
     return template.substitute(title=escape(title), columns="\n".join(columns))
 
 
+def carried_source(shader: Shader) -> str:
+    """The source text that a module compiled with debug information holds."""
+    debug = shader.environment.debug if shader.environment else []
+    return "".join(
+        operand.value
+        for each in debug
+        if each.name in ("OpSource", "OpSourceContinued")
+        for operand in each.operands
+        if isinstance(operand, Text)
+    )
+
+
 def _folded(names: list[str]) -> str:
     return f'<aside title="These changed nothing">{escape(" · ".join(names))}</aside>'
+
+
+def _source_column(source: str) -> str:
+    rows = "".join(f"<p>{escape(line)}</p>" for line in source.splitlines())
+    return (
+        '<section class="source"><button><b>source</b></button><small class="rules"></small>'
+        f"<code><div>{rows}</div></code></section>"
+    )
 
 
 def _column(painter: "_Painter", before: Snapshot, after: Snapshot) -> str:
@@ -37,7 +63,7 @@ def _column(painter: "_Painter", before: Snapshot, after: Snapshot) -> str:
     functions: list[str] = []
     # A value's name holds within its function only.
     for name, lines in itertools.groupby(_with_functions(marked), lambda row: row[0]):
-        rows = "".join(f"<{tag}>{painter.paint(line)}</{tag}>" for _, tag, line in lines)
+        rows = "".join(_rows(painter, list(lines), folds=after is not before))
         functions.append(f'<div data-function="{escape(name)}">{rows}</div>')
     name, details = "input", ""
     if after.step is not None:
@@ -49,6 +75,20 @@ def _column(painter: "_Painter", before: Snapshot, after: Snapshot) -> str:
         f'<small class="rules" title="{escape(rules)}">{escape(rules)}</small>'
         f"<code>{''.join(functions)}</code></section>"
     )
+
+
+def _rows(painter: "_Painter", lines: list[tuple[str, str, str]], folds: bool) -> Iterator[str]:
+    """With `folds`, runs of declarations that did not change are closed."""
+    for is_old_declaration, group in itertools.groupby(lines, lambda row: _can_fold(*row)):
+        rows = [f"<{tag}>{painter.paint(line)}</{tag}>" for _, tag, line in group]
+        if folds and is_old_declaration and len(rows) >= _FEWEST_FOLDED:
+            summary = f"<summary>{len(rows)} lines of declarations</summary>"
+            rows = ["<details>", summary, *rows, "</details>"]
+        yield from rows
+
+
+def _can_fold(function: str, tag: str, line: str) -> bool:
+    return tag == "p" and (not function or line.lstrip().startswith("decl_"))
 
 
 def _marked_lines(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
