@@ -28,12 +28,14 @@ def rows(kinds, meaning):
 
 def effect(flag):
     if flag.kind == spirv_opt.PRESERVES:
-        return f"`-Os` does not run {code(flag.ours.split())}. `-O` keeps what is unused anyway."
+        return f"Turns off {code(flag.ours.split())}, which `-O` alone never runs."
+    if flag.kind == spirv_opt.LEGALIZES:
+        return "Makes [HLSL](hlsl.md) legal, and removes dead code and unused inputs and resources."
     if flag.kind == spirv_opt.TRACES:
         return TRACES[flag.ours]
     name = flag.ours.partition("=")[0]
     summary = find_pass(name).summary.rpartition(": ")[2]
-    return f"`{name}`: {summary[0].lower()}{summary[1:]}"
+    return f"`{name}`: {summary[0].lower()}{summary[1:].rstrip('.')}."
 
 
 def render():

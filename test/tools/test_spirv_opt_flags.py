@@ -172,6 +172,9 @@ def test_what_is_preserved():
     assert "%spare" in text and '"after"' in text and "%idle" not in text
     text = listing("--preserve-interface", "-Os", source="frag.spv")
     assert "%idle" in text and "%spare" not in text
+    assert "%spare" not in listing("--legalize-hlsl", source="frag.spv")
+    assert "%spare" in listing("--legalize-hlsl", "--preserve-bindings", source="frag.spv")
+    assert "%spare" in listing("-O", source="frag.spv")
 
 
 def test_an_argument_that_is_read_afterwards_stays_a_pointer():

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from nirkit.passes.rules.library import RuleSet
 
 
-PRUNINGS_FOR_SIZE = ("prune-interface=inputs", "prune-interface=resources", "prune-members")
+UNUSED_VARIABLES = ("prune-interface=inputs", "prune-interface=resources")
+PRUNINGS_FOR_SIZE = (*UNUSED_VARIABLES, "prune-members")
 
 
 class Optimization(NamedTuple):

@@ -6,16 +6,17 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from nirkit.tools.driver.optimization import Optimization
+from nirkit.tools.driver.optimization import UNUSED_VARIABLES, Optimization
 from nirkit.tools.driver.usage import UsageError
 
-# The kinds of flag. `Flag.ours` names passes for the first six.
+# The kinds of flag. `Flag.ours` names passes for the first seven.
 IMPROVES = "improves"  # it only makes code better, so the nearest passes will do
 REQUIRES = "requires"  # users depend on the form that it gives the code
 EDITS = "edits"  # it changes what the host or the driver sees; each pass is given the value
 STRIPS = "strips"
 PRUNES = "prunes"
-PRESERVES = "preserves"  # `-Os` leaves these passes out
+LEGALIZES = "legalizes"  # and removes what is then unused, which may share a binding with the rest
+PRESERVES = "preserves"  # these passes are left out
 TRACES = "traces"  # `ours` is a key of `tracing.OBSERVERS`
 NEEDLESS = "needless"  # `ours` says why
 REFUSED = "refused"
@@ -37,6 +38,7 @@ def _each(names: str, flag: Flag) -> dict[str, Flag]:
 _COUNT = r"0*[1-9]\d*"
 _SET = r"\d{1,9}"
 _INTO_SSA = "deref lower-variable-initializers lower-vars-to-ssa copy-prop dce"
+_DEAD_CODE = "dead-write-vars remove-dead-variables dce dead-cf dce"
 _LEFT_TO_DRIVER = "Reshaping such loops is left to the driver."
 
 FLAGS: dict[str, Flag] = {
@@ -55,8 +57,11 @@ FLAGS: dict[str, Flag] = {
     "--remove-unused-interface-variables": Flag(EDITS, "unlist-unused"),
     "--legalize-multidim-array": Flag(EDITS, "flatten-descriptor-arrays"),
     "--target-env": Flag(EDITS, "check-version", r"\S+", "vulkan1.3"),
+    "--legalize-hlsl": Flag(
+        LEGALIZES, f"legalize-hlsl=always inline {_INTO_SSA} undef {_DEAD_CODE}"
+    ),
     **_each(
-        "legalize-hlsl fix-storage-class interpolate-fixup inline-entry-points-opaque",
+        "fix-storage-class interpolate-fixup inline-entry-points-opaque",
         Flag(REQUIRES, "legalize-hlsl=always"),
     ),
     "--inline-entry-points-exhaustive": Flag(REQUIRES, "inline-exhaustively"),
@@ -73,9 +78,7 @@ FLAGS: dict[str, Flag] = {
     ),
     "--scalar-replacement": Flag(IMPROVES, "split-struct-vars split-array-vars", r"\d*", "100"),
     "--copy-propagate-arrays": Flag(IMPROVES, "find-array-copies copy-prop-vars dead-write-vars"),
-    "--eliminate-dead-code-aggressive": Flag(
-        IMPROVES, "dead-write-vars remove-dead-variables dce dead-cf dce"
-    ),
+    "--eliminate-dead-code-aggressive": Flag(IMPROVES, _DEAD_CODE),
     "--eliminate-dead-functions": Flag(IMPROVES, "remove-dead-functions"),
     "--eliminate-dead-variables": Flag(IMPROVES, "remove-dead-variables"),
     **_each("eliminate-dead-inserts vector-dce", Flag(IMPROVES, "copy-prop shrink-vectors dce")),
@@ -145,6 +148,9 @@ def apply_flags(given: Sequence[str], settings: Optimization) -> Optimization:
             edits.append(f"{flag.ours}={value}")
         elif flag.kind == REQUIRES or (flag.kind == IMPROVES and not settings.optimize):
             passes += flag.ours.split()  # -O has the improving ones already, in a better order
+        elif flag.kind == LEGALIZES:
+            passes += flag.ours.split()[: 1 if settings.optimize else None]
+            prunings += [each for each in UNUSED_VARIABLES if each not in prunings]
         elif flag.kind == TRACES:
             traces.append(flag.ours)
         elif flag.kind == STRIPS:
