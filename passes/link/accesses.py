@@ -42,8 +42,8 @@ class Varying:
         self.variable = variable
         self.slots = slots
         self.arrayed = arrayed
-        self.reads: list[Access] = []
-        self.stores: list[Access] = []
+        self.reads: list[VaryingAccess] = []
+        self.stores: list[VaryingAccess] = []
         self.escapes = False  # something other than a plain load or store can reach it
         self.cells = [cell for slot in slots for cell in slot.cells]
         # Transform feedback captures what has an offset.
@@ -61,7 +61,7 @@ def is_fixed_function(variable: Variable) -> bool:
     return variable.name.startswith("gl_")
 
 
-class Access:
+class VaryingAccess:
     """A load, an interpolation or a store.
 
     `mask` has the lanes of its value that are written, or needed. For each lane, `cells` has those
@@ -131,10 +131,10 @@ class Side:
     def of(self, slot: Slot) -> Varying:
         return self._of[slot.variable]
 
-    def reads(self) -> list[Access]:
+    def reads(self) -> list[VaryingAccess]:
         return [access for varying in self.varyings for access in varying.reads]
 
-    def stores(self) -> list[Access]:
+    def stores(self) -> list[VaryingAccess]:
         return [access for varying in self.varyings for access in varying.stores]
 
     def needed_cells(self) -> set[int]:
@@ -187,7 +187,7 @@ class Side:
         if isinstance(user, Intrinsic) and is_first and is_plain(user):
             if user.info is STORE_DEREF or user.info in _READS:
                 accesses = varying.stores if user.info is STORE_DEREF else varying.reads
-                accesses.append(Access(user, varying, self._run, position))
+                accesses.append(VaryingAccess(user, varying, self._run, position))
                 return
         self._escape(variable)
 

@@ -10,7 +10,7 @@ from nirkit.ir.core.instructions import Const
 from nirkit.ir.core.types import Word
 from nirkit.ir.core.varyings import Slot
 from nirkit.passes.analysis.lanes import Scalar, origin
-from nirkit.passes.link.accesses import NOTES, Access, Side, Varying, is_fixed_function
+from nirkit.passes.link.accesses import NOTES, Side, Varying, VaryingAccess, is_fixed_function
 from nirkit.passes.link.stage import Stage
 
 # Equal for scalars that are sure to be equal: a constant's bits, or a lane of an instruction.
@@ -27,7 +27,7 @@ def value_key(scalar: Scalar) -> ValueKey:
 class Write:
     """One lane of a store."""
 
-    def __init__(self, store: Access, lane: int) -> None:
+    def __init__(self, store: VaryingAccess, lane: int) -> None:
         self.store = store
         self.value = origin(store.instr.srcs[1].value, lane)
         vertex = store.vertex

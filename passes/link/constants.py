@@ -12,7 +12,7 @@ from nirkit.ir.core.instructions import Alu, Const, Undef
 from nirkit.ir.core.numbers import bits_to_float
 from nirkit.ir.edit.builder import Builder
 from nirkit.passes.analysis.lanes import is_move
-from nirkit.passes.link.accesses import Access
+from nirkit.passes.link.accesses import VaryingAccess
 from nirkit.passes.link.boundary import Boundary
 from nirkit.passes.link.edits import replace_lanes
 
@@ -44,7 +44,7 @@ def _constant_in(boundary: Boundary, cell: int) -> int:
     return found.pop() if len(found) == 1 else -1
 
 
-def _arrives_as_it_is(boundary: Boundary, read: Access, cell: int, bits: int) -> bool:
+def _arrives_as_it_is(boundary: Boundary, read: VaryingAccess, cell: int, bits: int) -> bool:
     """Interpolation may round a constant, and makes NaN of an infinity."""
     if boundary.inputs.slot_at[cell].has_decoration("Sample"):
         return False  # reading it is what makes the shader run for each sample

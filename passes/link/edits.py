@@ -8,12 +8,12 @@ from nirkit.ir.core.shader import Shader, Variable
 from nirkit.ir.core.types import Array, Numeric, Struct, Type, array
 from nirkit.ir.core.varyings import Slot, is_arrayed
 from nirkit.ir.edit.builder import Builder, after
-from nirkit.passes.link.accesses import NOTES, Access
+from nirkit.passes.link.accesses import NOTES, VaryingAccess
 
 
-def declare_like(shader: Shader, model: Slot, name: str, type: Numeric, location: int) -> Variable:
+def declare_like(shader: Shader, model: Slot, name: str, type: Type, location: int) -> Variable:
     """A new input or output with the qualifiers of `model`, for as many vertices."""
-    whole: Type = type
+    whole = type
     outer = model.variable.type
     if isinstance(outer, Array) and is_arrayed(model.variable, shader.stage):
         whole = array(type, outer.length, 0, outer.length_symbol)
@@ -21,7 +21,8 @@ def declare_like(shader: Shader, model: Slot, name: str, type: Numeric, location
     variable.qualify_like(model)
     variable.location, variable.component = location, -1
     variable.decorations = [each for each in model.decorations if each.name not in NOTES]
-    if shader.stage == "fragment" and type.base != "float" and whole is type:
+    is_integer = isinstance(type, Numeric) and type.base != "float"
+    if shader.stage == "fragment" and is_integer and whole is type:
         variable.interpolation = "flat"
     shader.variables.append(variable)
     shader.entry_points[0].interface.append(variable)
@@ -43,7 +44,7 @@ def point_at(
     return deref
 
 
-def read_like(access: Access, variable: Variable, path: tuple[int, ...] = ()) -> Instr:
+def read_like(access: VaryingAccess, variable: Variable, path: tuple[int, ...] = ()) -> Instr:
     """Just before `access`, read another input: of the same vertex, or at the same point."""
     old = access.instr
     builder = Builder(old.block, old)

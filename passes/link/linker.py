@@ -6,6 +6,7 @@ from typing import Final
 
 from nirkit.ir.core import modes
 from nirkit.ir.errors import warn
+from nirkit.passes.link.blocks import split_rigid_blocks
 from nirkit.passes.link.boundary import Boundary
 from nirkit.passes.link.check import check_boundary
 from nirkit.passes.link.constants import forward_constants
@@ -47,6 +48,10 @@ class _Linker:
     def run(self) -> None:
         self._prepare()
         self._pairs = [pair for pair in self._pairs if _can_link(Boundary(pair[0], pair[1]))]
+        for producer, consumer in self._pairs:
+            if split_rigid_blocks(Boundary(producer, consumer)):
+                self._tidy(producer)
+                self._tidy(consumer)
         for _ in range(_MOST_ROUNDS):
             if not self._simplify_boundaries() and not self._optimize_changed():
                 break

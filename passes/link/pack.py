@@ -13,7 +13,7 @@ from nirkit.ir.core.types import numeric
 from nirkit.ir.core.varyings import Slot, cells_per_lane, location_of
 from nirkit.ir.edit.builder import Builder
 from nirkit.passes.analysis.variable_usage import drop_variables
-from nirkit.passes.link.accesses import Access, Side, Varying
+from nirkit.passes.link.accesses import Side, Varying, VaryingAccess
 from nirkit.passes.link.boundary import Boundary
 from nirkit.passes.link.edits import declare_like, point_at, read_like, replace_lanes
 
@@ -99,7 +99,7 @@ def _declare(shader: Shader, side: Side, cells: list[int], location: int, places
         places[cell] = (variable, lane)
 
 
-def _move_store(store: Access, places: Places) -> None:
+def _move_store(store: VaryingAccess, places: Places) -> None:
     old = store.instr
     parts: dict[Variable, dict[int, int]] = {}
     for lane in store.lanes():
@@ -115,7 +115,7 @@ def _move_store(store: Access, places: Places) -> None:
     old.remove()
 
 
-def _move_read(read: Access, places: Places) -> None:
+def _move_read(read: VaryingAccess, places: Places) -> None:
     old = read.instr
     variables = dict.fromkeys([places[read.cell(lane)][0] for lane in read.lanes()])
     loads = {variable: read_like(read, variable) for variable in variables}

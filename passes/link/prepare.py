@@ -9,7 +9,7 @@ from nirkit.ir.core.shader import Variable
 from nirkit.ir.core.varyings import user_varyings
 from nirkit.ir.edit.builder import Builder, before
 from nirkit.ir.ops.intrinsics import COPY_DEREF
-from nirkit.passes.link.accesses import Access, Side
+from nirkit.passes.link.accesses import Side, VaryingAccess
 from nirkit.passes.link.edits import replace_lanes
 from nirkit.passes.link.stage import Stage
 from nirkit.passes.memory._aggregates import is_small_copy, lower_copy
@@ -60,5 +60,7 @@ def shadow_read_outputs(stage: Stage) -> bool:
     return True
 
 
-def _shadow(builder: Builder, access: Access, lane: int, shadows: dict[int, Variable]) -> Deref:
+def _shadow(
+    builder: Builder, access: VaryingAccess, lane: int, shadows: dict[int, Variable]
+) -> Deref:
     return builder.deref_var(shadows[access.cell(lane)])

@@ -7,6 +7,7 @@ import pytest
 
 import nirkit
 from nirkit.tools import nir_import, nir_link, nir_stats
+from nirkit.tools.driver.pipelines import plan_pipelines
 from nirkit.tools.nirc import main
 from support.linking import declared, module_of
 from support.toolchain import validate
@@ -62,6 +63,16 @@ def test_a_folder_is_grouped_by_name(capsys):
     assert varyings("out/b.vert.spv", "out") == ["vec3 dead 0", "vec2 uv 1"]
     assert Path("out/a.comp.spv").exists()
     assert capsys.readouterr().err.startswith("in/b.vert.spv: warning: this has no partner")
+
+
+def test_the_suffix_of_a_format_does_not_part_a_group():
+    names = ["b.vs.hlsl", "b.ps.hlsl.spv", "c.vert.glsl", "c.frag.spv.nir"]
+    for name in names:
+        Path("in", name).touch()
+    plan = plan_pipelines(["in"], "out", ".spv", "")
+    assert [[Path(task.source).name[0] for task in tasks] for tasks in plan] == [
+        [stem, stem] for stem in "abc"
+    ]
 
 
 def test_each_output_depends_on_every_stage_and_header(capsys):

@@ -40,12 +40,13 @@ def _group(tasks: list[Task], suffix: str) -> list[list[Task]]:
     """Files whose names differ only in their stage. Any other shader is on its own."""
     groups: dict[tuple[str, str], list[Task]] = {}
     for task in tasks:
-        name = re.sub(r"(\.glsl)?(\.spv)?(\.nir)?$", "", task.source, count=1)
+        name = re.sub(r"(\.spv)?(\.nir)?$", "", task.source, count=1)
         if task.source.endswith(".shader_test"):
             for each in _stages_in(task, suffix):
                 groups.setdefault((task.source, "comp" * (each.stage == "comp")), []).append(each)
         elif stage_of_file(name) in _GRAPHICS:
-            groups.setdefault((os.path.splitext(name)[0], "stem"), []).append(task)
+            stem = os.path.splitext(re.sub(r"\.[gh]lsl$", "", name))[0]
+            groups.setdefault((stem, "stem"), []).append(task)
         else:
             groups[task.source, ""] = [task]
     _note_strays(groups)

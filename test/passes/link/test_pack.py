@@ -73,6 +73,14 @@ def test_what_has_a_dynamic_index_keeps_its_place(type, pick):
     assert found == ["float b 0", "vec2[2] a 1" if "[" in type else "vec3 a 1"]
 
 
+def test_a_dynamic_index_holds_only_its_own_member_of_a_block():
+    varyings = """layout(location=0) IO B {
+        vec4 dead; noperspective vec2 a[2]; vec3 b; flat int k[2]; } v;"""
+    writes = "v.dead = q; v.a[0] = q.xy; v.a[1] = p.xy; v.b = q.zyx; v.k = int[](int(q.x * 2), 0);"
+    colour = "vec4(v.a[v.k[int(gl_FragCoord.x) & 1]], v.b.x, 1)"
+    assert packed(varyings, writes, colour) == ["float b 0", "vec2[2] a 1", "int[2] k 4"]
+
+
 def test_interpolation_functions_follow_their_input():
     varyings = "layout(location=0) IO vec2 a; layout(location=1) IO vec3 b[2];"
     # The offset comes last, because lavapipe 22 keeps it for the reads that follow.
@@ -115,3 +123,18 @@ def test_an_array_whose_length_is_specialised_later_stops_all_changes():
     with pytest.warns(UserWarning, match="left as they are: the locations of 'a' are not known"):
         found = packed(varyings, "dead = q.xy; a[0] = q.x;", "vec4(a[0])")
     assert found[0] == "vec2 dead 0"
+
+
+def test_values_that_are_read_for_each_vertex_pack_with_each_other():
+    stages = linked(
+        vert="""layout(location=0) out vec2 a; layout(location=1) out int b;
+            layout(location=2) out float c;
+            void main() { gl_Position = p; a = q.xy; b = int(q.z * 9); c = q.w; }""",
+        frag="""layout(location=0) pervertexEXT in vec2 a[3];
+            layout(location=1) pervertexEXT in int b[3]; layout(location=2) in float c;
+            void main() { o = vec4(a[0].y, a[2].y * 2, b[1], c); }""",
+        extensions=["fragment_shader_barycentric"],
+        draw=False,
+    )
+    assert declared(stages["frag"], "in") == ["uvec2[3] a_b 0", "float c 1"]
+    assert declared(stages["vert"], "out") == ["uvec2 a_b 0", "float c 1"]
