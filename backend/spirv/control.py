@@ -7,6 +7,7 @@ cannot be reached is left out.
 
 from __future__ import annotations
 
+from nirkit.backend.spirv.debug_code import DebugCode
 from nirkit.backend.spirv.instructions import Instructions
 from nirkit.backend.spirv.words import (
     scalar_words,
@@ -51,7 +52,8 @@ class _Target:
 
 
 class BodyWriter:
-    def __init__(self, instructions: Instructions) -> None:
+    def __init__(self, instructions: Instructions, debug: DebugCode | None) -> None:
+        self.debug = debug
         self.instructions = instructions
         self.code = instructions.code
         self.module = self.code.module
@@ -77,7 +79,10 @@ class BodyWriter:
                     for label, values in zip(block.labels, block.values, strict=True):
                         words += [values[index], label]
                     write(section, op.OpPhi, words)
-            section += block.words
+            if self.debug is None:
+                section += block.words
+            else:
+                self.debug.weave(block.label, block.words, section, block is self.blocks[0])
 
     def _target(self, block: Block | None = None) -> _Target:
         return _Target(self.module.new_id(), [] if block is None else block.phis())
@@ -90,6 +95,8 @@ class BodyWriter:
         self.code.words = target.words
         self.is_live = True
         self.location = None
+        if self.debug is not None:
+            self.debug.open(target.label)
 
     def _join(self, target: _Target) -> list[int]:
         """Open a block whose edges are all known; returns the value of each of its phis."""
@@ -123,6 +130,8 @@ class BodyWriter:
             src = phi.incoming(pred)
             assert src is not None
             values.append(self.code.get(src, kind_of(self._type(phi))))
+        if self.debug is not None:
+            self.debug.edge(target.label, pred)
         return self._edge_with(target, values)
 
     def _edge_with(self, target: _Target, values: list[int]) -> int:
@@ -170,7 +179,9 @@ class BodyWriter:
         return isinstance(instr, (Const, Undef, LoadSymbol, Phi)) or instr in self.code.moved
 
     def _block(self, block: Block) -> None:
-        instr = block.first
+        instr, debug = block.first, self.debug if self.is_live else None
+        if debug is not None:
+            debug.begin_block(block)
         while instr is not None and self.is_live:
             if not self._is_silent(instr):
                 self._locate(instr)
@@ -182,13 +193,19 @@ class BodyWriter:
                     self._effect(instr)
                 else:
                     self.instructions.emit(instr)
+            if debug is not None and self.is_live:
+                debug.passed(instr)
             instr = instr.next
+        if debug is not None:
+            debug.end_block(block)
 
     def _locate(self, instr: Instr) -> None:
         new, old = instr.flags.location, self.location
         if new is None or new is old:
             return
-        if old is None or (new.line, new.column, new.file) != (old.line, old.column, old.file):
+        if self.debug is not None:
+            self.debug.locate(new)
+        elif old is None or (new.line, new.column, new.file) != (old.line, old.column, old.file):
             self.code.effect(op.OpLine, [self.module.string(new.file), new.line, new.column])
         self.location = new
 

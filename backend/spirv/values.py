@@ -218,9 +218,13 @@ class Code:
             self.module.require_arithmetic(old)
         return self.compute(opcode, new, [id])
 
+    def recall_column(self, value: Instr) -> int:
+        """0 unless this column of a matrix has been extracted."""
+        return self.recall((0, value.mark))
+
     def _column(self, value: Instr) -> int:
         column, key = self.columns[value], (0, value.mark)
-        found = self.recall(key)
+        found = self.recall_column(value)
         if not found:
             operands = [self.matrices[column.matrix[0]], column.index]
             found = self.remember(

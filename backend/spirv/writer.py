@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.backend.spirv.control import BodyWriter
+from nirkit.backend.spirv.debug_code import DebugCode
+from nirkit.backend.spirv.debug_nodes import DebugNodes
 from nirkit.backend.spirv.defaults import complete, default_environment
 from nirkit.backend.spirv.instructions import Instructions
 from nirkit.backend.spirv.module import ModuleWriter
@@ -55,12 +57,14 @@ def write_spirv(shader: Shader) -> bytes:
             module.decorate(id, "DescriptorSet", variable.descriptor_set)
         if variable.binding >= 0 and storage_class(variable) not in ("Input", "Output", "Private"):
             module.decorate(id, "Binding", variable.binding)
+    nodes = None if shader.debug is None else DebugNodes(module, shader, shader.debug)
     signatures = {each: Signature(module, each) for each in shader.functions if each.defined}
     functions: list[int] = []
     for function, signature in signatures.items():
         code = Code(module, function)
         signature.write_header(module, functions)
-        BodyWriter(Instructions(code, signatures)).write(functions)
+        debug = None if nodes is None else DebugCode(nodes, code, signature.id)
+        BodyWriter(Instructions(code, signatures), debug).write(functions)
         write(functions, op.OpFunctionEnd, [])
         signature.used = code.used
     return _assemble(shader, module, signatures, functions)

@@ -26,6 +26,8 @@ SOURCE: Final = 35
 FUNCTION_DEFINITION: Final = 101
 LINE: Final = 103
 NO_LINE: Final = 104
+TYPE_MATRIX: Final = 108
+IN_CODE: Final = (SCOPE, NO_SCOPE, LINE, NO_LINE, DECLARE, VALUE, FUNCTION_DEFINITION)  # no nodes
 
 # Positions among the operands of a global or local variable.
 PARENT_SCOPE: Final = 5

@@ -42,7 +42,8 @@ class Alu(Instr):
         return self.bit_size
 
     def copied_lane(self, lane: int) -> tuple[Instr, int] | None:
-        if self.op.result_type != "any" or self.op.source_types[0] != "any" or not self.srcs:
+        op = self.op
+        if not self.srcs or not op.known or op.result_type != "any" or op.source_types[0] != "any":
             return None
         if len(self.srcs) == 1:
             return self.srcs[0].value, self.srcs[0].swizzle[lane]

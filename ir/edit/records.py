@@ -68,6 +68,18 @@ def follow_lanes(old: Instr, new: Lanes) -> None:
         watch.bind(new.value, new.swizzle[watch.lane])
 
 
+def repeat_records(phi: Instr, later: Instr) -> None:
+    """Show again what is shown of a phi that is about to go, where `later` gets its value back."""
+    seen: set[SourceVariable] = set()
+    for record in reversed(block_records(phi.block)):
+        if record.variable not in seen and all([each.value is phi for each in record.lanes]):
+            again = Record(record.variable, record.path, record.type)
+            again.showing(later, tuple([each.lane for each in record.lanes]))
+            if again.lanes:
+                later.block.add_records([again], later)
+        seen.add(record.variable)
+
+
 def keep_watched_lanes(value: Instr, kept: tuple[int, ...], renumber: bool) -> None:
     """The other lanes become unavailable. With `renumber`, these close up."""
     for watch in value.take_watches():

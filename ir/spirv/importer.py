@@ -44,7 +44,7 @@ def import_spirv(data: bytes, entry: str = "", whole_products: bool = False) -> 
     if module.spreads:
         spread_access(module.shader, module.marks)
     if module.left_out_debug_info:
-        warn("only the sources and lines of the module's debug information are kept")
+        warn(f"the {module.left_out_debug_info} instructions are left out: Vulkan has no such set")
     return module.shader
 
 

@@ -8,12 +8,13 @@ from __future__ import annotations
 import re
 from typing import Final
 
-from nirkit.ir.core.graph import Block, Body, Case, Choice, If, Instr, successors
+from nirkit.ir.core.graph import Block, Body, Case, Choice, If, Instr, Record, successors
 from nirkit.ir.core.shader import Environment, Function, Shader
 from nirkit.ir.core.stages import Stages
 from nirkit.ir.core.types import Decoration, Word
 from nirkit.ir.text.names import quote, spell
 from nirkit.ir.text.vocabulary import MODE_KEYS, VERSION
+from nirkit.ir.text.write.debug import function_lines, header_lines, record_line
 from nirkit.ir.text.write.declarations import (
     entry_line,
     function_line,
@@ -56,6 +57,8 @@ def print_shader(shader: Shader, names: dict[Function, ValueNames] | None = None
             lines.append(entry_line(speller, entry, left))
     if shader.environment is not None:
         header += _environment_lines(speller, shader.environment)
+    if shader.debug is not None:
+        header += header_lines(speller, shader, shader.debug)
     entry_functions = {entry.function for entry in shader.entry_points}
     for function in shader.functions:
         lines += [function_line(speller, function, function in entry_functions), ""]
@@ -142,6 +145,7 @@ class _FunctionPrinter:
             self.lines.append(
                 "    " + variable_line(speller, variable, function.shader.stage, True)
             )
+        self.lines += ["    " + line for line in function_lines(speller, function)]
         self._body(function.body, 1)
         self.lines += ["}", ""]
 
@@ -156,7 +160,7 @@ class _FunctionPrinter:
             head, flags = "loop", ""
             if isinstance(construct, Choice):
                 head = self.formatter.choice(construct.branch)
-                flags = flags_text(construct.branch.flags)
+                flags = flags_text(self.formatter.speller, construct.branch.flags)
             self.lines.append(f"{indent}{head}{hints_text(construct.hints)}{flags} {{")
             for inner in construct.bodies:
                 if isinstance(inner, Case):
@@ -173,6 +177,7 @@ class _FunctionPrinter:
         preds = "".join(self.preds[block])
         lines.append(f"{indent}block {formatter.label(block)}:  // preds:{preds}")
         no_result = indent + " " * (width + 9)
+        self._records(block.records, no_result)
         instr = block.first
         while instr is not None:
             if instr.components:
@@ -182,4 +187,9 @@ class _FunctionPrinter:
                 lines.append(f"{indent}{shape}{padding}{token} = {formatter.operation(instr)}")
             else:
                 lines.append(no_result + formatter.operation(instr))
+            self._records(instr.records, no_result)
             instr = instr.next
+
+    def _records(self, records: list[Record] | None, indent: str) -> None:
+        if records is not None:
+            self.lines += [indent + record_line(self.formatter, record) for record in records]

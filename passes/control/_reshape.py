@@ -35,6 +35,7 @@ from nirkit.ir.edit.control import (
     remove_construct,
     splice,
 )
+from nirkit.ir.edit.records import prepend_records, take_records, unavailable
 from nirkit.ir.edit.ssa import demote_phis, promote_variables, repair_ssa
 from nirkit.ir.errors import NirError
 from nirkit.ir.limits import MAX_NESTING
@@ -285,6 +286,7 @@ class _JumpRemoval:
                 return tail
             piece = pieces.pop()
             if piece.is_empty():
+                prepend_records(body.last, unavailable(take_records([piece.first])))
                 return tail
             limit = self.nesting_limit
             if (

@@ -12,6 +12,7 @@ from typing import Final
 from nirkit.ir.core.graph import Block, Body, If, Instr, Phi, Src
 from nirkit.ir.core.instructions import Const, Undef
 from nirkit.ir.edit.control import move_body, nesting_depth, nesting_height, remove_construct
+from nirkit.ir.edit.records import prepend_records, take_records, unavailable
 from nirkit.ir.limits import MAX_NESTING
 from nirkit.passes.control._reshape import COMFORTABLE_NESTING
 
@@ -123,6 +124,12 @@ class _Threading:
     def run(self, first: If, paths: list[_Path]) -> None:
         second = self.second
         trivial = [arm.first for arm in second.bodies if _is_trivial(arm)]
+        # Debug records between the two ifs would now run too late, or not at all.
+        skipped = unavailable(take_records(self.joins + trivial))
+        for arm in second.bodies:
+            if not _is_trivial(arm):
+                prepend_records(arm.first, unavailable(skipped))
+        prepend_records(second.after, skipped)
         for block in self.joins + trivial:
             for instr in block.instructions():
                 if not isinstance(instr, Phi):

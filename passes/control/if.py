@@ -15,7 +15,7 @@ from nirkit.ir.core.graph import Body, If, Instr, Phi
 from nirkit.ir.core.instructions import Alu, Const
 from nirkit.ir.core.shader import Function
 from nirkit.ir.edit.builder import at_end, at_start
-from nirkit.ir.edit.control import move_body, resolve_phis
+from nirkit.ir.edit.control import prepend_body, resolve_phis
 from nirkit.ir.edit.ssa import repair_ssa
 from nirkit.passes.context import Context
 from nirkit.passes.control._conditions import use_known_conditions
@@ -79,7 +79,7 @@ class _Sweep:
         if jumping.last.jump is not None and not other.is_empty():
             after = construct.after
             resolve_phis(after, other.last)
-            move_body(other, after, after.first)
+            prepend_body(other, after)
             self.progress = True
 
     def replace_truth_phis(self, construct: If) -> None:

@@ -24,6 +24,7 @@ from nirkit.ir.ops.indices import PARAM_IDX
 from nirkit.ir.ops.intrinsics import LOAD_PARAM
 from nirkit.passes.analysis.cost import affordable_callees, shrinking_callees
 from nirkit.passes.context import Context
+from nirkit.passes.control._inlined_debug import mark_inlined
 from nirkit.passes.control._reshape import Reshaping, remove_returns, straighten, too_deep
 from nirkit.passes.registry import shader_pass
 
@@ -200,10 +201,12 @@ class _Inliner:
         callee = call.callee
         outline = self.outlines[callee]
         cloner = Cloner()
-        self.caller.locals += cloner.clone_variables(callee.locals)
+        locals = cloner.clone_variables(callee.locals)
+        self.caller.locals += locals
         body = cloner.clone_body(callee.body)
         for load in outline.parameters:
             _pass_argument(cloner.values[load], call.srcs[load[PARAM_IDX]].value)
+        mark_inlined(self.caller, call, body, locals)
         if looped:
             for local in callee.locals:
                 if local.initializer is not None:

@@ -5,6 +5,7 @@ They are shared between clones of a shader, so none is ever edited: each is buil
 
 from __future__ import annotations
 
+from nirkit.ir.core.debug import Home
 from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Deref, LoadSymbol, Opaque, SourceOperand
 from nirkit.ir.core.numbers import bits_to_signed
@@ -56,6 +57,9 @@ class Rebuilder:
             entry.modes = self._decorations(entry.modes)
         if shader.environment is not None:
             shader.environment.debug = self._decorations(shader.environment.debug)
+        if shader.debug is not None:
+            described = shader.debug.operands
+            shader.debug.operands = {node: self._operands(described[node]) for node in described}
         for function in shader.functions:
             function.parameters = [self._parameter(each) for each in function.parameters]
             if function.result is not None:
@@ -82,6 +86,9 @@ class Rebuilder:
 
     def _variable(self, variable: Variable) -> None:
         variable.type = self._type(variable.type)
+        variable.homes = tuple(
+            [Home(h.variable, self._type(h.type), h.path, h.stale) for h in variable.homes]
+        )
         variable.decorations = self._decorations(variable.decorations)
         if variable.initializer is not None:
             variable.initializer = self._operand(variable.initializer)

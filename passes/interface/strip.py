@@ -15,6 +15,7 @@ from nirkit.ir.core.modes import UNIFORM
 from nirkit.ir.core.shader import CONTROL_FLOW, NUMBERED_BY_NAME, Function, Shader, Variable
 from nirkit.ir.core.transposes import matrix_paths, recorded_paths
 from nirkit.ir.core.types import Operand, Struct, Text, without_arrays
+from nirkit.ir.edit.records import take_records
 from nirkit.passes.context import Context
 from nirkit.passes.interface._rebuild import Rebuilder
 from nirkit.passes.registry import shader_pass
@@ -36,9 +37,31 @@ def strip(shader: Shader, context: Context) -> bool:
         if function.defined:
             function.name = ""
             _strip_function(function)
+    remove_debug_info(shader)
     remove_extended(shader, _DEBUG_SETS)
     Rebuilder({}, kept).rebuild(shader)
     return True
+
+
+def remove_debug_info(shader: Shader) -> None:
+    """The extended debug information, with the locations that it gave."""
+    if shader.debug is None:
+        return
+    shader.debug = None
+    for variable in shader.variables:
+        variable.homes = ()
+    for function in shader.functions:
+        function.debug = None
+        take_records(function.blocks())
+        for variable in function.locals:
+            variable.homes = ()
+        for instr in _located(function):
+            instr.flags, instr.watches = Flags(instr.flags.bits), None
+
+
+def _located(function: Function) -> list[Instr]:
+    choices = [block.next for block in function.blocks()]
+    return function.instructions() + [each.branch for each in choices if isinstance(each, Choice)]
 
 
 def remove_extended(shader: Shader, sets: tuple[str, ...]) -> None:
@@ -60,17 +83,10 @@ def remove_extended(shader: Shader, sets: tuple[str, ...]) -> None:
 def _strip_function(function: Function) -> None:
     for variable in function.locals:
         variable.name = ""
-    for block in function.blocks():
-        if isinstance(block.next, Choice):
-            _strip_instruction(block.next.branch)
-        for instr in block.instructions():
-            _strip_instruction(instr)
-
-
-def _strip_instruction(instr: Instr) -> None:
-    instr.name = ""
-    if instr.flags.location is not None:
-        instr.flags = Flags(instr.flags.bits)
+    for instr in _located(function):
+        instr.name = ""
+        if instr.flags.location is not None:
+            instr.flags = Flags(instr.flags.bits)
 
 
 def _is_from(sets: tuple[str, ...], op: str, operands: list[Operand]) -> bool:

@@ -11,7 +11,7 @@ from nirkit.ir.core.shader import CONTROL_FLOW, Shader
 from nirkit.ir.core.types import Decoration
 from nirkit.passes.context import Context
 from nirkit.passes.interface._rebuild import Rebuilder
-from nirkit.passes.interface.strip import remove_extended
+from nirkit.passes.interface.strip import remove_debug_info, remove_extended
 from nirkit.passes.registry import shader_pass
 
 _DECORATIONS: Final = (
@@ -36,6 +36,7 @@ class _WithoutReflection(Rebuilder):
 
 @shader_pass("strip-nonsemantic", "Remove reflection and NonSemantic instructions.", CONTROL_FLOW)
 def strip_nonsemantic(shader: Shader, context: Context) -> bool:
+    remove_debug_info(shader)
     remove_extended(shader, ("NonSemantic.",))
     _WithoutReflection({}).rebuild(shader)
     environment = shader.environment

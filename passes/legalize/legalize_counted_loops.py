@@ -15,6 +15,7 @@ from nirkit.ir.core.instructions import Alu, Const, Undef
 from nirkit.ir.core.shader import Function, Variable
 from nirkit.ir.edit.builder import at_end, at_start
 from nirkit.ir.edit.control import loops_within
+from nirkit.ir.edit.records import repeat_records
 from nirkit.ir.spirv.features import Features
 from nirkit.passes.analysis.numeric_types import Inference, vector_of
 from nirkit.passes.analysis.spirv_exits import only_breaks
@@ -157,6 +158,8 @@ class _CountedLoop:
             if block not in loads:
                 loads[block] = _load(block, variable)
             use.set(loads[block])
+        if self.staying in loads:
+            repeat_records(phi, loads[self.staying])
         phi.remove()
 
     def _move_step(self) -> None:

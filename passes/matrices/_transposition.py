@@ -207,6 +207,8 @@ class _Growth:
 
 def _transpose(declaration: Declaration, members: tuple[int, ...]) -> _Growth:
     growth = _Growth()
+    if isinstance(declaration, Variable):
+        declaration.homes = ()  # a debugger would show the matrix transposed
     declaration.type = _changed(declaration, declaration.type, members, growth)
     return growth
 

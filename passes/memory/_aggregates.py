@@ -78,7 +78,7 @@ def split_copy(copy: Intrinsic) -> list[Intrinsic]:
         builder.copy(target, source, _writing(copy, target), _reading(copy, source))
         for target, source in pairs
     ]
-    copy.remove()
+    copy.erase()
     return parts
 
 
@@ -137,7 +137,7 @@ def lower_copy(copy: Intrinsic) -> None:
     # All the loads come first, since the two sides may overlap.
     for target, value in leaves:
         builder.store(target, value, access=_writing(copy, target))
-    copy.remove()
+    copy.erase()
 
 
 def _writing(copy: Intrinsic, part: Deref) -> Access:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nirkit.ir.core.access import READONLY
+from nirkit.ir.core.debug import Home
 from nirkit.ir.core.instructions import DEREF_VAR, Deref, Intrinsic
 from nirkit.ir.core.modes import TEMPORARY
 from nirkit.ir.core.shader import Shader, Variable
@@ -85,6 +86,8 @@ def _part(variable: Variable, index: int) -> Variable:
     part = variable.copy()
     type, suffix = variable.type, str(index)
     part.type = type.child(index)
+    homes = [home for home in variable.homes if home.type is type]
+    part.homes = tuple([Home(home.variable, part.type, (*home.path, index)) for home in homes])
     part.initializer = constant_part(variable.initializer, index)
     if isinstance(type, Struct):
         member = type.members[index]

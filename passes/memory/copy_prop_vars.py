@@ -264,11 +264,11 @@ class _Propagation:
             self.writes.touch(place, mask)
             return ""
         if _is_past_vector(place):
-            store.remove()
+            store.erase()
             return "past the vector's end: removed"
         known = self.known.values_of(place)
         if known is not None and _holds(known, value, mask):
-            store.remove()
+            store.erase()
             return "already there: removed"
         self.writes.touch(place, mask)
         self.known.learn(place, value, mask)
@@ -285,18 +285,18 @@ class _Propagation:
             self.writes.touch(target)
             return ""
         if _is_past_vector(target) or _is_past_vector(source):
-            copy.remove()
+            copy.erase()
             return "past the vector's end: removed"
         change = ""
         known = self.known.values_of(source)
         origin = self.known.origin_of(source) if known is None else None
         if target is source or self.known.holds_copy(target, source):
-            copy.remove()
+            copy.erase()
             return "already there: removed"
         if origin is not None:
             source = origin.place
             if target is source or self.known.holds_copy(target, source):
-                copy.remove()
+                copy.erase()
                 return "already there: removed"
             copy.source_access = _read_from(copy, 1, origin)
             known = self.known.values_of(source)

@@ -5,9 +5,13 @@ Any other function may run twice, and must then find what it left. So inline fir
 
 from __future__ import annotations
 
+from nirkit.ir.core import debug
+from nirkit.ir.core.debug import Home
+from nirkit.ir.core.graph import Record
 from nirkit.ir.core.instructions import Deref, callees
 from nirkit.ir.core.modes import FUNCTION_TEMP, SHADER_TEMP
 from nirkit.ir.core.shader import CONTROL_FLOW, Function, Shader, Variable
+from nirkit.ir.edit.records import prepend_records
 from nirkit.passes.analysis.variable_usage import drop_variables, shader_usage
 from nirkit.passes.context import Context
 from nirkit.passes.registry import shader_pass
@@ -38,6 +42,24 @@ def lower_global_vars_to_local(shader: Shader, context: Context) -> bool:
     return True
 
 
+def _describe_as_local(function: Function, variable: Variable, twin: Variable) -> None:
+    """A debugger can be told the values of a local, but only the memory of a global."""
+    info, scope = function.shader.debug, function.debug
+    if info is None or scope is None:
+        return
+    for home in variable.homes:
+        source = home.variable
+        if source[0].op == debug.GLOBAL_VARIABLE:
+            operands = info.operands[source[0]]
+            flags = operands[debug.GLOBAL_STORAGE + 1 : debug.GLOBAL_STORAGE + 2]
+            local = info.add(debug.LOCAL_VARIABLE, [*operands[: debug.PARENT_SCOPE], scope, *flags])
+            source = (local, None)
+            declaration = Record(source, (), None)
+            declaration.declares = True
+            prepend_records(function.body.first, [declaration])
+        twin.homes += (Home(source, home.type, home.path, home.stale),)
+
+
 def _localize(function: Function, moved: set[Variable]) -> None:
     twins: dict[Variable, Variable] = {}
     for deref in function.instructions():
@@ -49,6 +71,7 @@ def _localize(function: Function, moved: set[Variable]) -> None:
                 twin = twins[variable] = variable.copy()
                 twin.mode, twin.storage_class = FUNCTION_TEMP, ""
                 function.locals.append(twin)
+                _describe_as_local(function, variable, twin)
             deref.variable, deref.mode = twins[variable], FUNCTION_TEMP
         elif parent is not None and deref.root().mode == FUNCTION_TEMP:
             deref.mode = FUNCTION_TEMP

@@ -11,6 +11,7 @@ from nirkit.ir.core.float_controls import FloatControls
 from nirkit.ir.core.graph import Instr, Lanes
 from nirkit.ir.core.instructions import Alu, Const
 from nirkit.ir.edit.builder import Builder, before, whole
+from nirkit.ir.edit.records import follow_lanes
 from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.passes.analysis.folding import fold
 from nirkit.passes.analysis.operands import constant_lanes, is_repeated
@@ -77,6 +78,8 @@ def _redirect(builder: Builder, root: Alu, result: Lanes) -> None:
     values = constant_lanes(result)
     if values is not None:
         result = whole(builder.const(root.bit_size, values))
+    if root.watches is not None:
+        follow_lanes(root, result)
     as_value: Instr | None = None
     for use in root.uses():
         if isinstance(use.user, Alu):

@@ -10,6 +10,7 @@ from nirkit.ir.core.graph import IDENTITY, LANE_COUNTS, Instr, Lanes, Phi
 from nirkit.ir.core.instructions import Alu
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import after, at_end
+from nirkit.ir.edit.records import keep_watched_lanes
 from nirkit.ir.ops.alu.table import vec_opcode
 from nirkit.passes.analysis.lanes import MOV, is_move, is_per_lane
 from nirkit.passes.analysis.needed_lanes import mark_needed_lanes
@@ -24,15 +25,22 @@ def shrink_vectors(function: Function, context: Context) -> bool:
     progress = False
     for instr in instructions:
         needed = instr.mark
+        if instr.watches is not None and isinstance(instr, (Alu, Phi)):
+            # A lane that nothing needs may come to hold anything.
+            keep_watched_lanes(instr, _lanes_in(needed, instr), False)
         if needed == 0 or instr.components < 2 or needed == (1 << instr.components) - 1:
             continue
-        kept = tuple([lane for lane in range(instr.components) if needed >> lane & 1])
+        kept = _lanes_in(needed, instr)
         if isinstance(instr, Alu) and is_move(instr) and not _only_alu_reads(instr):
             progress = _release_unneeded(instr, kept) or progress
         elif len(kept) in LANE_COUNTS and _keep_lanes(instr, kept):
             _renumber_uses(instr, kept)
             progress = True
     return progress
+
+
+def _lanes_in(mask: int, value: Instr) -> tuple[int, ...]:
+    return tuple([lane for lane in range(value.components) if mask >> lane & 1])
 
 
 def _only_alu_reads(value: Instr) -> bool:
@@ -76,6 +84,7 @@ def _keep_lanes(instr: Instr, kept: tuple[int, ...]) -> bool:
 def _renumber_uses(value: Instr, kept: tuple[int, ...]) -> None:
     moved = tuple([kept.index(lane) if lane in kept else 0 for lane in range(value.components)])
     value.components = len(kept)
+    keep_watched_lanes(value, kept, True)
     value.mark = (1 << len(kept)) - 1
     widened: Instr | None = None
     for use in value.uses():

@@ -6,7 +6,6 @@ passed on after each in between. Phis and flags are locals until the whole funct
 
 from __future__ import annotations
 
-from nirkit.ir.core.flags import NO_FLAGS
 from nirkit.ir.core.graph import Construct, Instr, Loop
 from nirkit.ir.core.shader import Variable
 from nirkit.ir.core.types import BOOL
@@ -79,7 +78,7 @@ class ControlBuilder:
     def _code(self, code: BasicBlock) -> None:
         frame = self.frame
         frame.epoch += 1
-        frame.located = NO_FLAGS
+        frame.located = frame.scoped
         for inst in code.instructions:
             begin_instruction(frame, inst)
             if inst[0] == op.OpPhi:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Final
 
 from nirkit.ir.core.access import PLAIN
-from nirkit.ir.core.flags import NO_FLAGS, Flags, Location
+from nirkit.ir.core.flags import Location
 from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Call
 from nirkit.ir.core.types import VOID, OpaqueType, Pointer, Type
@@ -15,7 +15,7 @@ from nirkit.ir.spirv import grammar, vocabulary
 from nirkit.ir.spirv.fast_math import flags_of, float_size
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader import aggregates, arithmetic, images, matrices, memory, subgroups
-from nirkit.ir.spirv.reader.debug import is_debug_set, read_debug_info
+from nirkit.ir.spirv.reader.debug import is_debug_set, locate, read_in_code
 from nirkit.ir.spirv.reader.declarations import declare_variable, decorate_variable
 from nirkit.ir.spirv.reader.frame import Frame
 from nirkit.ir.spirv.reader.opaque import read_opaque
@@ -103,9 +103,9 @@ def _read_undef(frame: Frame, inst: list[int]) -> None:
 
 def _read_line(frame: Frame, inst: list[int]) -> None:
     if inst[0] == op.OpLine:
-        frame.located = Flags(0, Location(frame.module.strings[inst[1]], inst[2], inst[3]))
+        locate(frame, Location(frame.module.strings[inst[1]], inst[2], inst[3]))
     elif inst[0] == op.OpNoLine:
-        frame.located = NO_FLAGS
+        locate(frame, None)
 
 
 def _read_extended(frame: Frame, inst: list[int]) -> None:
@@ -113,7 +113,7 @@ def _read_extended(frame: Frame, inst: list[int]) -> None:
     if name == grammar.GLSL_STD_450:
         arithmetic.read_glsl(frame, inst)
     elif is_debug_set(name):
-        frame.located = read_debug_info(frame.module, inst, frame.located)
+        read_in_code(frame, inst)
     else:
         read_opaque(frame, inst)
 

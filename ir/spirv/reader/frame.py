@@ -47,6 +47,7 @@ class Frame(Builder):
         self.function = function
         self.values: dict[int, Value] = {}
         self.located: Flags = NO_FLAGS
+        self.scoped: Flags = NO_FLAGS  # the debug scope alone
         self.epoch = 0  # moves on at each block, and whenever memory may have been written
         self.anchors: list[Instr] = []
         self.result: Deref | None = None

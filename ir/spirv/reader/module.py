@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core import modes
+from nirkit.ir.core.debug import DebugNode
 from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.shader import Environment, Function, Shader
 from nirkit.ir.core.types import (
@@ -56,7 +57,7 @@ class Module:
         self.wanted: list[DeclaredFunction] = []
         self.names: dict[int, str] = {}
         self.member_names: dict[int, dict[int, str]] = {}
-        self.strings: dict[int, str] = {}  # a DebugSource counts as its file's name
+        self.strings: dict[int, str] = {}
         self.sets: dict[int, str] = {}
         # Each decoration is its number, then its operands.
         self.decorations: dict[int, list[list[int]]] = {}
@@ -74,7 +75,8 @@ class Module:
         self.depths: dict[Type, int] = {}  # of the aggregate types that are complete
         self.inner_access: dict[Type, int] = {}  # coherent and volatile, of members at any depth
         self.stages: set[str] = set()
-        self.left_out_debug_info = False
+        self.debug_nodes: dict[int, DebugNode] = {}  # 0 has the one that stands for nothing
+        self.left_out_debug_info = ""  # the name of its set
 
     def type(self, id: int) -> Type:
         found = self.types.get(id)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core import modes
-from nirkit.ir.core.flags import NO_FLAGS
 from nirkit.ir.core.shader import EntryPoint, Variable
 from nirkit.ir.core.types import Decoration
 from nirkit.ir.edit.spread import SPREADING
@@ -15,7 +14,7 @@ from nirkit.ir.spirv.binary import decode_string, string_end
 from nirkit.ir.spirv.fast_math import FastMathDefaults, flags_of
 from nirkit.ir.spirv.khronos import op
 from nirkit.ir.spirv.reader import declarations
-from nirkit.ir.spirv.reader.debug import is_debug_set, read_debug_info
+from nirkit.ir.spirv.reader.debug import declare_nodes, is_debug_set
 from nirkit.ir.spirv.reader.decorations import ACCESS_BITS
 from nirkit.ir.spirv.reader.module import DECORATIONS, Module, enumerant
 from nirkit.ir.spirv.reader.values import Named, malformed
@@ -39,6 +38,7 @@ class Sections:
         self.execution_modes: list[list[int]] = []
         self.variables: dict[int, Variable] = {}
         self._pointers: dict[int, list[int]] = {}
+        self._debug_nodes: list[list[int]] = []
         self._has_memory_model = False
 
     def read(self) -> None:
@@ -52,6 +52,7 @@ class Sections:
         for id, variable in self.variables.items():
             declarations.decorate_variable(module, id, variable)
             module.shader.variables.append(variable)
+        declare_nodes(module, self._debug_nodes)
 
     def _annotate(self, inst: list[int]) -> bool:
         module, opcode = self.module, inst[0]
@@ -158,7 +159,7 @@ class Sections:
         elif not info.has_type and info.has_result and info.name.startswith("OpType"):
             declarations.declare_type(module, inst)
         elif info.category == "Extension" and is_debug_set(module.sets[inst[3]]):
-            read_debug_info(module, inst, NO_FLAGS)
+            self._debug_nodes.append(inst)
         elif info.has_type and (opcode in (op.OpUndef, op.OpExtInst) or "Constant" in info.name):
             declarations.declare_constant(module, inst)
         else:

@@ -11,6 +11,7 @@ from nirkit.ir.limits import MAX_NESTING
 from nirkit.ir.suggest import suggestion
 from nirkit.ir.text.literals import read_lane
 from nirkit.ir.text.names import VALUE
+from nirkit.ir.text.read.debug import DEBUG_WORDS, RecordReader
 from nirkit.ir.text.read.declarations import begin_variable, finish_variable
 from nirkit.ir.text.read.decoder import Decoder, split_tail
 from nirkit.ir.text.read.scanner import Scanner, TokenError
@@ -40,6 +41,7 @@ class BodyReader:
         self.stage = stage
         self.line = line
         self.labels: dict[str, Block] = {}
+        self.records = RecordReader(self.scope, function)
         self.ended = False  # past the label of Mesa's empty end block
 
     def read(self, node: Any) -> None:
@@ -52,6 +54,7 @@ class BodyReader:
         except TokenError as error:
             error.line = self.line
             raise
+        self.records.finish()
 
     def _body(self, body: Body, code: Any, nested: Any, depth: int) -> None:
         if depth > MAX_NESTING:
@@ -149,6 +152,8 @@ class BodyReader:
                 variable = begin_variable(self.scope, scanner, True)
                 finish_variable(self.scope, scanner, variable, self.stage)
                 self.function.locals.append(variable)
+            elif line.startswith(DEBUG_WORDS):
+                self.records.read(line, block, self.line)
             else:
                 self._check_not_ended()
                 instr = self.decoder.decode(line, self.function)

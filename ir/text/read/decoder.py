@@ -120,7 +120,7 @@ class Decoder:
         key = f"{bits}{text}"
         found = self._flags.get(key)
         if found is None:
-            given = read_flags(text)
+            given = read_flags(self.scope, text)
             found = self._flags[key] = Flags(given.bits | bits, given.location)
         return found
 

@@ -8,6 +8,7 @@ from typing import Final
 from nirkit.ir.core.shader import Environment, Shader
 from nirkit.ir.core.types import Decoration, Operand, Word
 from nirkit.ir.suggest import suggestion
+from nirkit.ir.text.read.debug import DEBUG_KEYS, read_debug_key
 from nirkit.ir.text.read.scanner import Scanner, TokenError
 from nirkit.ir.text.read.scope import Scope
 from nirkit.ir.text.vocabulary import KNOWN_KEYS, MODE_KEYS, STAGES, VERSION, VERSIONS
@@ -61,6 +62,8 @@ class Header:
                 self.modes.append(Decoration(MODE_KEYS[key]))
         elif key in _SPIRV_KEYS:
             self._read_environment(key, scanner)
+        elif key in DEBUG_KEYS:
+            read_debug_key(self.shader, self.scope, key, scanner)
         elif key in _NUMERIC_KEYS:
             self.shader.info[key] = str(scanner.number())
         else:

@@ -6,6 +6,7 @@ import re
 from typing import Final
 
 from nirkit.ir.core.access import ACCESS_WORDS, PLAIN, Access
+from nirkit.ir.core.debug import DebugNode
 from nirkit.ir.core.flags import EXACT, Flags, Location
 from nirkit.ir.core.instructions import NO_INDICES
 from nirkit.ir.core.op_info import HAS_ACCESS, OpInfo
@@ -108,16 +109,17 @@ def read_known_access(scope: Scope, text: str) -> Access:
 
 def flag_bit(word: str) -> int:
     if word not in FLAG_WORDS:
-        hint = suggestion(word, [*FLAG_WORDS, "preserve", "at"])
+        hint = suggestion(word, [*FLAG_WORDS, "preserve", "at", "scope"])
         raise TokenError(f"unknown flag '{word}'{hint}", word)
     return FLAG_WORDS[word]
 
 
-def read_flags(text: str) -> Flags:
+def read_flags(scope: Scope, text: str) -> Flags:
     """`!relaxed !preserve:inf,nan !at:"blur.frag":3:1`"""
     scanner = Scanner(text)
     bits = 0
     location: Location | None = None
+    within: list[DebugNode] = []
     while scanner.accept("!"):
         if scanner.accept("preserve:"):
             bits |= _preserved(scanner.need(_PRESERVED, "sz, inf or nan"))
@@ -126,9 +128,19 @@ def read_flags(text: str) -> Flags:
             scanner.expect(":")
             line = scanner.number()
             location = Location(file, line, scanner.number() if scanner.accept(":") else 0)
+            if scanner.accept(":"):
+                location.end_line = scanner.number()
+                scanner.expect(":")
+                location.end_column = scanner.number()
+        elif scanner.accept("scope:"):
+            within = [scope.debug_node(scanner)]
+            within += [scope.debug_node(scanner)] if scanner.accept(":") else []
         else:
             bits |= flag_bit(scanner.word("a flag"))
     scanner.finish()
+    if within:
+        inlined_at = within[1] if len(within) > 1 else None
+        location = (location or Location("", 0, 0)).within(within[0], inlined_at)
     return Flags(bits, location)
 
 

@@ -14,6 +14,7 @@ from nirkit.ir.core.types import Array, OpaqueType, Struct, Type
 from nirkit.ir.limits import MAX_NESTING
 from nirkit.ir.text.names import FUNCTION_NAME
 from nirkit.ir.text.read.body import BodyReader
+from nirkit.ir.text.read.debug import name_node
 from nirkit.ir.text.read.declarations import (
     begin_symbol,
     begin_variable,
@@ -79,6 +80,8 @@ class ModuleReader:
         for item in self._each(items, "Key"):
             if not self._enter(item).sees("spirv_debug"):
                 self.header.read(item.text)
+            elif item.text.partition(":")[0].strip() == "spirv_debug_node":
+                name_node(self.scope, Scanner(item.text.partition(":")[2]))
         self.stage = self.header.stage or _likely_stage(items)
         for item in self._each(items, "Struct", "OpaqueType"):
             self._name_type(item, self._enter(item))
@@ -92,10 +95,11 @@ class ModuleReader:
         symbols, self.scope.symbols = self.scope.symbols, {}  # each sees only those before it
         for item, token in zip(self._each(items, "Symbol"), symbols, strict=True):
             finish_symbol(self.scope, self._enter(item), token, symbols[token])
-        for item in self._each(items, "Variable", "Key"):
-            if item.variable is not None:
-                finish_variable(self.scope, self._enter(item), item.variable, self.stage)
-            elif self._enter(item).sees("spirv_debug"):
+        for item in self._each(items, "Variable"):
+            assert item.variable is not None
+            finish_variable(self.scope, self._enter(item), item.variable, self.stage)
+        for item in self._each(items, "Key"):
+            if self._enter(item).sees("spirv_debug"):
                 self.header.read(item.text)
         for item in self._each(items, "Function", "Impl"):
             self._declare_function(item, self._enter(item))

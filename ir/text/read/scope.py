@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Final
 
 from nirkit.ir.core import modes
+from nirkit.ir.core.debug import DebugNode
 from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Callback, SourceOperand
 from nirkit.ir.core.shader import Function, Variable
@@ -55,6 +56,7 @@ class Scope:
         self.functions: dict[str, Function] = {}
         self.locals: dict[str, Variable] = {}
         self.values: dict[str, Instr] = {}
+        self.debug_nodes: dict[int, DebugNode] = {}
         self.infers_structs = True
         self.from_mesa = False
         self.unknown: dict[str, tuple[str, Iterable[str]]] = {}  # with what may have been meant
@@ -99,6 +101,13 @@ class Scope:
             message = f"no symbol ${token} is declared before this use{hint}"
             raise TokenError(message, scanner.text[start:])
         return found
+
+    def debug_node(self, scanner: Scanner) -> DebugNode:
+        scanner.expect("^")
+        number = scanner.number()
+        if number not in self.debug_nodes:
+            raise TokenError(f"there is no debug node ^{number}", f"^{number}")
+        return self.debug_nodes[number]
 
     def mode(self, scanner: Scanner) -> int:
         mode = 0
@@ -227,10 +236,10 @@ class Scope:
         found: list[Operand] = []
         if scanner.accept("("):
             while scanner.more(")"):
-                found.append(self._operand(scanner, user))
+                found.append(self.operand(scanner, user))
         return found
 
-    def _operand(self, scanner: Scanner, user: Instr | None) -> Operand:
+    def operand(self, scanner: Scanner, user: Instr | None = None) -> Operand:
         if scanner.sees_number():
             return Word(scanner.number())
         if scanner.sees('"'):

@@ -66,7 +66,7 @@ class ValueNames:
         return token
 
 
-def flags_text(flags: Flags, spelt: int = 0) -> str:
+def flags_text(speller: Speller, flags: Flags, spelt: int = 0) -> str:
     """The flags other than the bits of `spelt`, to end a line."""
     bits = flags.bits & ~spelt
     text = ""
@@ -77,8 +77,16 @@ def flags_text(flags: Flags, spelt: int = 0) -> str:
             [word for word, bit in PRESERVE_WORDS.items() if bits & bit]
         )
     place = flags.location
-    if place is not None:
+    if place is None:
+        return text
+    if place.file or place.scope is None:
         text += f" !at:{quote(place.file)}:{place.line}:{place.column}"
+        if (place.end_line, place.end_column) != (place.line, place.column):
+            text += f":{place.end_line}:{place.end_column}"
+    if place.scope is not None:
+        text += f" !scope:{speller.node(place.scope)}"
+        if place.inlined_at is not None:
+            text += f":{speller.node(place.inlined_at)}"
     return text
 
 
@@ -135,7 +143,7 @@ class Formatter:
             return self._alu(instr)
         if isinstance(instr, Deref):
             return self._deref(instr)
-        return self._other(instr) + flags_text(instr.flags)
+        return self._other(instr) + flags_text(self.speller, instr.flags)
 
     def _other(self, instr: Instr) -> str:
         if isinstance(instr, Intrinsic):
@@ -192,7 +200,7 @@ class Formatter:
         name += ".nsw" if flags.bits & NO_SIGNED_WRAP else ""
         name += ".nuw" if flags.bits & NO_UNSIGNED_WRAP else ""
         name += ".inrange" if flags.bits & IN_RANGE else ""
-        return f"{name} {sources}{flags_text(flags, EXACT | PROMISES)}"
+        return f"{name} {sources}{flags_text(self.speller, flags, EXACT | PROMISES)}"
 
     def _swizzled(self, src: Src) -> str:
         width = src.value.components
@@ -228,7 +236,7 @@ class Formatter:
     def _deref(self, deref: Deref) -> str:
         step = self._paths[deref] = self._step(deref)
         echo = f"({mode_text(deref.mode)} {self._echo(deref.type)})"
-        flags = flags_text(deref.flags)
+        flags = flags_text(self.speller, deref.flags)
         if deref.variable is not None:
             return f"deref_var &{step} {echo}{flags}"
         source = self.names.token(deref.srcs[0].value)

@@ -10,6 +10,7 @@ import re
 from typing import Final
 
 from nirkit.ir.core import modes
+from nirkit.ir.core.debug import DebugNode
 from nirkit.ir.core.shader import Function, Shader, Variable
 from nirkit.ir.core.types import (
     Array,
@@ -65,7 +66,10 @@ class Speller:
         self._function_names = Namespace()
         self._global_names = Namespace()
         self._local_names = Namespace(self._global_names)
+        self._nodes: dict[DebugNode, str] = {}
         if shader is not None:
+            for node in {} if shader.debug is None else shader.debug.operands:
+                self.node(node)
             for symbol in shader.symbols:
                 self.symbol(symbol)
             for variable in shader.variables:
@@ -95,6 +99,9 @@ class Speller:
             token = self._tokens[symbol] = "$" + self._symbol_names.claim(spell(symbol.name))
             self.symbols.append(symbol)
         return token
+
+    def node(self, node: DebugNode) -> str:
+        return self._nodes.setdefault(node, f"^{len(self._nodes)}")
 
     def members(self, struct: Struct) -> list[str]:
         tokens = self._members.get(struct)
@@ -161,6 +168,8 @@ class Speller:
             return "&" + self.variable(operand)
         if isinstance(operand, Constant):
             return f"{self.operand(operand.type)} {self._braces(operand)}"
+        if isinstance(operand, DebugNode):
+            return self.node(operand)
         assert isinstance(operand, Type)
         text = self.type(operand)
         return ":" + text if text.startswith('"') else text
