@@ -17,7 +17,8 @@ from nirkit.ir.core.instructions import Alu, Call, Const, Intrinsic, LoadSymbol,
 from nirkit.ir.core.shader import Function, Variable
 from nirkit.ir.core.types import OpaqueType, Type
 from nirkit.ir.edit.builder import Builder, at_end
-from nirkit.ir.edit.control import constructs, move_body, remove_construct
+from nirkit.ir.edit.control import constructs, prepend_body, remove_construct
+from nirkit.ir.edit.records import speculate_records
 from nirkit.ir.limits import MAX_INSTRUCTIONS
 from nirkit.ir.ops.indices import PARAM_IDX
 from nirkit.ir.ops.intrinsics import LOAD_DEREF, LOAD_PARAM
@@ -142,7 +143,8 @@ def _flatten(construct: If) -> None:
         assert if_true is not None and if_false is not None
         selections.append((phi, if_true.value, if_false.value))
     else_body = construct.else_body
-    move_body(construct.then_body, else_body.first, else_body.first.first)
+    speculate_records([construct.then_body.first, else_body.first])
+    prepend_body(construct.then_body, else_body.first)
     builder = at_end(else_body.last)
     for phi, then_value, else_value in selections:
         builder.flags = phi.flags
