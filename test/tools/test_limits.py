@@ -93,14 +93,14 @@ def test_one_level_too_many(tool, capsys):
     assert not Path("out").exists()
 
 
-@pytest.mark.parametrize("flags", [["-O"], ["-target", "vec4"]])
 @pytest.mark.parametrize(("levels", "leaf"), [(60, ""), (12, repeat("decl_var int x#;", 1000))])
-def test_inlining_that_would_grow_past_the_limit(flags, levels, leaf, capsys):
+def test_inlining_that_would_grow_past_the_limit(levels, leaf, capsys):
     write(
         "call f0", repeat("impl f# {; call f^; call f^; };", levels) + f"impl f{levels} {{;{leaf}}}"
     )
-    assert nirc.main(["in.nir", *flags, "-o", "out"]) == 1
+    assert nirc.main(["in.nir", "-target", "vec4", "-o", "out"]) == 1
     assert "more than the limit of 2,000,000 instructions" in capsys.readouterr().err
+    assert nirc.main(["in.nir", "-O", "-o", "out"]) == 0, "SPIR-V can keep the calls"
 
 
 COPY = "%s = deref_var &s; %t = deref_var &t; @copy_deref (%t, %s);"

@@ -7,8 +7,9 @@ void main() {
     // CHECK:      [[A:%[0-9]+]] = OpLoad %mat4v4float
     // CHECK:      [[B:%[0-9]+]] = OpLoad %mat4v4float
     // CHECK-NEXT: [[PRODUCT:%[0-9]+]] = OpMatrixTimesMatrix %mat4v4float [[A]] [[B]]
+    // CHECK-NEXT: [[NAMED:%[0-9]+]] = OpCopyObject %mat4v4float [[PRODUCT]]
     // CHECK-NEXT: [[C:%[0-9]+]] = OpAccessChain
-    // CHECK-NEXT: OpStore [[C]] [[PRODUCT]]
+    // CHECK-NEXT: OpStore [[C]] [[NAMED]]
     c = a * b;
 
     // Not across a write, which the later columns see.

@@ -222,7 +222,7 @@ def test_the_builder_makes_an_intrinsic_that_the_table_lacks():
 
 def test_the_entry_in_the_manual_is_all_that_an_intrinsic_needs():
     page = (Path(__file__).parents[3] / "docs" / "architecture.md").read_text()
-    entry = page.partition("### Adding an operation")[2].split("```")[1].removeprefix("python")
+    entry = page.partition("### Adding an operation")[2].split("```")[1].removeprefix("py")
     names = {}
     exec("from nirkit.ir.ops.fragment import *\nfrom nirkit.ir.core.op_info import *", names)
     try:

@@ -2,12 +2,12 @@
 #version 450
 layout(binding = 0) buffer Data { int x; };
 
-// Breaks at the end of their case need neither a loop nor a flag.
+// A switch stays a switch.
 // CHECK-LABEL: impl {{"?}}plain
-// CHECK-NOT:   loop
-// CHECK:       if
-// CHECK:       } else {
-// CHECK:       if
+// CHECK:       switch
+// CHECK-DAG:   case 1:
+// CHECK-DAG:   case 2:
+// CHECK-DAG:   default:
 // CHECK-NOT:   {{loop|phi}}
 void plain() {
     switch (x) {
@@ -17,12 +17,13 @@ void plain() {
     }
 }
 
-// A break from the middle of a case leaves a loop of one trip.
+// A break from the middle of a case needs neither a loop nor a flag.
 // CHECK-LABEL: impl {{"?}}early
-// CHECK:       loop {
-// CHECK:       break
+// CHECK-NOT:   loop
+// CHECK:       case 1:
+// CHECK:       if
+// CHECK:       break switch
 // CHECK:       @store_deref
-// CHECK:       break
 // CHECK-NOT:   phi
 void early() {
     switch (x) {

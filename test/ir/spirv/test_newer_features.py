@@ -19,11 +19,11 @@ def number(kind, name):
     return grammar.enumeration(kind).values[name]
 
 
-def through(capability, head, declarations, code, end=(op.OpReturn,)):
+def through(capabilities, head, declarations, code, end=(op.OpReturn,)):
     """The instructions that come out, by opcode, in the order of the opcodes' first uses."""
     instructions = [
         [op.OpCapability, number("Capability", "Shader")],
-        [op.OpCapability, number("Capability", capability)],
+        *([op.OpCapability, number("Capability", each)] for each in capabilities.split()),
         [op.OpMemoryModel, 0, 1],
         [op.OpEntryPoint, number("ExecutionModel", "GLCompute"), MAIN, *encode_string("main")],
         *head,
@@ -142,7 +142,7 @@ def test_a_decorated_access_chain_keeps_its_decoration():
 def test_an_image_atomic_on_a_vector():
     pair, texel, null = 20, 21, 22
     found = through(
-        "AtomicFloat16VectorNV",
+        "AtomicFloat16VectorNV Float16",
         [],
         [
             [op.OpTypeImage, A, FLOAT, 0, 0, 0, 0, 2, number("ImageFormat", "Rg16f")],
