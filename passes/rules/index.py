@@ -34,7 +34,7 @@ _BIT_OPERATIONS: Final = ("iand", "ior", "ixor", "inot", "ishl", "ishr", "ushr")
 class Plan:
     """A rule, and what the matcher would otherwise work out at each attempt."""
 
-    def __init__(self, rule: Rule, priority: int) -> None:
+    def __init__(self, rule: Rule, priority: int, is_builtin: bool) -> None:
         self.rule = rule
         self.priority = priority
         self.steps = postorder([rule.replacement])
@@ -56,8 +56,10 @@ class Plan:
         self.needs_whole_words = (is_lowering or self.float_sizes != 0) and any(
             [_is_integer_operation(node) for node in self.runtime_steps]
         )
+        # A rule that the user wrote, or that an option asked for, is wanted whatever it makes.
         self.adds_bit_operation = (
-            rule.stage != LOWER
+            is_builtin
+            and not is_lowering
             and any([_is_bit_operation(node) for node in self.runtime_steps])
             and not any([_is_bit_operation(node) for node in matched])
         )
@@ -147,8 +149,8 @@ class Index:
         for priority, rule in enumerate(own + self._enabled(self._builtin, key)):
             if rule.stage not in self._stages:
                 continue
-            plan = Plan(rule, priority)
             is_builtin = priority >= len(own)
+            plan = Plan(rule, priority, is_builtin)
             if rule.stage == LOWER or not any(
                 [self._is_unwanted(node, is_builtin) for node in plan.introduced]
             ):

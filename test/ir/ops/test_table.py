@@ -232,16 +232,16 @@ def test_the_entry_in_the_manual_is_all_that_an_intrinsic_needs():
             impl main {
                 %px = deref_var &x
                 %x = @load_deref (%px)
-                %unused = @quad_swap_horizontal (%x)
-                %y = @quad_swap_horizontal (%x)
+                %unused = @read_row_neighbour (%x)
+                %y = @read_row_neighbour (%x)
                 %py = deref_var &y
                 @store_deref (%py, %y)
             }"""
         shader = assert_pass_keeps_results(text, "dce")
-        assert nirkit.to_text(shader).count("@quad_swap_horizontal") == 1
+        assert nirkit.to_text(shader).count("@read_row_neighbour") == 1
         assert results(shader, {"x": [1.0, 2.0]}, size=(2, 1))["y"] == [2.0, 1.0]
     finally:
-        define.DEFINED.pop("quad_swap_horizontal", None)
+        define.DEFINED.pop("read_row_neighbour", None)
 
 
 GEOMETRY = """#version 450

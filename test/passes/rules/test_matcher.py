@@ -5,7 +5,9 @@ import pytest
 from nirkit.ir.edit.builder import whole
 from nirkit.ir.errors import NirError
 from nirkit.passes.context import Context
+from support.execute import assert_pass_keeps_results
 from support.expressions import Program
+from support.snippets import arithmetic, shader_text
 
 
 @pytest.fixture
@@ -178,3 +180,10 @@ def test_each_application_is_a_step_that_can_be_skipped_and_watched():
     program.run("algebraic", context)
     assert seen == [("iadd-zero", "a, imul(b, 1), ior(c, 0)"), ("imul-one", "a, b, ior(c, 0)")]
     assert context.counts == {"rule iadd-zero": 1, "rule imul-one": 1}
+
+
+def test_a_users_rule_may_make_bit_operations_of_an_authors_int(using):
+    text = shader_text("%c = load_const (4)\n%n = imul %i, %c !int\n%result = i2f32 %n.xxxx")
+    assert "imul" in arithmetic(assert_pass_keeps_results(text, "algebraic,algebraic-late"))
+    context = using("mine: imul(a, 4) => ishl(a, 2)")
+    assert "ishl" in arithmetic(assert_pass_keeps_results(text, "algebraic", context=context))
