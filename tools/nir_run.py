@@ -19,6 +19,7 @@ from nirkit.tools.driver.files import (
     refuse_to_replace,
     write_output,
 )
+from nirkit.tools.driver.plugins import load_plugins
 from nirkit.tools.driver.usage import UsageError
 
 if TYPE_CHECKING:
@@ -84,10 +85,12 @@ def main(
     robust: Annotated[
         bool, Option("-robust", help="Out of range, read 0 and write nothing, with no error.")
     ] = False,
+    plugins: flags.Plugins = None,
     as_json: Annotated[bool, Option("-json", help="Print the results as JSON.")] = False,
     as_hex: Annotated[bool, Option("-hex", help="Print the bits of each number.")] = False,
 ) -> None:
     """Execute a shader, and print its outputs and what it wrote to buffers."""
+    load_plugins(plugins)
     refuse_to_replace(output, [source])
     is_picture = output.lower().endswith(".png")
     width, height = _counts("-size", size or (_PICTURE_SIZE if is_picture else "2x2"), 2, 2)
@@ -114,6 +117,8 @@ def main(
     finally:
         if inputs.missing:
             warn(f"using 0 for {', '.join(inputs.missing)}; give values with -set, or -random")
+    if result.seeded:
+        warn(f"taking {', '.join(sorted(result.seeded))} as seeded functions")
     if is_picture:
         write_output(output, _png(result))
     elif as_json or output.lower().endswith(".json"):

@@ -24,6 +24,7 @@ ALWAYS_UNIFORM: Final = 1 << 11  # it agrees whatever the sources are, unless sp
 # What a source is for.
 POINTER: Final = "pointer"  # a deref of data
 HANDLE: Final = "handle"  # a deref of an image, a texture or a sampler
+BINDLESS: Final = "bindless"  # a number or a descriptor that names one of those
 BUFFER: Final = "buffer"  # a descriptor, or the index of a block
 OFFSET: Final = "offset"
 DATA: Final = "data"  # what is written to memory

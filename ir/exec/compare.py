@@ -24,7 +24,7 @@ from nirkit.ir.exec import report
 from nirkit.ir.exec.batch import Settings
 from nirkit.ir.exec.edges import Edges
 from nirkit.ir.exec.errors import Fault
-from nirkit.ir.exec.interface.grid import Launch
+from nirkit.ir.exec.interface.grid import WORKGROUP_STAGES, Launch
 from nirkit.ir.exec.interface.inputs import Inputs
 from nirkit.ir.exec.interface.seeds import (
     BOLD_SPREADS,
@@ -63,6 +63,7 @@ class Comparison:
     compared: int = 0  # how many scalars
     runs: int = 0
     flags: str = ""  # with which `nir-run` shows a difference
+    seeded: tuple[str, ...] = ()  # operations with no meaning, which ran as seeded functions
     interface_changed: bool = False  # the results differ, but so do the inputs
 
 
@@ -222,7 +223,9 @@ class Reference:
                 message = f"the interface changed: {change}\n{difference.message}"
                 return Comparison("could-not-run", message, interface_changed=True)
             return difference
-        return Comparison("same", compared=self._compared, runs=len(self._trials))
+        seeded = tuple(sorted({name for trial in self._trials for name in trial.result.seeded}))
+        note = f"taking {', '.join(seeded)} as seeded functions" if seeded else ""
+        return Comparison("same", note, self._compared, len(self._trials), seeded=seeded)
 
 
 def compare(
@@ -313,7 +316,7 @@ class Judge:
         before, chosen = self.before, self.trial.chosen
         if after.grid.count != before.grid.count:
             return self.different("the workgroup size changed", None)
-        for what in ("discarded", "emitted"):
+        for what in ("discarded", "emitted", "effects"):
             old, new = getattr(before, what), getattr(after, what)
             for who in np.flatnonzero(chosen & (old != new)).tolist():
                 return self.different(f"{what}: {old[who]} before, {new[who]} after", who)
@@ -425,6 +428,6 @@ def _launch_flags(result: Result) -> str:
     launch = result.grid.launch
     if result.grid.stage == "fragment":
         return "-size {}x{}".format(*launch.size)
-    if result.grid.stage == "compute":
+    if result.grid.stage in WORKGROUP_STAGES:
         return "-groups {},{},{}".format(*launch.groups)
     return f"-vertices {launch.vertices}"

@@ -11,10 +11,8 @@ import dataclasses
 import numpy as np
 
 from nirkit.ir.core import modes
-from nirkit.ir.core.instructions import Opaque
 from nirkit.ir.core.shader import Shader
 from nirkit.ir.core.varyings import PATCH_CELLS, varying_slots
-from nirkit.ir.edit.clone import clone_shader
 from nirkit.ir.errors import NirError
 from nirkit.ir.exec.assembly import Feed, Vertices, team_size
 from nirkit.ir.exec.compare import (
@@ -57,7 +55,7 @@ class _Pipelines:
     def __init__(self, before: list[Shader], after: list[Shader], exact: bool) -> None:
         # A task shader has no varyings, so it is no concern of linking.
         self._pairs = {
-            index: (_runnable(old), _runnable(new))
+            index: (old, new)
             for index, (old, new) in enumerate(zip(before, after, strict=True))
             if old.stage != "task"
         }
@@ -97,7 +95,8 @@ class _Pipelines:
         self, shader: Shader, seed: Seed, before: tuple[Result, Vertices] | None
     ) -> Trial | None:
         team = team_size(shader)
-        launch = dataclasses.replace(LAUNCH, vertices=max(LAUNCH.vertices // team, 1) * team)
+        teams = max(LAUNCH.vertices // team, 1)
+        launch = dataclasses.replace(LAUNCH, vertices=teams * team, groups=(teams, 1, 1))
         inputs = seeded_inputs(seed, None)
         inputs.feed = Feed(shader, launch, seed, before)
         settings = tracking_settings(shader, self._exact)
@@ -108,18 +107,6 @@ class _Pipelines:
         result = run(shader, inputs, launch, settings)
         self._step_limits.setdefault(self.stage, 4 * result.steps + 1000)
         return settle(shader, inputs, launch, settings, result, np.ones(result.grid.count, bool))
-
-
-def _runnable(shader: Shader) -> Shader:
-    """A mesh shader runs without stating its size: every vertex that it writes is looked at."""
-    if shader.stage != "mesh":
-        return shader
-    shader = clone_shader(shader)
-    for function in shader.functions:
-        for instr in function.instructions():
-            if isinstance(instr, Opaque) and instr.op == "OpSetMeshOutputsEXT":
-                instr.remove()
-    return shader
 
 
 def _without_varyings(trial: Trial) -> Trial:

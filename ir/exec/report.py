@@ -13,8 +13,9 @@ from nirkit.ir.core import modes
 from nirkit.ir.core.layout import Shape, repeated
 from nirkit.ir.core.types import Struct, array, numeric
 from nirkit.ir.errors import NirError
+from nirkit.ir.exec.interface.grid import TEAM_STAGES
 from nirkit.ir.exec.interface.inputs import display_name
-from nirkit.ir.exec.interface.slots import LOCATION, Key, variable_key
+from nirkit.ir.exec.interface.slots import LOCATION, OF_VERTEX, Key, variable_key
 from nirkit.ir.exec.numbers.arrays import UNSIGNED, Array
 from nirkit.ir.exec.numbers.word import Word
 from nirkit.ir.exec.run import Result
@@ -36,6 +37,7 @@ def ports(result: Result, outputs: bool) -> list[Port]:
     """Those that were written, or read. What no variable declares goes by its slot."""
     words = result.outputs if outputs else result.inputs
     wanted = modes.SHADER_OUT if outputs else modes.SHADER_IN | modes.SYSTEM
+    wanted |= modes.TASK_PAYLOAD
     declared = []
     for variable in result.shader.variables:
         shape = result.resources.scalars.of(variable) if variable.mode & wanted else None
@@ -58,7 +60,9 @@ def ports(result: Result, outputs: bool) -> list[Port]:
     by_slot: dict[str, Port] = {}
     for key in sorted(words.keys() - named):
         family, position = key
-        name = f"{family}{position // 4}" if family == LOCATION or position > 3 else family
+        stem, of_vertex, vertex = family.partition(OF_VERTEX)
+        name = f"{stem}{position // 4}" if stem == LOCATION or position > 3 else stem
+        name += of_vertex + vertex
         read_as = result.resources.inputs.types.get((key, words[key].bits), "uint")
         base = result.output_types.get(key, "uint") if outputs else read_as
         by_slot.setdefault(name, Port(name, base, [])).keys.append(key)
@@ -94,6 +98,9 @@ def invocation_name(result: Result, invocation: int) -> str:
     if result.grid.stage == "fragment":
         y, x = divmod(invocation, result.grid.launch.size[0])
         return f"pixel ({x}, {y})"
+    if result.grid.stage in TEAM_STAGES:
+        team = "patch" if result.grid.stage == "tess_ctrl" else "workgroup"
+        return f"{team} {invocation // result.grid.group_size}"
     return f"{'vertex' if result.grid.stage == 'vertex' else 'invocation'} {invocation}"
 
 
@@ -156,7 +163,8 @@ def show_at(data: Array, start: int, shape: Shape, as_hex: bool = False) -> str:
 def as_text(result: Result, as_hex: bool = False) -> str:
     """Each invocation's outputs, then whatever was written to buffers."""
     lines, outputs = [], ports(result, outputs=True)
-    for invocation in range(result.grid.count if outputs or result.discarded.any() else 0):
+    step = result.grid.group_size if result.grid.stage in TEAM_STAGES else 1
+    for invocation in range(0, result.grid.count if outputs or result.discarded.any() else 0, step):
         lines.append(f"{invocation_name(result, invocation)}:")
         if result.discarded[invocation]:
             lines.append("  discarded")

@@ -13,7 +13,7 @@ from nirkit.ir.errors import NirError
 from nirkit.ir.exec.batch import Batch, Settings
 from nirkit.ir.exec.concrete.machine import ConcreteMachine
 from nirkit.ir.exec.errors import Unsupported
-from nirkit.ir.exec.interface.grid import Grid, Launch
+from nirkit.ir.exec.interface.grid import TEAM_STAGES, Grid, Launch
 from nirkit.ir.exec.interface.inputs import Inputs
 from nirkit.ir.exec.interface.ports import Ports, given_inputs
 from nirkit.ir.exec.interface.resources import Resources
@@ -23,8 +23,8 @@ from nirkit.ir.exec.numbers.word import Word
 from nirkit.ir.exec.walker import Plan, Walker
 
 # "none" is a hand-written test that names no stage.
-STAGES: Final = ("vertex", "tess_eval", "geometry", "fragment", "compute", "none")
-# Here each invocation has outputs of its own, so these run only in a pipeline, which joins them.
+STAGES: Final = ("vertex", "tess_eval", "geometry", "fragment", "compute", "none", *TEAM_STAGES)
+# Those in which a team writes several vertices.
 SHARING_STAGES: Final = ("tess_ctrl", "mesh")
 
 
@@ -38,10 +38,12 @@ class Result:
     discarded: Array
     dropped: Array
     emitted: Array
+    effects: Array  # how many each has recorded
     inputs: dict[Key, Word] = field(default_factory=dict)
     outputs: dict[Key, Word] = field(default_factory=dict)
     output_types: dict[Key, str] = field(default_factory=dict)
     entered: set[Block] = field(default_factory=set)
+    seeded: set[str] = field(default_factory=set)  # the operations that ran with no meaning
     steps: int = 0
     interacted: bool = False
     raced: bool = False
@@ -68,7 +70,7 @@ def run(
     launch, settings = launch or Launch(), settings or Settings()
     entry = find_entry(shader, launch.entry)
     inputs = inputs or Inputs()
-    if entry.stage not in STAGES and not (entry.stage in SHARING_STAGES and inputs.feed):
+    if entry.stage not in STAGES:
         raise Unsupported(f"{entry.stage} shaders")
     if entry.function.parameters:
         raise Unsupported("an entry point with parameters")
@@ -77,7 +79,8 @@ def run(
         grid = Grid(shader, entry, launch, resources.symbols)
         given = given_inputs(resources, grid)
         discarded, dropped = np.zeros((2, grid.count), bool)
-        result = Result(shader, grid, resources, discarded, dropped, np.zeros(grid.count, int))
+        emitted, effects = np.zeros((2, grid.count), int)
+        result = Result(shader, grid, resources, discarded, dropped, emitted, effects)
         plans: dict[Function, Plan] = {}
         for positions in grid.batches():
             ids, padding = grid.ids(positions)
@@ -98,6 +101,8 @@ def _collect(result: Result, machine: ConcreteMachine, real: Array) -> None:
     result.discarded[ids] = batch.discarded[real]
     result.dropped[ids] = batch.dropped[real]
     result.emitted[ids] = machine.emitted[real]
+    result.effects[ids] = machine.effects[real]
+    result.seeded |= machine.seeded_operations
     result.steps = max(result.steps, machine.steps)
     result.interacted |= batch.interacted
     result.raced |= batch.raced

@@ -8,7 +8,7 @@ knows an operation by name, or what a machine's values are made of.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Final
 
 from nirkit.ir.core.graph import Block, Body, Construct, If, Instr, Jump, Loop, Phi, Src, Switch
 from nirkit.ir.core.instructions import (
@@ -27,15 +27,18 @@ from nirkit.ir.core.instructions import (
     Undef,
 )
 from nirkit.ir.core.shader import Function
-from nirkit.ir.core.types import Text
+from nirkit.ir.core.types import Constant, Symbol, Text
 from nirkit.ir.errors import NirError
 from nirkit.ir.exec.errors import Unsupported
 from nirkit.ir.exec.steering import SteeredMachine, Value, Waiting
 from nirkit.ir.ops.domain import Bits
 from nirkit.ir.ops.indices import PTR_STRIDE
-from nirkit.ir.ops.intrinsics import unread_part
+from nirkit.ir.ops.intrinsics import signature_of, unread_part
 from nirkit.ir.ops.machine import Vector
 from nirkit.ir.ops.texture import run_texture, texture_op
+
+# The opaque instructions that give a mesh's size, and whether each ends the invocation.
+_MESH_EFFECTS: Final = {"OpSetMeshOutputsEXT": False, "OpEmitMeshTasksEXT": True}
 
 
 class Plan:
@@ -91,7 +94,7 @@ class Walker:
             Intrinsic: self._intrinsic,
             Tex: self._tex,
             Call: self._call,
-            Opaque: _opaque,
+            Opaque: self._opaque,
             Phi: lambda phi: self._frames[-1].arrivals.pop(phi),
             Jump: self._jump,
         }
@@ -215,12 +218,12 @@ class Walker:
 
     def _alu(self, alu: Alu) -> Vector:
         op = alu.op
-        if not op.known:
-            raise Unsupported(f"the unknown opcode {op.name}")
         sources = []
         for src in alu.srcs:
             lanes = self._vector(src)
             sources.append([lanes[lane] for lane in src.swizzle])
+        if not op.known:
+            return self.machine.seeded(alu, sources)
         if op.result_type == op.source_types[0] == "any":
             return [lane for source in sources for lane in source]
         return self.machine.compute(op, sources, alu)
@@ -246,6 +249,8 @@ class Walker:
 
     def _intrinsic(self, instr: Intrinsic) -> Value:
         info, unread = instr.info, unread_part(instr)
+        if not unread and not info.known:
+            return self._unknown_intrinsic(instr)
         if unread or info.meaning is None:
             raise Unsupported(f"@{info.name}" + f" with {unread}" * bool(unread))
         sources = []
@@ -253,6 +258,35 @@ class Walker:
             value = self._value(src) if type.is_deref else self._vector(src)
             sources.append(value[0] if type.lanes == 1 else value)
         return info.meaning(self.machine, instr, *sources)
+
+    def _unknown_intrinsic(self, instr: Intrinsic) -> Vector | None:
+        """It counts as an effect too, unless Mesa's name for it says that it only loads."""
+        if any(isinstance(src.value, Deref) for src in instr.srcs):
+            raise Unsupported(f"@{instr.info.name}, which is unknown and takes a deref")
+        sources = [self._vector(src) for src in instr.srcs]
+        if instr.write_mask and sources:
+            sources[0] = [lane for n, lane in enumerate(sources[0]) if instr.write_mask >> n & 1]
+        if not (instr.components and instr.info.name.startswith("load_")):
+            types = [_made_as(src.value) for src in instr.srcs]
+            self.machine.record(signature_of(instr), sources, types)
+        return self.machine.seeded(instr, sources) or None
+
+    def _opaque(self, instr: Opaque) -> None:
+        if instr.op not in _MESH_EFFECTS:
+            return _skip_debug_output(instr)
+        counts: list[Vector] = []
+        sources = iter(instr.srcs)
+        for operand in instr.operands[:3]:  # a payload may follow
+            if isinstance(operand, Constant):
+                counts.append([self._constant(sum(operand.values), 32)])
+            elif isinstance(operand, Symbol):
+                counts.append(self.machine.symbol(operand))
+            else:
+                counts.append(self._vector(next(sources)))
+        self.machine.record(instr.op, [[count[0] for count in counts]], ["uint"])
+        if _MESH_EFFECTS[instr.op]:
+            self.machine.suspend()
+        return None
 
     def _tex(self, tex: Tex) -> Vector:
         info, unread = texture_op(tex.op), unread_part(tex)
@@ -265,7 +299,14 @@ class Walker:
         return run_texture(self.machine, tex, sources)
 
 
-def _opaque(instr: Opaque) -> None:
+def _made_as(value: Instr) -> str:
+    """Its likeliest type, to show it by."""
+    while isinstance(value, Alu) and value.op.result_type == "any" and value.op.known:
+        value = value.srcs[-1].value
+    return "float" if isinstance(value, Alu) and value.op.result_type == "float" else "uint"
+
+
+def _skip_debug_output(instr: Opaque) -> None:
     """Debug output and debug information do nothing; there is no model for the rest."""
     first = instr.operands[0] if instr.operands else None
     if not isinstance(first, Text) or instr.op != "OpExtInst":

@@ -12,6 +12,7 @@ from typing import Any, Final, TypeVar
 from nirkit.ir.core import op_info
 from nirkit.ir.core.index import Index
 from nirkit.ir.core.op_info import HAS_ACCESS, HAS_WRITE_MASK, REMOVABLE, OpInfo, ValueType
+from nirkit.ir.ops.domain import Bits
 
 Meaning = TypeVar("Meaning", bound=Callable[..., Any])
 
@@ -23,6 +24,7 @@ STORE: Final = HAS_ACCESS | HAS_WRITE_MASK
 WIDE: Final = (16, 32, 64)
 POINTER: Final = ValueType("deref", role=op_info.POINTER)
 HANDLE: Final = ValueType("deref", role=op_info.HANDLE)
+BINDLESS: Final = ValueType("int", WIDE, role=op_info.BINDLESS)
 OFFSET: Final = ValueType("int", (8, *WIDE), 1, op_info.OFFSET)
 DATA: Final = ValueType("any", role=op_info.DATA)
 ANY: Final = ValueType("any")
@@ -32,6 +34,14 @@ INTS: Final = ValueType("int", (8, *WIDE))
 FLOAT: Final = ValueType("float", WIDE, 1)
 FLOATS: Final = ValueType("float", WIDE)
 BOOL: Final = ValueType("bool", (1, 32), 1)
+
+
+def folded(descriptor: list[Bits]) -> Bits:
+    """One number for all the lanes of a driver's descriptor; just the first if the rest are 0."""
+    number = descriptor[-1]
+    for lane in reversed(descriptor[:-1]):
+        number = number * 101 + lane
+    return number
 
 
 def define(

@@ -31,6 +31,17 @@ DESC_SET: Final = NumberIndex("desc_set", "The descriptor set.")
 BINDING: Final = NumberIndex("binding", "The binding in that set.")
 DESC_TYPE: Final = WordIndex("desc_type", "`UBO` or `SSBO`.", "SSBO")
 
+ARG_UPPER_BOUND: Final = NumberIndex("arg_upper_bound_u32_amd", "The largest value.", hint=True)
+
+# Registers.
+NUM_COMPONENTS: Final = NumberIndex("num_components", "How many lanes the register has.")
+NUM_ARRAY_ELEMS: Final = NumberIndex("num_array_elems", "Its length; 0 if it is no array.")
+BIT_SIZE: Final = NumberIndex("bit_size", "The size of its lanes.")
+DIVERGENT: Final = NumberIndex("divergent", "Invocations may disagree on it.", hint=True)
+LEGACY_FABS: Final = NumberIndex("legacy_fabs", "Take the magnitude of what is read.")
+LEGACY_FNEG: Final = NumberIndex("legacy_fneg", "Then negate it.")
+LEGACY_FSAT: Final = NumberIndex("legacy_fsat", "Saturate what is written.")
+
 # Atomics and barriers.
 ACQUIRE: Final = 1 << 0
 RELEASE: Final = 1 << 1
@@ -79,9 +90,9 @@ XFB2: Final = WordIndex("xfb2", "The same, for components 2 and 3.", hint=True)
 FAST_MATH: Final = WordIndex("fp-fast-math", "It need not be exact.", hint=True)
 
 # Images and textures.
-IMAGE_DIM: Final = WordIndex("image_dim", "Repeats the image's type.", hint=True)
-IMAGE_ARRAY: Final = WordIndex("image_array", "Repeats the image's type.", hint=True)
-FORMAT: Final = WordIndex("format", "Repeats the image's type.", hint=True)
+IMAGE_DIM: Final = WordIndex("image_dim", "The image's dimensions.", hint=True)
+IMAGE_ARRAY: Final = WordIndex("image_array", "Whether it has layers.", hint=True)
+FORMAT: Final = WordIndex("format", "The format of its texels.", hint=True)
 TEXTURE: Final = NumberIndex("texture", "Which texture, if no source names one.")
 SAMPLER: Final = NumberIndex("sampler", "Which sampler, if no source names one.")
 GATHER_COMPONENT: Final = NumberIndex("gather_component", "The channel to gather.")

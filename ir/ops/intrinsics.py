@@ -15,14 +15,17 @@ from nirkit.ir.core.op_info import (
     OpInfo,
 )
 from nirkit.ir.ops import (  # noqa: F401 (importing a topic defines its intrinsics)
+    drivers,
     fragment,
     image,
     io,
     memory,
+    registers,
     subgroup,
     variables,
 )
 from nirkit.ir.ops.define import DEFINED
+from nirkit.ir.ops.indices import INDICES
 from nirkit.ir.ops.texture import texture_op
 
 INTRINSICS: Final[dict[str, OpInfo]] = DEFINED
@@ -45,6 +48,15 @@ def unknown_intrinsic(name: str) -> OpInfo:
 
 def intrinsic_named(name: str) -> OpInfo:
     return INTRINSICS.get(name) or unknown_intrinsic(name)
+
+
+def signature_of(instr: Intrinsic) -> str:
+    """Its name, with its write mask and those of its indices that are no mere hints."""
+    hints = [key for key in instr.indices if key in INDICES and INDICES[key].hint]
+    parts = [f"{key}={text}" for key, text in sorted(instr.indices.items()) if key not in hints]
+    if instr.write_mask:
+        parts.append(f"wrmask={instr.write_mask:#x}")
+    return f"@{instr.info.name}" + f"({', '.join(parts)})" * bool(parts)
 
 
 def unread_part(instr: Intrinsic | Tex) -> str:

@@ -61,13 +61,20 @@ _STORE: Final[dict[str, Any]] = {
 }
 
 
-def _locate(m: Machine, op: Intrinsic, mode: int, offset: Bits) -> Pointer:
+def _locate(
+    m: Machine, op: Intrinsic, mode: int, offset: Bits, vertex: Bits | None = None
+) -> Pointer:
     """By Mesa's `io location=`, or else in the variable that has this driver location."""
     slot = op[IO]
     if not slot.location or mode == modes.UNIFORM:
+        if vertex is not None:
+            raise m.unsupported(f"@{op.info.name} with no `io location`")
         return m.variable_slot(mode, op[BASE], offset, op[COMPONENT])
     base = op[DEST_TYPE if op.components else SRC_TYPE][0] or "float"
-    return m.port(mode, slot, offset.resize(64, signed=True) * 4 + op[COMPONENT], base, op)
+    component = offset.resize(64, signed=True) * 4 + op[COMPONENT]
+    if vertex is None:
+        return m.port(mode, slot, component, base, op)
+    return m.vertex_port(mode, slot, vertex, component, base, op)
 
 
 def _load(m: Machine, op: Intrinsic, offset: Bits) -> Vector:
@@ -75,7 +82,8 @@ def _load(m: Machine, op: Intrinsic, offset: Bits) -> Vector:
     return m.load(_locate(m, op, op.info.reads, offset), op)
 
 
-define("load_input", _load, sources={"offset": OFFSET}, reads=modes.SHADER_IN, **_VARYING)
+for _name in ("load_input", "load_per_primitive_input"):
+    define(_name, _load, sources={"offset": OFFSET}, reads=modes.SHADER_IN, **_VARYING)
 define("load_output", _load, sources={"offset": OFFSET}, reads=modes.SHADER_OUT, **_VARYING)
 define(
     "load_uniform",
@@ -99,12 +107,26 @@ def store_output(m: Machine, op: Intrinsic, value: Vector, offset: Bits) -> None
     m.store(_locate(m, op, modes.SHADER_OUT, offset), value, op)
 
 
+def _load_of_vertex(m: Machine, op: Intrinsic, vertex: Bits, offset: Bits) -> Vector:
+    """Read `offset` slots past the location, in one of several vertices or primitives."""
+    return m.load(_locate(m, op, op.info.reads, offset, vertex), op)
+
+
+def _store_of_vertex(m: Machine, op: Intrinsic, value: Vector, vertex: Bits, offset: Bits) -> None:
+    """`store_output` for one of several vertices or primitives."""
+    m.store(_locate(m, op, modes.SHADER_OUT, offset, vertex), value, op)
+
+
 _OF_VERTEX: Final = {"vertex": INT, "offset": OFFSET}
-for _name, _mode in (("input", modes.SHADER_IN), ("output", modes.SHADER_OUT)):
-    _doc = f"`load_{_name}` for one vertex of several."
-    define(f"load_per_vertex_{_name}", None, _doc, sources=_OF_VERTEX, reads=_mode, **_VARYING)
-_doc = "`store_output` for one vertex of several."
-define("store_per_vertex_output", None, _doc, sources={"value": DATA} | _OF_VERTEX, **_STORE)
+for _name, _mode in (
+    ("per_vertex_input", modes.SHADER_IN),
+    ("input_vertex", modes.SHADER_IN),
+    ("per_vertex_output", modes.SHADER_OUT),
+    ("per_primitive_output", modes.SHADER_OUT),
+):
+    define(f"load_{_name}", _load_of_vertex, sources=_OF_VERTEX, reads=_mode, **_VARYING)
+    if _mode == modes.SHADER_OUT:
+        define(f"store_{_name}", _store_of_vertex, sources={"value": DATA} | _OF_VERTEX, **_STORE)
 
 
 def _barycentric(place: str, m: Machine, op: Intrinsic, at: Bits | Vector | None = None) -> Vector:
@@ -167,7 +189,7 @@ _define_system_values("frag_coord point_coord sample_pos tess_coord", ValueType(
 _define_system_values("front_face", BOOL)
 _define_system_values(
     """sample_id sample_mask_in vertex_id vertex_id_zero_base instance_id view_index primitive_id
-    invocation_id local_invocation_index""",
+    invocation_id local_invocation_index layer_id""",
     INT,
 )
 _define_system_values("first_vertex base_vertex base_instance draw_id", INT, UNIFORM)

@@ -45,6 +45,15 @@ class Machine(Protocol):
     def argument(self, index: int) -> Vector | Pointer:
         """Of the function that is running."""
 
+    def seeded(self, op: Alu | Intrinsic, sources: list[Vector]) -> Vector:
+        """For what has no meaning: any function of its name, its indices and its sources.
+
+        An entry of the table that is not uniform is a function of the invocation too.
+        """
+
+    def record(self, label: str, values: list[Vector], types: list[str]) -> None:
+        """An effect outside the shader, which is a result. `types` only say how to show it."""
+
     def unsupported(self, what: str) -> Exception:
         """The error to raise for something that has no model."""
 
@@ -63,10 +72,16 @@ class Machine(Protocol):
         """Wait for the scope's invocations, and see what they wrote in these modes."""
 
     def region(self, mode: int) -> Pointer:
-        """The start of the push constants, of shared memory or of scratch memory."""
+        """The start of push constants, constant data, the payload, shared or scratch memory."""
+
+    def storage_of(self, owner: Intrinsic, size: int) -> Pointer:
+        """The start of `size` bytes that each invocation has for itself, in this call."""
 
     def buffer(self, mode: int, descriptor: Bits) -> Pointer:
-        """The start of a buffer. A small number is the index of one of OpenGL's blocks."""
+        """The start of a buffer. A small number is the index of one of OpenGL's blocks.
+
+        For global memory, `descriptor` is an address, and this is the place that it names.
+        """
 
     def at_offset(self, start: Pointer, offset: Bits, op: Intrinsic) -> Pointer:
         """What `op` moves, at a signed 64-bit number of bytes from `start`."""
@@ -80,6 +95,11 @@ class Machine(Protocol):
     # Inputs and outputs.
     def port(self, mode: int, slot: IoSlot, component: Bits, base: str, op: Intrinsic) -> Pointer:
         """A signed 64-bit number of components past the start of `slot`, with four to a slot."""
+
+    def vertex_port(
+        self, mode: int, slot: IoSlot, vertex: Bits, component: Bits, base: str, op: Intrinsic
+    ) -> Pointer:
+        """The same, in one of several vertices or primitives."""
 
     def variable_slot(self, mode: int, location: int, slot: Bits, component: int) -> Pointer:
         """`slot` slots past a driver location, in the variable that has that location."""
@@ -126,6 +146,9 @@ class Machine(Protocol):
 
     def texture(self, index: int, element: Bits, op: Tex) -> Pointer:
         """The texture that a lowered instruction names by number."""
+
+    def image(self, handle: Bits, op: Intrinsic | Tex) -> Pointer:
+        """The image or texture that a run-time number names."""
 
     def sample(self, texture: Pointer, sampler: Pointer, operands: Operands, op: Tex) -> Vector:
         """`sampler` is a number if the instruction is lowered."""

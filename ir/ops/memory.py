@@ -5,6 +5,7 @@ A store's value comes first, then any buffer, then the offset.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Final
 
 from nirkit.ir.core import modes
@@ -17,14 +18,26 @@ from nirkit.ir.core.op_info import (
     ValueType,
 )
 from nirkit.ir.ops.atomics import ORDERING, define_atomics
-from nirkit.ir.ops.define import ANY, DATA, INT, LOAD, OFFSET, STORE, WIDE, define, intrinsic
-from nirkit.ir.ops.domain import Bits
+from nirkit.ir.ops.define import (
+    ANY,
+    DATA,
+    INT,
+    LOAD,
+    OFFSET,
+    STORE,
+    WIDE,
+    define,
+    folded,
+    intrinsic,
+)
+from nirkit.ir.ops.domain import Bits, select
 from nirkit.ir.ops.indices import (
     ACQUIRE,
     ALIGN_MUL,
     ALIGN_OFFSET,
     BASE,
     BINDING,
+    COMPONENT,
     DESC_SET,
     DESC_TYPE,
     EXECUTION_SCOPE,
@@ -39,7 +52,6 @@ if TYPE_CHECKING:
     from nirkit.ir.core.instructions import Intrinsic
     from nirkit.ir.ops.machine import Machine, Pointer, Vector
 
-# Drivers give a descriptor several lanes. Only the first says which buffer it is.
 _DESCRIPTOR: Final = ValueType("int", WIDE, 4, BUFFER)
 _ADDRESS: Final = (BASE, OFFSET_SHIFT, ALIGN_MUL, ALIGN_OFFSET, RANGE_BASE, RANGE)
 _UNBOUND: Final = "the buffer is not bound"
@@ -57,7 +69,7 @@ def _define_space(
     undefined = "the offset is out of range" + f", or {_UNBOUND}" * has_buffers
 
     def locate(m: Machine, op: Intrinsic, *sources: Any) -> Pointer:
-        start = m.buffer(mode, sources[0][0]) if has_buffers else m.region(mode)
+        start = m.buffer(mode, folded(sources[0])) if has_buffers else m.region(mode)
         return m.at_offset(start, (sources[-1].resize(64) + op[BASE]) << op[OFFSET_SHIFT], op)
 
     def read(m: Machine, op: Intrinsic, *sources: Any) -> Vector:
@@ -88,10 +100,124 @@ _define_space(modes.SHARED, "load_shared", "store_shared", "shared_atomic")
 _define_space(modes.FUNCTION_TEMP, "load_scratch", "store_scratch", traits=0)
 
 
+def _define_accesses(
+    space: str,
+    locate: Callable[..., Pointer],
+    where: str,
+    sources: dict[str, ValueType],
+    mode: int,
+    atomic: str = "",
+    indices: tuple[Any, ...] = (ALIGN_MUL, ALIGN_OFFSET),
+) -> None:
+    """Add `load_SPACE`; and for memory that may be written, `store_SPACE` and the atomics."""
+    both: dict[str, Any] = {"indices": indices, "undefined": "that is out of range"}
+    define(
+        f"load_{space}",
+        lambda m, op, *place: m.load(locate(m, op, *place), op),
+        f"Read at {where}.",
+        sources=sources,
+        result=ANY,
+        traits=LOAD | UNIFORM,
+        reads=mode,
+        **both,
+    )
+    if atomic:
+        define(
+            f"store_{space}",
+            lambda m, op, value, *place: m.store(locate(m, op, *place), value, op),
+            f"Write the lanes in `wrmask` at {where}.",
+            sources={"value": DATA} | sources,
+            traits=STORE,
+            writes=mode,
+            **both,
+        )
+        define_atomics(atomic, locate, sources, reads=mode, writes=mode, **both)
+
+
+def _at_address(m: Machine, op: Intrinsic, address: Bits, offset: Bits | None = None) -> Pointer:
+    address = address.resize(64)
+    distance = address.constant(0) if offset is None else offset.resize(64)
+    return m.at_offset(m.buffer(modes.GLOBAL, address), distance, op)
+
+
+def _in_region(mode: int) -> Callable[..., Pointer]:
+    return lambda m, op, offset: m.at_offset(m.region(mode), offset.resize(64) + op[BASE], op)
+
+
+def _at_slot(m: Machine, op: Intrinsic, buffer: Vector, slot: Bits) -> Pointer:
+    offset = (slot.resize(64) + op[BASE]) * 16 + op[COMPONENT] * (op.bit_size // 8)
+    return m.at_offset(m.buffer(modes.UBO, folded(buffer)), offset, op)
+
+
+_POINTER: Final = {"address": INT}
+_DISPLACED: Final = _POINTER | {"displacement": INT}
+_RANGED: Final = (BASE, RANGE, ALIGN_MUL, ALIGN_OFFSET)
+_define_accesses("global", _at_address, "an address", _POINTER, modes.GLOBAL, "global_atomic")
+_define_accesses(
+    "global_constant", _at_address, "an address that nothing writes", _POINTER, modes.CONSTANT
+)
+_define_accesses(
+    "global_constant_offset",
+    _at_address,
+    "their sum, which nothing writes",
+    _DISPLACED,
+    modes.CONSTANT,
+)
+_define_accesses(
+    "constant",
+    _in_region(modes.CONSTANT),
+    "byte `offset + base` of the shader's constant data",
+    {"offset": OFFSET},
+    modes.CONSTANT,
+    indices=_RANGED,
+)
+_define_accesses(
+    "task_payload",
+    _in_region(modes.TASK_PAYLOAD),
+    "byte `offset + base` of the payload",
+    {"offset": OFFSET},
+    modes.TASK_PAYLOAD,
+    "task_payload_atomic",
+    _RANGED,
+)
+_define_accesses(
+    "ubo_vec4",
+    _at_slot,
+    "`component` of the 16 bytes with number `slot + base`",
+    {"buffer": _DESCRIPTOR, "slot": INT},
+    modes.UBO,
+    indices=(BASE, COMPONENT),
+)
+
+
+@intrinsic(
+    sources=_DISPLACED | {"bound": INT},
+    result=ANY,
+    indices=(ALIGN_MUL, ALIGN_OFFSET),
+    traits=LOAD | UNIFORM,
+    reads=modes.CONSTANT,
+    undefined="the address is not valid",
+)
+def load_global_constant_bounded(
+    m: Machine, op: Intrinsic, address: Bits, displacement: Bits, bound: Bits
+) -> Vector:
+    """`load_global_constant_offset`, or zeros if that would read past `bound` bytes."""
+    end = displacement.resize(64) + op.components * (op.bit_size // 8)
+    outside = bound.resize(64) < end
+    read = m.only_where(~outside, lambda: m.load(_at_address(m, op, address, displacement), op))
+    return [select(outside, lane.constant(0), lane) for lane in read]
+
+
+@intrinsic(sources={"buffer": _DESCRIPTOR}, result=INT, traits=LOAD | UNIFORM, undefined=_UNBOUND)
+def get_ubo_size(m: Machine, op: Intrinsic, buffer: Vector) -> Vector:
+    """The buffer's size in bytes."""
+    return [m.buffer_size(m.buffer(modes.UBO, folded(buffer)), op.bit_size)]
+
+
 @intrinsic(sources={"buffer": _DESCRIPTOR}, result=INT, traits=LOAD | UNIFORM, undefined=_UNBOUND)
 def get_ssbo_size(m: Machine, op: Intrinsic, buffer: Vector) -> Vector:
     """The buffer's size in bytes."""
-    return [m.buffer_size(m.buffer(modes.SSBO, buffer[0]), op.bit_size)]
+    return [m.buffer_size(m.buffer(modes.SSBO, folded(buffer)), op.bit_size)]
 
 
 def _element(m: Machine, op: Intrinsic, descriptor: Bits, index: Bits) -> Vector:

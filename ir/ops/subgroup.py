@@ -221,6 +221,15 @@ for _name, _opcode, _word in (("lsb", "find_lsb", "lowest"), ("msb", "ufind_msb"
     _define_on_ballot(f"ballot_find_{_name}", partial(_find, _opcode), _doc, INT, UNIFORM)
 
 
+def _mbcnt(m: Machine, op: Intrinsic, mask: Bits, addend: Bits) -> Vector:
+    """How many of the earlier invocations' bits are set, plus `addend`."""
+    count = _count(lambda m: m.subgroup_invocation(), m, op, [mask])[0]
+    return [count + addend.resize(op.bit_size)]
+
+
+define("mbcnt_amd", _mbcnt, sources={"mask": INT, "addend": INT}, result=INT, traits=REMOVABLE)
+
+
 def _define_read(
     name: str,
     words: str,

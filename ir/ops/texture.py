@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Final
 
 from nirkit.ir.core.index import Index
 from nirkit.ir.core.op_info import CONVERGENT, REMOVABLE, UNIFORM, OpInfo, ValueType
-from nirkit.ir.ops.define import ANY, FLOAT, FLOATS, HANDLE, INT, INTS
+from nirkit.ir.ops.define import ANY, BINDLESS, FLOAT, FLOATS, HANDLE, INT, INTS, folded
 from nirkit.ir.ops.domain import Bits
 from nirkit.ir.ops.indices import GATHER_COMPONENT, IMPLICIT_LOD, SAMPLER, SPARSE, TEXTURE
 
@@ -25,6 +25,8 @@ TEXTURE_OPS: Final[dict[str, OpInfo]] = {}
 RESOURCES: Final = {
     "texture_deref": HANDLE,
     "sampler_deref": HANDLE,
+    "texture_handle": BINDLESS,
+    "sampler_handle": BINDLESS,
     "texture_offset": INT,
     "sampler_offset": INT,
 }
@@ -50,10 +52,15 @@ def run_texture(m: Machine, op: Tex, sources: dict[str, Any]) -> Vector:
     meaning = texture_op(op.op).meaning
     assert meaning is not None
     texture = sources.get("texture_deref")
-    if texture is None:
+    if "texture_handle" in sources:
+        handle = folded(sources["texture_handle"])
+        texture = m.image(handle + _or_zero(m, sources, "texture_offset").resize(handle.bits), op)
+    elif texture is None:
         texture = m.texture(op[TEXTURE], _or_zero(m, sources, "texture_offset"), op)
     sampler = sources.get("sampler_deref")
-    if sampler is None:
+    if "sampler_handle" in sources:
+        sampler = folded(sources["sampler_handle"])
+    elif sampler is None:
         sampler = _or_zero(m, sources, "sampler_offset") + op[SAMPLER]
     operands = {name: value for name, value in sources.items() if name not in RESOURCES}
     result: Vector = meaning(m, op, texture, sampler, operands)

@@ -8,6 +8,25 @@ from typing import Final
 _START: Final = re.compile(r"shader: MESA_SHADER_\w+\s*")
 _COLOUR: Final = re.compile(r"\x1b\[[0-9;]*m")
 _KEY: Final = re.compile(r"[a-z_][\w.\[\]-]*: ")
+# What Mesa's logger puts before each line, and Android's logcat in its several formats.
+_PREFIX: Final = re.compile(
+    r"(?:\[ *[0-9.]+\] )?MESA[\w-]*: (?:debug|info|warning|error):(?: |$)"
+    r"|(?:[0-9]+[-:. ]+){0,12}[VDIWE][ /]MESA[\w-]* *(?:\( *[0-9]+\))?:(?: |$)"
+)
+
+
+def log_lines(text: str) -> list[str]:
+    """Without colours and prefixes. Other programs' lines within a prefixed dump are blanked."""
+    lines = _COLOUR.sub("", text).removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
+    in_prefixed_dump = False
+    for number, line in enumerate(lines):
+        prefix = _PREFIX.match(line)
+        line = line[prefix.end() :] if prefix else line
+        if _START.fullmatch(line):
+            in_prefixed_dump = prefix is not None
+        lines[number] = "" if in_prefixed_dump and not prefix else line
+        in_prefixed_dump = in_prefixed_dump and not (prefix and line == "}")
+    return lines
 
 
 def find_dumps(text: str) -> list[tuple[int, str]]:
@@ -15,7 +34,7 @@ def find_dumps(text: str) -> list[tuple[int, str]]:
 
     Other lines among a dump's declarations are blanked, so that line numbers still hold.
     """
-    lines = _COLOUR.sub("", text).removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
+    lines = log_lines(text)
     starts = [
         number - 1 if number and lines[number - 1].startswith("nir_version:") else number
         for number, line in enumerate(lines)

@@ -26,7 +26,7 @@ from nirkit.ir.ops.indices import NO_SCOPE
 from nirkit.ir.ops.machine import Update, Vector
 from nirkit.ir.ops.scalar import SCALARS
 
-_PORT_MODES: Final = modes.SHADER_IN | modes.SHADER_OUT | modes.SYSTEM
+_PORT_MODES: Final = modes.SHADER_IN | modes.SHADER_OUT | modes.SYSTEM | modes.TASK_PAYLOAD
 _BYTES_PER_STEP: Final = 4  # of a copy
 
 

@@ -7,8 +7,9 @@ from typing import Final
 
 import numpy as np
 
-from nirkit.ir.core.instructions import Intrinsic
-from nirkit.ir.core.types import numeric
+from nirkit.ir.core.instructions import Intrinsic, Tex
+from nirkit.ir.core.layout import Shape
+from nirkit.ir.core.types import UINT, Image, image, numeric
 from nirkit.ir.exec.concrete.invocations import ORIGIN, Invocations, as_lane, words_of
 from nirkit.ir.exec.concrete.offsets import moved_value
 from nirkit.ir.exec.errors import Unsupported
@@ -17,9 +18,11 @@ from nirkit.ir.exec.numbers.arrays import Array
 from nirkit.ir.exec.numbers.word import Word
 from nirkit.ir.exec.storage.pointer import BUFFER_SPACING, Pointer
 from nirkit.ir.ops.domain import Bits
+from nirkit.ir.ops.indices import DEST_TYPE, FORMAT, IMAGE_ARRAY, IMAGE_DIM
 from nirkit.ir.ops.machine import Vector
 
 _TEXEL_BYTES: Final = 16
+_AXES: Final = {"1D": 1, "2D": 2, "3D": 3, "Cube": 3, "Rect": 2}
 
 
 def integer_place(
@@ -33,7 +36,40 @@ def integer_place(
     return coordinates[: texture.axes], layer
 
 
+def _assumed_type(op: Intrinsic | Tex) -> Image:
+    """What the instruction tells of an image that nothing declares."""
+    if isinstance(op, Tex):
+        sources = {role: src.value for role, src in zip(op.roles, op.srcs, strict=True)}
+        axes = sources.get("coord", op).components
+        base = DEST_TYPE.value(op.dest_type)[0] if "coord" in sources else "float"
+        # Older releases print no dimension. With 3D, every coordinate still shows in the result.
+        dim = op.dim if op.dim in _AXES else {1: "1D", 2: "2D", 3: "3D"}.get(axes, "Cube")
+        arrayed = "coord" in sources and axes > _AXES[dim]
+        multisampled = "ms_index" in sources
+        return image(
+            numeric(base, 32), dim, arrayed=arrayed, multisampled=multisampled, combined=True
+        )
+    dim, _, samples = op[IMAGE_DIM].partition("-")
+    base = {"uint": "uint", "sint": "int"}.get(op[FORMAT].rpartition("_")[2], "float")
+    return image(
+        numeric(base, 32),
+        {"Buf": "Buffer", "Subpass": "SubpassData"}.get(dim, dim if dim in _AXES else "2D"),
+        arrayed=op[IMAGE_ARRAY] == "true",
+        multisampled=bool(samples),
+        sampled=2,
+    )
+
+
 class Images(Invocations):
+    def image(self, handle: Bits, op: Intrinsic | Tex) -> Pointer:
+        which, assumed, numbers = handle.term, _assumed_type(op), ORIGIN
+        for value, mask in self.batch.cases(np.where(which.bound() > 0, 0, which.data)):
+            numbers = np.where(mask, self.resources.image_by_handle(value, assumed), numbers)
+        start = numbers * BUFFER_SPACING
+        return Pointer(self.resources.heap, Shape(UINT, 1, 1), start, "the image").unless_uncertain(
+            which
+        )
+
     def for_each_texture(
         self, handle: Pointer, operation: Callable[[Texture], list[Word]]
     ) -> list[Word]:

@@ -14,7 +14,7 @@ import numpy as np
 
 from nirkit.ir.core.flags import IN_RANGE
 from nirkit.ir.core.graph import Case, Loop, Switch
-from nirkit.ir.core.instructions import Alu
+from nirkit.ir.core.instructions import Alu, Intrinsic
 from nirkit.ir.core.opcode import Opcode
 from nirkit.ir.core.shader import Shader, Variable
 from nirkit.ir.core.types import Symbol
@@ -75,12 +75,15 @@ class Invocations:
         self.ports = ports
         self.steps = 0
         self.emitted = np.zeros(batch.count, np.int64)  # vertices, by a geometry shader
+        self.effects = np.zeros(batch.count, np.int64)  # how many each has recorded
+        self.seeded_operations: set[str] = set()
+        self._times_recorded: dict[str, Array] = {}
         self._limit = batch.settings.step_limit
         self._reprieves = _REPRIEVES
         self._nobody = np.zeros(batch.count, bool)
         self._arguments: list[Vector | Pointer] = []
-        self._locals: dict[Variable, Pointer] = {}
-        self._globals: dict[Variable, Pointer] = {}
+        self._locals: dict[Variable | Intrinsic, Pointer] = {}
+        self._globals: dict[Variable | Intrinsic, Pointer] = {}
         self._scratch = Cells()
         self._workgroup_memory: dict[str, Array] = {}
 

@@ -7,19 +7,19 @@ from typing import Final
 import numpy as np
 
 from nirkit.ir.core import modes
-from nirkit.ir.core.graph import Instr, Phi, Src
-from nirkit.ir.core.instructions import Alu, Intrinsic, Tex
+from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.instructions import Intrinsic
 from nirkit.ir.core.layout import Shape, repeated
-from nirkit.ir.core.types import UINT, Numeric
+from nirkit.ir.core.types import UINT
 from nirkit.ir.exec.concrete.derefs import Derefs
 from nirkit.ir.exec.concrete.invocations import ORIGIN, as_lane
+from nirkit.ir.exec.concrete.usage import first_use_as
 from nirkit.ir.exec.interface.resources import ELEMENTS
 from nirkit.ir.exec.numbers.arrays import Array
 from nirkit.ir.exec.numbers.word import Word
+from nirkit.ir.exec.storage.cells import Cells
 from nirkit.ir.exec.storage.pointer import BUFFER_SPACING, Pointer, Space
 from nirkit.ir.ops.domain import Bits
-from nirkit.ir.ops.indices import SRC_TYPE
-from nirkit.ir.ops.intrinsics import STORE_DEREF
 
 _SHARED_SIZE_IF_UNSTATED: Final = 1 << 15
 _ANY_SIZE: Final = BUFFER_SPACING // 2  # the buffer itself says how much of that it has
@@ -42,14 +42,23 @@ def _start(space: Space, address: Array, name: str, size: int = _ANY_SIZE) -> Po
 class Offsets(Derefs):
     def region(self, mode: int) -> Pointer:
         heap = self.resources.heap
-        if mode == modes.PUSH_CONST:
+        if mode == modes.TASK_PAYLOAD:
+            return _start(self.ports.payload_bytes(), ORIGIN, "the task payload")
+        if mode in (modes.PUSH_CONST, modes.CONSTANT):
             address = ORIGIN + self.resources.descriptor(mode, 0, 0) * BUFFER_SPACING
-            return _start(heap, address, "the push constants")
+            return _start(
+                heap, address, "the push constants" if mode == modes.PUSH_CONST else "constant data"
+            )
         if mode == modes.SHARED:
             size = self._stated_size("shared_size", _SHARED_SIZE_IF_UNSTATED)
             return _start(heap, self.workgroup_memory("shared", size), "shared memory", size)
         size = self._stated_size("scratch_size", _ANY_SIZE)
         return _start(self._scratch, ORIGIN, "scratch memory", size)
+
+    def storage_of(self, owner: Intrinsic, size: int) -> Pointer:
+        if owner not in self._locals:
+            self._locals[owner] = _start(Cells(), ORIGIN, "a register", size)
+        return self._locals[owner]
 
     def _stated_size(self, key: str, otherwise: int) -> int:
         stated = self.shader.info.get(key, "")
@@ -58,9 +67,11 @@ class Offsets(Derefs):
     def buffer(self, mode: int, descriptor: Bits) -> Pointer:
         resources, which = self.resources, descriptor.term
         numbers = np.where(which.bound() > 0, 0, which.data.astype(np.int64))
+        if mode == modes.GLOBAL:
+            return _start(resources.heap, numbers, "global memory").unless_uncertain(which)
         for index, mask in self.batch.cases(numbers):
-            if index < ELEMENTS:
-                number = np.array([resources.descriptor(mode, 0, index)])
+            if not resources.is_descriptor(index):
+                number = np.array([resources.descriptor(mode, 0, index % 2**64)])
                 numbers = number if len(numbers) == 1 else np.where(mask, number, numbers)
         pointer = _start(resources.heap, numbers * BUFFER_SPACING, "the buffer")
         return pointer.unless_uncertain(which)
@@ -84,7 +95,7 @@ class Offsets(Derefs):
             if self.resources.heap.buffer(number).untyped:
                 starts = np.broadcast_to(pointer.offset % BUFFER_SPACING, mask.shape)[mask]
                 offsets = starts[:, None] + np.arange(load.components) * pointer.shape.stride
-                self.resources.settle_types(number, offsets.ravel(), not _is_read_as_float(load))
+                self.resources.settle_types(number, offsets.ravel(), first_use_as(load) != "float")
 
     def buffer_size(self, start: Pointer, bits: int) -> Bits:
         size = Word.of(self.resources.heap.sizes(self.batch, start.offset), bits)
@@ -98,27 +109,3 @@ class Offsets(Derefs):
         within = (first.integers() + element.integers()) % ELEMENTS
         number = Word.of(first.integers() // ELEMENTS * ELEMENTS + within, bits)
         return as_lane(number.undefined_where(first.bound() + element.bound() > 0))
-
-
-def _is_read_as_float(load: Instr) -> bool:
-    pending, seen = [load], {load}
-    while pending:
-        for use in pending.pop().uses():
-            kind = _type_wanted(use)
-            if kind == "float":
-                return True
-            if kind == "any" and use.user not in seen:
-                seen.add(use.user)
-                pending.append(use.user)
-    return False
-
-
-def _type_wanted(use: Src) -> str:
-    """Empty if the user does not say, and "any" if it passes the value on."""
-    user = use.user
-    if isinstance(user, Alu):
-        return user.op.source_types[user.srcs.index(use)]
-    if isinstance(user, Intrinsic):
-        target = user.deref().type if user.info is STORE_DEREF else None
-        return target.base if isinstance(target, Numeric) else user[SRC_TYPE][0]
-    return "any" if isinstance(user, Phi) else "float" if isinstance(user, Tex) else ""

@@ -13,6 +13,7 @@ from nirkit.ir.exec.concrete.derefs import Derefs
 from nirkit.ir.exec.concrete.invocations import as_vector
 from nirkit.ir.exec.concrete.offsets import moved_value, spaced_lanes
 from nirkit.ir.exec.errors import Unsupported
+from nirkit.ir.exec.interface.ports import VERTEX_SPACING
 from nirkit.ir.exec.interface.resources import is_handle
 from nirkit.ir.exec.interface.slots import OF_VERTEX, Key, slot_key
 from nirkit.ir.exec.numbers.arrays import Array
@@ -33,9 +34,27 @@ class Slots(Derefs):
                 self.copy(target, Pointer(cells, target.shape, target.offset, target.name))
 
     def port(self, mode: int, slot: IoSlot, component: Bits, base: str, op: Intrinsic) -> Pointer:
-        family, first = slot_key(slot.location, mode, self.stage)
+        return self._port(mode, slot, None, component, base, op)
+
+    def vertex_port(
+        self, mode: int, slot: IoSlot, vertex: Bits, component: Bits, base: str, op: Intrinsic
+    ) -> Pointer:
+        pointer = self._port(mode, slot, vertex.term.integers(), component, base, op)
+        return pointer.unless_uncertain(vertex.term)
+
+    def _port(
+        self,
+        mode: int,
+        slot: IoSlot,
+        vertex: Array | None,
+        component: Bits,
+        base: str,
+        op: Intrinsic,
+    ) -> Pointer:
+        family, position = slot_key(slot.location, mode, self.stage)
         family = "high " * slot.high_half + "second " * slot.dual_source + family
-        cells = self.ports.of_family(family, base, mode == modes.SHADER_IN)
+        cells = self.ports.of_family(family, base, mode == modes.SHADER_IN, vertex is not None)
+        first = position if vertex is None else position + vertex * VERTEX_SPACING
         shape = spaced_lanes(2 if moved_value(op).bit_size == 64 else 1)
         pointer = Pointer(cells, shape, first + component.term.integers(), slot.location)
         return pointer.unless_uncertain(component.term)

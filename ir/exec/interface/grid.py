@@ -19,6 +19,9 @@ MAX_INVOCATIONS: Final = 1 << 24
 # So many run together: enough to hide Python's cost, and few enough to stay in the cache.
 _BATCH: Final = 1 << 14
 _WORKGROUP_SIZE_BUILTIN: Final = 25
+# In these, a workgroup or a patch's invocations are a team, which shares its outputs.
+TEAM_STAGES: Final = ("tess_ctrl", "task", "mesh")
+WORKGROUP_STAGES: Final = ("compute", "task", "mesh")
 SUBGROUP_SIZES: Final = (1, 2, 4, 8, 16, 32, 64, 128)
 _DEFAULT_SUBGROUP_SIZE: Final = 32
 # For each mask, whether a member's bit is set in the mask of an invocation.
@@ -53,7 +56,11 @@ class Grid:
         if self.stage == "fragment":
             width, height = launch.size
             self.count, self.positions = width * height, _even(width) * _even(height)
-        elif self.stage == "compute":
+        elif self.stage == "tess_ctrl":
+            self.local_size = _local_size(shader, entry, symbols)
+            team = max(self.local_size[0], 1)
+            self.count = self.positions = math.ceil(launch.vertices / team) * self.local_size[0]
+        elif self.stage in WORKGROUP_STAGES:
             self.local_size = _local_size(shader, entry, symbols)
             self.count = self.positions = math.prod(self.local_size) * math.prod(launch.groups)
         self.group_size = math.prod(self.local_size)
@@ -90,7 +97,7 @@ class Grid:
     def place_in_subgroup(self, positions: Array) -> tuple[Array, Array]:
         """Each one's number in its subgroup, and its subgroup's size: none spans workgroups."""
         size = self.subgroup_size
-        if self.stage != "compute":
+        if self.stage not in WORKGROUP_STAGES:
             return positions % size, np.array([size])
         local = positions % self.group_size
         return local % size, np.minimum(size, self.group_size - local // size * size)
@@ -122,7 +129,7 @@ class Grid:
             return self._pixels(positions)[lane] + 0.5
         if name == "HelperInvocation":
             return self.ids(positions)[1]
-        if name == "LocalInvocationIndex":
+        if name == "LocalInvocationIndex" or (name, self.stage) == ("InvocationId", "tess_ctrl"):
             return np.asarray(local)
         if name in ("WorkgroupSize", "NumWorkgroups"):
             is_size = name == "WorkgroupSize"
@@ -148,9 +155,11 @@ def _subgroup_size(shader: Shader) -> int:
 
 
 def _local_size(shader: Shader, entry: EntryPoint, symbols: Symbols) -> tuple[int, int, int]:
-    size = [int(n) for n in re.findall(r"\d+", shader.info.get("workgroup_size", ""))]
+    is_patch = entry.stage == "tess_ctrl"
+    stated = shader.info.get("tcs_vertices_out" if is_patch else "workgroup_size", "")
+    size = [int(n) for n in re.findall(r"\d+", stated)]
     for mode in entry.modes:
-        if mode.name in ("LocalSize", "LocalSizeId"):
+        if mode.name in (("OutputVertices",) if is_patch else ("LocalSize", "LocalSizeId")):
             size = [symbols.number(operand) for operand in mode.operands]
     for symbol in shader.symbols:
         for decoration in symbol.decorations:

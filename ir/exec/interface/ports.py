@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache
 from typing import Final
 
@@ -12,24 +13,30 @@ from nirkit.ir.core.layout import Shape
 from nirkit.ir.core.shader import Variable
 from nirkit.ir.exec.batch import Batch
 from nirkit.ir.exec.interface.given import scatter
-from nirkit.ir.exec.interface.grid import Grid
+from nirkit.ir.exec.interface.grid import TEAM_STAGES, Grid
 from nirkit.ir.exec.interface.inputs import display_name
 from nirkit.ir.exec.interface.resources import Resources
-from nirkit.ir.exec.interface.slots import LOCATION, Key, variable_key
+from nirkit.ir.exec.interface.slots import LOCATION, OF_VERTEX, Key, variable_key
 from nirkit.ir.exec.numbers.arrays import Array
 from nirkit.ir.exec.numbers.word import Word
-from nirkit.ir.exec.storage.cells import Cells
+from nirkit.ir.exec.storage.cells import Cells, TeamCells
 
 # What these built-in scalars are when nothing is seeded; the others are 0.
 _PLAIN_BUILTINS: Final = {("FragCoord", 2): 0.5, ("FragCoord", 3): 1.0, ("FrontFacing", 0): 1}
 _INPUT_MODES: Final = modes.SHADER_IN | modes.SYSTEM
+# In lowered I/O of several vertices, an offset is the vertex times this, plus the position.
+VERTEX_SPACING: Final = 1 << 20
+
+
+def _input_modes(stage: str) -> int:
+    return _INPUT_MODES | modes.TASK_PAYLOAD if stage == "mesh" else _INPUT_MODES
 
 
 def given_inputs(resources: Resources, grid: Grid) -> dict[Key, Word]:
     """The values that the user gave for input variables, for the whole run."""
     found = {}
     for variable, value in resources.given.items():
-        if variable.mode & _INPUT_MODES:
+        if variable.mode & _input_modes(grid.stage):
             shape = resources.scalars.of(variable)
             for offsets, word in scatter(value, shape, display_name(variable), count=grid.count):
                 found[variable_key(variable, shape, int(offsets[0]), grid.stage)[0]] = word
@@ -75,6 +82,8 @@ class Ports:
                 numbers = np.array([_PLAIN_BUILTINS.get(key, 0)])
         if numbers is not None:
             return Word.of(numbers.astype(float if base == "float" else int), bits)
+        if self._grid.stage in TEAM_STAGES:
+            ids = ids // self._grid.group_size  # a team has one patch or one payload
         return inputs.made_up(f"{family} {position}", name, ids, base, bits)
 
     def of_variable(self, variable: Variable) -> Cells:
@@ -88,19 +97,32 @@ class Ports:
             key, scalar = locate(offset)
             return self.read(key, name, scalar.base, bits)
 
-        if variable.mode & _INPUT_MODES:
+        if variable.mode & _input_modes(self._grid.stage):
             return Cells(read)
-        return Cells(words=self.outputs, key_of=lambda offset: locate(offset)[0])
+        return self._output_cells(lambda offset: locate(offset)[0])
 
-    def of_family(self, family: str, base: str, is_input: bool) -> Cells:
+    def _output_cells(self, key_of: Callable[[int], Key]) -> Cells:
+        if self._grid.stage in TEAM_STAGES:
+            return TeamCells(self.outputs, key_of, self._grid.group_size)
+        return Cells(words=self.outputs, key_of=key_of)
+
+    def payload_bytes(self) -> Cells:
+        """The task payload, once it is lowered to offsets."""
+        return self.of_family("payload", "uint", self._grid.stage == "mesh")
+
+    def of_family(self, family: str, base: str, is_input: bool, by_vertex: bool = False) -> Cells:
         """The space that lowered I/O reaches, in which an offset is a key's position."""
 
-        def read(position: int, bits: int) -> Word:
-            name = f"{LOCATION}{position // 4}" if family == LOCATION else family
-            return self.read((family, position), name, base, bits)
+        def key_of(offset: int) -> Key:
+            vertex, position = divmod(offset, VERTEX_SPACING)
+            key = (f"{family}{OF_VERTEX}{vertex}", position) if by_vertex else (family, offset)
+            if not is_input:
+                self.types[key] = base
+            return key
 
-        def key_of(position: int) -> Key:
-            self.types[family, position] = base
-            return family, position
+        def read(offset: int, bits: int) -> Word:
+            key = key_of(offset)
+            name = f"{LOCATION}{key[1] // 4}" if family == LOCATION else family
+            return self.read(key, name, base, bits)
 
-        return Cells(read) if is_input else Cells(words=self.outputs, key_of=key_of)
+        return Cells(read) if is_input else self._output_cells(key_of)

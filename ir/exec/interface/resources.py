@@ -12,6 +12,7 @@ from typing import Any, Final
 import numpy as np
 
 from nirkit.ir.core import modes
+from nirkit.ir.core.instructions import Deref
 from nirkit.ir.core.layout import BYTES, SCALARS, Layout, Shape, repeated, transposed
 from nirkit.ir.core.shader import Shader, Variable
 from nirkit.ir.core.transposes import builtin_source, transposed_declarations
@@ -34,7 +35,7 @@ ELEMENTS: Final = 1 << 16
 BUFFER_MODES: Final = modes.UBO | modes.SSBO | modes.PUSH_CONST | modes.CONSTANT | modes.UNIFORM
 _LARGEST_UBO: Final = 1 << 16  # in bytes; one that nothing declares is this large
 # A resource that a dump uses but does not declare goes by its kind and index.
-_UNDECLARED_NAME: Final = re.compile(r"(ubo|ssbo|texture)\d+|push_const")
+_UNDECLARED_NAME: Final = re.compile(r"(ubo|ssbo|constant|texture|image)\d+|push_const")
 
 
 @dataclass
@@ -75,8 +76,11 @@ class Resources:
         self._pointees: dict[int, Shape] = {}
         self._textures: dict[int, Texture] = {}
         self._declared: dict[Variable, int] = {}
+        lowered = _lowered_blocks(shader)
         for variable in shader.variables:
-            if variable.mode & BUFFER_MODES or is_handle(variable.type):
+            if (
+                variable.mode & BUFFER_MODES or is_handle(variable.type)
+            ) and variable not in lowered:
                 self._declared[variable] = self._declare(variable)
 
     def _register(self, binding: Binding) -> int:
@@ -146,6 +150,18 @@ class Resources:
             Binding(label, name, mode, None, self.inputs.values.get(name))
         )
 
+    def is_descriptor(self, number: int) -> bool:
+        """Whether it is one of ours, rather than an index or a driver's handle."""
+        return 0 < number // ELEMENTS < len(self._bindings)
+
+    def image_by_handle(self, handle: int, assumed: Image) -> int:
+        """The number of an image or texture of which only the driver knows the declaration."""
+        is_storage = assumed.sampled == 2
+        name = f"{'image' if is_storage else 'texture'}{handle}"
+        label = name if is_storage else f"{name} as {assumed.name}"
+        mode, value = modes.IMAGE if is_storage else modes.UNIFORM, self.inputs.values.get(name)
+        return self._register(Binding(label, name, mode, None, value, image=assumed))
+
     def texture_at_index(self, index: int, assumed: Image) -> int:
         """The number of the texture that a lowered instruction names by index."""
         for variable, number in self._declared.items():
@@ -183,7 +199,7 @@ class Resources:
                 _put(data, words * 4, integers.take(words))
 
     def binding(self, number: int) -> Binding:
-        if 0 < number // ELEMENTS < len(self._bindings):
+        if self.is_descriptor(number):
             return self._bindings[number // ELEMENTS]
         name = f"memory at {number * BUFFER_SPACING % (1 << 64):#x}"
         return Binding(name, name, modes.GLOBAL, None)
@@ -296,6 +312,20 @@ class Resources:
 def _offsets_within(shape: Shape, starts: Array) -> Array:
     """Those of the elements of each array, vector or matrix that begins at one of `starts`."""
     return np.asarray((starts[:, None] + np.arange(shape.length) * shape.stride).ravel())
+
+
+def _lowered_blocks(shader: Shader) -> set[Variable]:
+    """Those of which a dump tells nothing, as all accesses go by offset. They are left out."""
+    blocks = {
+        variable
+        for variable in shader.variables
+        if isinstance(block := without_arrays(variable.type), Struct)
+        and block.inferred
+        and not block.members
+    }
+    for function in shader.functions if blocks else ():
+        blocks -= {each.variable for each in function.instructions() if isinstance(each, Deref)}
+    return blocks
 
 
 def _is_descriptor_array(variable: Variable) -> bool:

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+import numpy as np
+
 from nirkit.ir.exec.batch import Batch
 from nirkit.ir.exec.errors import Unsupported
 from nirkit.ir.exec.numbers.arrays import ARRAYS, Array
@@ -46,6 +48,32 @@ class Cells:
             everyone = mask is batch.mask and batch.active == batch.count
             merged = word if everyone else word.where(mask, self._read(batch, place, word.bits))
             self._words[self._key_of(place)] = merged
+
+
+class TeamCells(Cells):
+    """Outputs that each `team` invocations in a row share: a store reaches all their copies."""
+
+    def __init__(
+        self,
+        words: dict[tuple[str, int], Word],
+        key_of: Callable[[int], tuple[str, int]],
+        team: int,
+    ) -> None:
+        super().__init__(words=words, key_of=key_of)
+        self._team = team
+
+    def store(self, batch: Batch, offset: Array, word: Word) -> None:
+        """Where several write different values at once the last wins, but any of them might."""
+        batch.interacted = True
+        for place, mask in batch.cases(offset):
+            candidates = np.where(mask, np.arange(batch.count), -1).reshape(-1, self._team)
+            writers = np.repeat(candidates.max(axis=1), self._team)
+            stored = word.take(writers)
+            if batch.tracking:
+                rivals = (mask & (word.data != stored.data)).reshape(-1, self._team)
+                stored = stored.undefined_where(np.repeat(rivals.any(axis=1), self._team))
+            earlier = self._read(batch, place, word.bits)
+            self._words[self._key_of(place)] = stored.where(writers >= 0, earlier)
 
 
 def _resized_boolean(word: Word, bits: int) -> Word:

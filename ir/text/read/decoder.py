@@ -68,6 +68,7 @@ _ALU_SOURCE: Final = re.compile(rf"({VALUE}){_ECHO}(?:\.(\w++))?\s*+(?:,\s*+|$)"
 _SOURCE: Final = re.compile(rf"({VALUE}){_ECHO}\s*+(?:,\s*+|(\))\s*+)")
 _PHI_SOURCE: Final = re.compile(rf"(\w++):\s*+({VALUE}){_ECHO}\s*+(?:,\s*+|$)")
 _ARGUMENT: Final = re.compile(rf"(?:[\w.]++\s++)?({VALUE}){_ECHO}\s*+(?:,\s*+|$)")
+_INDIRECT: Final = re.compile(rf"\s*+\(indirect ({VALUE}){_ECHO}\s*+\)\s*+")
 _TEX_SOURCE: Final = re.compile(rf"({VALUE}){_ECHO}\s*\((\w++)\)\s*+(?:,\s*+|$)")
 _TEX_FIELD: Final = re.compile(r"([^%].*)\((\w+)\)")
 _TEX_WORD: Final = re.compile(r"\w[\w -]*")
@@ -346,7 +347,15 @@ class Decoder:
         return jump
 
     def _read_call(self, scanner: Scanner) -> Instr:
-        instr = Call(self.scope.function(scanner.need(_FUNCTION_NAME, "a function")))
+        callee = self.scope.function(scanner.need(_FUNCTION_NAME, "a function"))
+        instr: Instr = Call(callee)
+        indirect = _INDIRECT.match(scanner.text, scanner.position)
+        if indirect is not None:
+            # It may call anything, as an unknown intrinsic may. The name gives only the signature.
+            instr = call = Intrinsic(unknown_intrinsic("call_indirect"))
+            call.indices = {"like": re.sub(r"\W", "_", callee.name)}
+            call.add_src(self.scope.value(indirect[1]))
+            scanner.move_to(indirect.end())
         while not scanner.at_end():
             match = _ARGUMENT.match(scanner.text, scanner.position)
             if match is None:

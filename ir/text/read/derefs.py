@@ -15,6 +15,7 @@ from nirkit.ir.core.instructions import (
     DEREF_WILDCARD,
     Deref,
 )
+from nirkit.ir.core.shader import Variable
 from nirkit.ir.core.types import Array, Matrix, Member, Numeric, Struct, Type
 from nirkit.ir.suggest import suggestion
 from nirkit.ir.text.names import VALUE, VARIABLE_NAME
@@ -50,6 +51,8 @@ def read_deref(scope: Scope, op: str, text: str) -> Deref:
     if match is None:
         raise TokenError(f"expected '{op} {FORMS[op]}'", text or "\n")
     if op == "deref_var":
+        if scope.from_mesa and match[2]:
+            _infer_variable(scope, match[1], match[2])
         variable = scope.variable(match[1])
         deref = Deref(DEREF_VAR, variable.mode, variable.type)
         deref.variable = variable
@@ -78,6 +81,15 @@ def read_deref(scope: Scope, op: str, text: str) -> Deref:
         raise TokenError("deref_ptr_as_array takes no wildcard", "*]")
     _check_echo(scope, deref, match[4])
     return deref
+
+
+def _infer_variable(scope: Scope, token: str, echo: str) -> None:
+    """Mesa prints no declaration for a global that a pass has taken off the shader's list."""
+    if token not in scope.locals and token not in scope.globals:
+        mode, type = _read_echo(scope, Scanner(echo))
+        if mode != modes.FUNCTION_TEMP:
+            variable = scope.globals[token] = Variable(read_name(token), type, mode)
+            scope.undeclared.append(variable)
 
 
 def _element_type(type: Type, token: str) -> Type:

@@ -74,6 +74,7 @@ class ModuleReader:
         except TokenError as error:
             error.line = error.line or self.line
             raise
+        self.shader.variables += self.scope.undeclared
         return self.shader
 
     def _read_items(self, items: list[Item]) -> None:

@@ -53,6 +53,7 @@ class Scope:
         self.members: dict[Struct, dict[str, int]] = {}
         self.symbols: dict[str, Symbol] = {}
         self.globals: dict[str, Variable] = {}
+        self.undeclared: list[Variable] = []  # Mesa leaves some out of its print
         self.functions: dict[str, Function] = {}
         self.locals: dict[str, Variable] = {}
         self.values: dict[str, Instr] = {}
