@@ -219,7 +219,10 @@ class Reference:
             difference = judge.find_difference(after)
             if difference is None:
                 continue
-            if change := self._footprint.change_in(after):
+            # An operation with no meaning may have been lowered, or formed, quite rightly.
+            unshared = ", ".join(sorted(after.seeded ^ trial.result.seeded))
+            change = f"only one of them runs {unshared}" if unshared else ""
+            if change := change or self._footprint.change_in(after):
                 message = f"the interface changed: {change}\n{difference.message}"
                 return Comparison("could-not-run", message, interface_changed=True)
             return difference

@@ -89,4 +89,5 @@ class Validation(NamedTuple):
             return Verdict(DIFFERENT, f"{DIFFERENT}, with nir-run {flags}", found.message)
         if found.verdict == "could-not-run":
             return unknown(found.message.partition("\n")[0])
-        return Verdict(SAME, f"{SAME} in {found.runs} seeded runs")
+        caveat = f", {found.message}" if found.seeded else ""
+        return Verdict(SAME, f"{SAME} in {found.runs} seeded runs{caveat}")

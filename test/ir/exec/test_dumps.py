@@ -179,21 +179,21 @@ def test_the_verdict_names_what_was_seeded():
 
 
 @pytest.mark.parametrize(
-    ("old", "new"),
+    ("old", "new", "expected"),
     [
-        ("(%table, %c0)", "(%table, %c4)"),
-        ("fwobble_xyz %texel", "fwobble_xyz %texel.yxzw"),
-        ("fwobble_xyz", "fwibble_xyz"),
-        ("(%c1) (base=2)", "(%c2) (base=2)"),
-        ("(base=2)", "(base=3)"),
-        ("(%colour)", "(%odd)"),
-        ("flags=6", "flags=4"),
-        ("wrmask=xyzw", "wrmask=xyz"),
-        ("flags=6)", "flags=6)\n@sendmsg_amd (%c0)"),
+        ("fwobble_xyz %texel", "fwobble_xyz %texel.yxzw", "different"),
+        ("(%c1) (base=2)", "(%c2) (base=2)", "different"),
+        ("(base=2)", "(base=3)", "different"),
+        ("(%colour)", "(%odd)", "different"),
+        ("flags=6)", "flags=6)\n@export_amd (%odd) (base=0, wrmask=xyzw, flags=6)", "different"),
+        # Another texture, output or unknown operation may be the work of a sound lowering.
+        ("(%table, %c0)", "(%table, %c4)", "could-not-run"),
+        ("fwobble_xyz", "fwibble_xyz", "could-not-run"),
+        ("flags=6", "flags=4", "could-not-run"),
     ],
 )
-def test_a_change_around_an_unknown_operation_shows(old, new):
-    assert verdict(LATE_FRAGMENT, LATE_FRAGMENT.replace(old, new), stage="FRAGMENT") == "different"
+def test_a_change_around_an_unknown_operation_shows(old, new, expected):
+    assert verdict(LATE_FRAGMENT, LATE_FRAGMENT.replace(old, new), stage="FRAGMENT") == expected
 
 
 def test_a_plug_in_defines_operations():
