@@ -38,6 +38,7 @@ def main(
     entry: flags.Entry = "",
     defines: flags.Defines = None,
     include_folders: flags.IncludeFolders = None,
+    debug_info: flags.DebugInfo = False,
     target_env: flags.TargetEnv = "",
     exact: Exact = False,
     index: Index = None,
@@ -46,7 +47,9 @@ def main(
 
     With -o DIR/, each shader of a log gets a file of its own.
     """
-    options = Import(stage, entry, defines or (), include_folders or (), target_env, exact)
+    options = Import(
+        stage, entry, defines or (), include_folders or (), target_env, exact, debug_info
+    )
     options.check()
     given = without_glsl(Input(display_name(source), read_bytes(source)), options)
     shaders = load_shaders(given, options, index or 0)

@@ -79,6 +79,7 @@ def main(
     entry: flags.Entry = "",
     defines: flags.Defines = None,
     include_folders: flags.IncludeFolders = None,
+    debug_info: flags.DebugInfo = False,
     target_env: flags.TargetEnv = "",
     target: flags.Target = "spirv",
     target_options: flags.TargetOptions = None,
@@ -112,7 +113,7 @@ def main(
         spec_constants_optional=link or os.path.isdir(source),
     )
     settings = Settings(
-        Import(stage, entry, defines or (), include_folders or (), target_env, exact),
+        Import(stage, entry, defines or (), include_folders or (), target_env, exact, debug_info),
         apply_flags(spirv_opt_flags or (), optimization),
         target,
         flags.split_commas(target_options),

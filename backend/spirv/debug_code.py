@@ -2,7 +2,7 @@
 
 They are noted beside the code while it is written, and woven in afterwards, so that no decision
 of the writer can depend on them. A value that is computed after its record, in the same block, is
-unknown until then.
+unknown until then. So is one that a later block computes, if the variable is assigned only once.
 """
 
 from __future__ import annotations
@@ -27,11 +27,12 @@ from nirkit.ir.core.graph import Block, If, Instr, Record
 from nirkit.ir.core.instructions import Call, Deref, Intrinsic, Opaque, write_records
 from nirkit.ir.core.op_info import LOADS, STORES
 from nirkit.ir.core.types import Pointer, Word
-from nirkit.ir.edit.dominance import require_dominance
+from nirkit.ir.edit.dominance import dominates, require_dominance
 from nirkit.ir.edit.records import block_records, unavailable
 from nirkit.ir.spirv.khronos import op
 
 _NEVER: Final = 1 << 62
+_MOST_WAITING: Final = 32  # each is looked for again in each block
 _Part = tuple[SourceVariable, tuple[int, ...]]
 
 
@@ -53,6 +54,15 @@ class _Gap:
         self.location: Location | None = None  # of what follows
 
 
+class _Waiting:
+    """The one assignment of a variable, in `block`, whose value had no ID there."""
+
+    def __init__(self, record: Record, block: Block, shown: list[Shown]) -> None:
+        self.record = record
+        self.block = block
+        self.ids = {each.id for each in shown}
+
+
 class DebugCode:
     def __init__(self, nodes: DebugNodes, code: Code, function_id: int) -> None:
         self.nodes = nodes
@@ -64,6 +74,15 @@ class DebugCode:
         self._written: set[Block] = set()
         self._lost: dict[int, list[Record]] = {}  # on the way to a label, in arms with no code
         self._valued: set[SourceVariable] = set()
+        self._assignments: dict[SourceVariable, int] = {}
+        for block in code.function.blocks():
+            for record in block_records(block):
+                count = self._assignments.get(record.variable, 0)
+                self._assignments[record.variable] = count + int(not record.declares)
+        for variable in code.function.locals:
+            for home in variable.homes:
+                self._assignments.pop(home.variable, 0)  # its stores assign it too
+        self._waiting: list[_Waiting] = []
         # Of the IR's block that is being written:
         self._block_gaps: list[_Gap] = []
         self._records: list[tuple[int, Record]] = []  # each with the number of its gap
@@ -109,6 +128,7 @@ class DebugCode:
         assigned: dict[_Part, int] = {}  # the gap where each part is next assigned as a whole,
         touched: dict[_Part, int] = {}  # and where it or anything in it is
         notes: list[tuple[int, _Note]] = []
+        self._show_waiting(block, bounds)
         while records:
             at, record = records[-1]
             if record.declares:
@@ -130,6 +150,10 @@ class DebugCode:
                         is_complete = ready == at and shown.path == path
                 if not is_complete:
                     notes.append((at, _Note(record)))
+                is_found = any([shown.path == path for shown in parts])
+                if not is_found and record.lanes and self._assignments.get(variable) == 1:
+                    self._waiting = self._waiting[1 - _MOST_WAITING :]
+                    self._waiting.append(_Waiting(record, block, parts))
             assigned[variable, path] = at
             touched.update(dict.fromkeys(around, at))
         for at, note in reversed(notes):
@@ -156,6 +180,17 @@ class DebugCode:
             else:
                 self._enter(section, carried)
         section += words[start:]
+
+    def _show_waiting(self, block: Block, bounds: list[int]) -> None:
+        for waiting in self._waiting:
+            record = waiting.record
+            if dominates(waiting.block, block):
+                for shown in shown_parts(self.code, record, block):
+                    ready = bisect_right(bounds, shown.id)
+                    if shown.id not in waiting.ids and ready < len(bounds):
+                        waiting.ids.add(shown.id)
+                        self._block_gaps[ready].values.append(_Note(record, shown))
+                        self._valued.add(record.variable)
 
     def _gap(self) -> _Gap:
         gaps, offset = self._gaps[self._label], len(self.code.words)

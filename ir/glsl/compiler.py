@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from nirkit.ir.errors import NirError
 from nirkit.ir.glsl import shader_test
+from nirkit.ir.glsl.debug_sources import DEBUG_FLAG, restore_sources
 from nirkit.ir.glsl.dialect import is_for_opengl
 from nirkit.ir.glsl.glslang import Glslang, Position, text_number
 from nirkit.ir.glsl.module import Module, string_of
@@ -57,6 +58,7 @@ def compile_glsl(
     defines: Sequence[str] = (),
     include_folders: Sequence[str] = (),
     target_env: str = "",
+    debug_info: bool = False,
 ) -> Compiled:
     """Compile a GLSL source, or one stage of a `.shader_test`. `entry` is the name to give main."""
     if not stage_of_file(path) and shader_test.is_shader_test(text):
@@ -68,13 +70,15 @@ def compile_glsl(
 
     with tempfile.TemporaryDirectory(prefix="nirkit-") as scratch:
         glslang = Glslang(text, path, stage, include_folders, scratch)
-        compiler = _Compiler(glslang, sources, entry, defines)
+        compiler = _Compiler(glslang, sources, entry, defines, debug_info)
         if not target_env:
             spirv, includes = compiler.for_its_own_api()
         elif target_env == "opengl":
             spirv, includes = compiler.for_opengl()
         else:
             spirv, includes = compiler.for_vulkan([target_env])
+        if debug_info:
+            spirv = restore_sources(spirv, glslang, path, compiler.numbered_texts(text))
         return Compiled(spirv, includes, glslang.snapshot.states, compiler.numbered_by_name)
 
 
@@ -87,12 +91,19 @@ class _Compiler:
     """Each `for_` method gives a module and the headers that went into it."""
 
     def __init__(
-        self, glslang: Glslang, sources: list[Source], entry: str, defines: Sequence[str]
+        self,
+        glslang: Glslang,
+        sources: list[Source],
+        entry: str,
+        defines: Sequence[str],
+        debug_info: bool,
     ) -> None:
         self._glslang = glslang
         self._sources = sources
         self._defines = [f"-D{define}" for define in defines if define]
-        self._entry = ["-e", entry, "--source-entrypoint", "main"] if entry else []
+        self._flags = ["-e", entry, "--source-entrypoint", "main"] if entry else []
+        self._flags += [DEBUG_FLAG] * debug_info
+        self._is_expanded = False  # whether glslang compiled the preprocessed text
         self._preprocessed: list[Preprocessed] = []
         self.numbered_by_name: list[str] = []
 
@@ -110,7 +121,7 @@ class _Compiler:
         texts = [source.text(bool(included_names(source.body))) for source in self._sources]
         environment, *newer = environments
         try:
-            flags = [*vulkan_flags(environment), *self._defines, *self._entry]
+            flags = [*vulkan_flags(environment), *self._defines, *self._flags]
             spirv, includes = self._glslang.compile(texts, flags)
             _check_features(spirv, environment)
         except NirError as error:
@@ -130,11 +141,18 @@ class _Compiler:
 
         flags = ["--target-env", "opengl", "--auto-map-locations", "--auto-map-bindings"]
         texts = [source.text(may_include=False) for source in sources]
-        module = Module(self._glslang.compile(texts, [*flags, *self._entry], origin)[0])
+        module = Module(self._glslang.compile(texts, [*flags, *self._flags], origin)[0])
         declarations = [each for source in sources for each in Tokens(source.body).declarations()]
         self.numbered_by_name = renumber(module, self._glslang.stage, declarations)
         module.restore_names()
+        self._is_expanded = True
         return module.binary(), sorted({name for part in parts for name in part.includes})
+
+    def numbered_texts(self, text: str) -> list[str]:
+        """What the line numbers of each source refer to. `text` is the user's file."""
+        if self._is_expanded:
+            return [part.source.body for part in self._preprocessed]
+        return [text] * len(self._sources)
 
     def _preprocess(self) -> list[Preprocessed]:
         if not self._preprocessed:

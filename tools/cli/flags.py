@@ -34,6 +34,7 @@ Entry = Annotated[
     str, Option("-entry", metavar="NAME", show_default=False, help="The entry point to take.")
 ]
 Defines = Annotated[list[str] | None, Option("-D", metavar="NAME[=VALUE]", help="Define a macro.")]
+DebugInfo = Annotated[bool, Option("-g", help="Compile GLSL or HLSL with debug information.")]
 IncludeFolders = Annotated[
     list[str] | None, Option("-I", metavar="DIR", help="Look here for #include files.")
 ]

@@ -30,6 +30,7 @@ class Import(NamedTuple):
     include_folders: Sequence[str] = ()
     target_env: str = ""
     exact: bool = False
+    debug_info: bool = False
 
     def check(self) -> None:
         if self.stage and not stage_named(self.stage):
