@@ -3,9 +3,6 @@
 import re
 
 import pytest
-from support import debugger
-from support.execute import results
-from support.toolchain import assemble, compile_glsl, disassemble, validate
 
 from nirkit.backend.spirv.emitter import emit_spirv
 from nirkit.ir.edit.clone import clone_shader
@@ -16,6 +13,9 @@ from nirkit.ir.text.printer import print_shader
 from nirkit.passes.context import Context
 from nirkit.passes.manager import run_passes
 from nirkit.passes.pipeline import optimize
+from support import debugger
+from support.execute import results
+from support.toolchain import assemble, compile_glsl, disassemble, validate
 
 DEBUG = ("-gVS",)
 
