@@ -12,7 +12,7 @@ DESCRIPTORS: Final = modes.UBO | modes.SSBO | modes.UNIFORM | modes.IMAGE
 
 def is_resource(type: Type) -> bool:
     if isinstance(type, OpaqueType):
-        return "AccelerationStructure" in type.op
+        return type.op in ("OpTypeAccelerationStructureKHR", "OpTypeAccelerationStructureNV")
     return type is SAMPLER or isinstance(type, Image)
 
 

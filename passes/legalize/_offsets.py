@@ -17,8 +17,15 @@ from nirkit.ir.core.instructions import (
 from nirkit.ir.core.shader import Function
 from nirkit.ir.core.types import Constant, Operand, Type, Word
 from nirkit.ir.ops.intrinsics import COPY_DEREF, STORE_DEREF
+from nirkit.ir.spirv import grammar
 from nirkit.ir.spirv.vocabulary import IMAGE_CONST_OFFSET
 
+_GATHERS: Final = (
+    "OpImageGather",
+    "OpImageDrefGather",
+    "OpImageSparseGather",
+    "OpImageSparseDrefGather",
+)
 _GRAD: Final = 0x4
 _OFFSET: Final = 0x10
 _FOUR_OFFSETS: Final = 0x20
@@ -63,9 +70,10 @@ def _offset(instr: Instr) -> Src | None:
 
 def _offset_position(instr: Opaque) -> int:
     """Of a sparse sample's Offset, or of a gather's four if they are computed; else -1."""
-    if not instr.op.startswith("OpImage"):
+    info = grammar.instruction_named(instr.op)
+    if info is None or not {"ImageOperands", "ImageOperands?"} & set(info.operands):
         return -1
-    bit = _FOUR_OFFSETS if instr.op.endswith("Gather") else _OFFSET
+    bit = _FOUR_OFFSETS if instr.op in _GATHERS else _OFFSET
     for position, mask in enumerate(instr.operands):
         if isinstance(mask, Word) and mask.value & bit:
             found = position + 1 + bin(mask.value & bit - 1).count("1") + (mask.value & _GRAD != 0)

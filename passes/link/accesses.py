@@ -171,7 +171,7 @@ class Side:
             if isinstance(instr, Opaque):
                 self._note_mentions(instr.operands)
             elif isinstance(instr, Intrinsic) and _is_lowered(instr, self.mode):
-                self.obstacle = f"@{instr.info.name} reaches varyings by number"
+                self.obstacle = f"@{instr.info.name} may reach varyings by number"
             for src in instr.srcs:
                 deref = src.value
                 if isinstance(deref, Deref) and deref.mode == self.mode:
@@ -211,5 +211,5 @@ def _may_look_at_outputs(instr: Instr) -> bool:
 def _is_lowered(instr: Intrinsic, mode: int) -> bool:
     info = instr.info
     if not info.known:
-        return "input" in info.name or "output" in info.name
+        return True  # for all that we know, it is
     return not info.derefs and len(instr.srcs) > 0 and (info.reads | info.writes) == mode

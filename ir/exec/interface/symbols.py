@@ -15,7 +15,7 @@ from nirkit.ir.spirv.grammar import instruction
 
 # Each operation's opcode. After "~" the operands are swapped; "#" is the result's bit size.
 _OPCODES: Final = dict(
-    pair.split("=")
+    f"Op{pair}".split("=")
     for pair in """
     SConvert=i2i# UConvert=u2u# FConvert=f2f# QuantizeToF16=fquantize2f16 SNegate=ineg Not=inot
     IAdd=iadd ISub=isub IMul=imul UDiv=udiv SDiv=idiv UMod=umod SRem=irem SMod=imod
@@ -82,25 +82,26 @@ class Symbols:
         found = instruction(self.number(operands[0])) if symbol.op == "OpSpecConstantOp" else None
         if found is None:
             raise Unsupported(symbol.op)
-        name, operands = found.name[2:], operands[1:]
+        name, operands = found.name, operands[1:]
         if name in _OPCODES:
             return Constant(type, self._arithmetic(_OPCODES[name], operands, type.bit_size))
-        if name == "VectorShuffle":
+        if name == "OpVectorShuffle":
             lanes = self.lanes(operands[0]) + self.lanes(operands[1])
             return Constant(type, tuple(lanes[self.number(i) % len(lanes)] for i in operands[2:]))
-        if name == "CompositeExtract":
+        if name == "OpCompositeExtract":
             value = self.constant(operands[0])
             for index in operands[1:]:
                 value = self._part(value, self.number(index))
             return value
-        if name == "CompositeInsert":
+        if name == "OpCompositeInsert":
             path = [self.number(index) for index in operands[2:]]
             return self._inserted(self.constant(operands[0]), self.constant(operands[1]), path)
-        raise Unsupported(f"Op{name} in a specialisation constant")
+        raise Unsupported(f"{name} in a specialisation constant")
 
-    def _arithmetic(self, name: str, operands: list[Operand], result_bits: int) -> tuple[int, ...]:
-        op = OPCODES[name.lstrip("~").replace("#", str(result_bits))]
-        operands = operands[::-1] if name[0] == "~" else operands
+    def _arithmetic(self, entry: str, operands: list[Operand], result_bits: int) -> tuple[int, ...]:
+        _, swapped, opcode = entry.rpartition("~")
+        op = OPCODES[opcode.replace("#", str(result_bits))]
+        operands = operands[::-1] if swapped else operands
         sources = [self.lanes(operand) for operand in operands]
         lanes = max(map(len, sources))
         bit_size = self.constant(operands[op.source_bits.index(0)]).type.bit_size

@@ -32,14 +32,15 @@ _TO_WHOLE: Final[dict[str, np.ufunc]] = {
     "trunc": np.trunc,
     "even": np.rint,
 }
+_NUMPY_NAMES: Final = {"pow": "power"} | {
+    f"a{name}": f"arc{name}" for name in "sin cos tan tan2 sinh cosh tanh".split()
+}
 _FMA_OF_DOUBLES: Final = np.frompyfunc(lambda a, b, c: SCALARS.ffma(a, b, c, 64), 3, 1)
 
 
 def c_function(name: str) -> np.ufunc:
     """numpy's version of a function of C's maths library."""
-    function: np.ufunc = getattr(
-        np, "power" if name == "pow" else name.replace("a", "arc", name[0] == "a")
-    )
+    function: np.ufunc = getattr(np, _NUMPY_NAMES.get(name, name))
     return function
 
 

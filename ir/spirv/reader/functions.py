@@ -9,8 +9,9 @@ from nirkit.ir.core.access import PLAIN
 from nirkit.ir.core.flags import NO_FLAGS, RELAXED
 from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Deref
+from nirkit.ir.core.resources import is_resource
 from nirkit.ir.core.shader import Function, Parameter, Variable
-from nirkit.ir.core.types import VOID, OpaqueType, Pointer, Type
+from nirkit.ir.core.types import VOID, Pointer, Type
 from nirkit.ir.edit.builder import whole
 from nirkit.ir.edit.ssa import promote_variables, repair_ssa
 from nirkit.ir.errors import NirError
@@ -60,7 +61,7 @@ def declare_function(module: Module, code: list[list[int]]) -> None:
 def _parameter(name: str, type: Type) -> Parameter:
     if isinstance(type, Pointer) and type.storage != vocabulary.PHYSICAL:
         return Parameter(name, 32, 1, type.pointee, mode_of(type.storage, type.pointee))
-    if is_handle(type) or (isinstance(type, OpaqueType) and "AccelerationStructure" in type.op):
+    if is_handle(type) or is_resource(type):
         return Parameter(name, 32, 1, type, mode_of("UniformConstant", type))
     if type.components:
         return Parameter(name, type.bit_size, type.components, type)

@@ -13,6 +13,7 @@ from nirkit.ir.errors import NirError
 from nirkit.ir.spirv import grammar, vocabulary
 from nirkit.ir.spirv.access_operands import IMAGE_OPERANDS, bits_of
 from nirkit.ir.spirv.khronos import op
+from nirkit.ir.spirv.purity import only_gives_result
 from nirkit.ir.spirv.reader import aggregates
 from nirkit.ir.spirv.reader.frame import Frame, is_handle
 from nirkit.ir.spirv.reader.module import decode_operands
@@ -27,23 +28,6 @@ from nirkit.ir.spirv.reader.values import (
     malformed,
 )
 
-_PURE_CATEGORIES: Final = frozenset(
-    "Arithmetic Bit Composite Conversion Derivative Group Image Non-Uniform "
-    "Relational_and_Logical".split()
-)
-_PURE_NAMES: Final = (
-    "OpRayQueryGet",
-    "OpUntypedAccessChain",
-    "OpUntypedInBounds",
-    "OpUntypedPtrAccessChain",
-    "OpUntypedArrayLength",
-    "OpUntypedImageTexelPointer",
-    "OpImageTexelPointer",
-    "OpBufferPointer",
-    "OpConvertUTo",
-    "OpPtr",
-    "OpInBoundsPtr",
-)
 _MODULE_LEVEL: Final = frozenset(
     "Annotation Constant-Creation Debug Mode-Setting Type-Declaration".split()
 )
@@ -63,8 +47,7 @@ def read_opaque(frame: Frame, inst: list[int], pure: bool = False) -> None:
     sources: list[Instr] = []
     opaque = Opaque(info.name, _operands(frame, info, inst, sources), type)
     gives_value = type is not None and type is not VOID
-    known_pure = info.category in _PURE_CATEGORIES or info.name.startswith(_PURE_NAMES)
-    opaque.pure = gives_value and (pure or known_pure) and not _is_volatile(info, inst)
+    opaque.pure = gives_value and (pure or only_gives_result(info)) and not _is_volatile(info, inst)
     opaque.pure = opaque.pure and not callees(opaque)  # a callback may do anything
     slot = (
         frame.temporary(type) if type is not None and gives_value and not type.components else None

@@ -25,6 +25,9 @@ _FLAG_BITS: Final = {
 _INVARIANT: Final = DECORATIONS.values["Invariant"]
 _FAST_MATH: Final = DECORATIONS.values["FPFastMathMode"]
 _DEBUG: Final = (op.OpSource, op.OpSourceContinued, op.OpSourceExtension, op.OpModuleProcessed)
+# Declarations that the grammar files under other classes than those of types and constants.
+_OTHER_TYPES: Final = (op.OpTypeNodePayloadArrayAMDX,)
+_OTHER_VALUES: Final = (op.OpUndef, op.OpExtInst, op.OpGraphConstantARM)
 _IGNORED: Final = (op.OpNop, op.OpLine, op.OpNoLine, op.OpTypeFunction)
 
 
@@ -156,11 +159,11 @@ class Sections:
             declarations.declare_ahead(module, self._pointers[inst[1]])
         elif opcode in _IGNORED:
             return
-        elif not info.has_type and info.has_result and info.name.startswith("OpType"):
+        elif info.category == "Type-Declaration" and info.has_result or opcode in _OTHER_TYPES:
             declarations.declare_type(module, inst)
         elif info.category == "Extension" and is_debug_set(module.sets[inst[3]]):
             self._debug_nodes.append(inst)
-        elif info.has_type and (opcode in (op.OpUndef, op.OpExtInst) or "Constant" in info.name):
+        elif info.has_type and (info.category == "Constant-Creation" or opcode in _OTHER_VALUES):
             declarations.declare_constant(module, inst)
         else:
             raise malformed(f"{info.name} is outside any function")
