@@ -59,6 +59,8 @@ if TYPE_CHECKING:
     from nirkit.tools.api.compile import run_passes as run_passes
     from nirkit.tools.api.compile import to_text as to_text
     from nirkit.tools.api.compile import validate as validate
+    from nirkit.tools.api.extend import define_intrinsic as define_intrinsic
+    from nirkit.tools.api.extend import define_opcode as define_opcode
     from nirkit.tools.api.extend import function_pass as function_pass
     from nirkit.tools.api.extend import shader_pass as shader_pass
     from nirkit.tools.api.indices import get_index as get_index
@@ -86,7 +88,7 @@ _HOMES = {
     "ir.core.types": "Type",
     "tools.api.indices": "get_index set_index",
     "tools.api.queries": "Analysis can_move can_speculate kind_of mode_of",
-    "tools.api.extend": "function_pass shader_pass",
+    "tools.api.extend": "define_intrinsic define_opcode function_pass shader_pass",
 }
 
 if not TYPE_CHECKING:  # so that a misspelt name is a type error

@@ -8,7 +8,6 @@ from nirkit.ir.errors import NirError
 from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.ir.ops.intrinsics import INTRINSICS
 from nirkit.ir.text.logs import find_dumps
-from nirkit.tools.api.extend import define_intrinsic, define_opcode
 from support.execute import results
 from support.snippets import from_glsl
 from support.toolchain import compile_glsl
@@ -198,15 +197,15 @@ def test_a_change_around_an_unknown_operation_shows(old, new, expected):
 
 def test_a_plug_in_defines_operations():
     try:
-        define_opcode("twice_xyz", "uint32 -> uint32")(lambda a: a * 2)
-        define_intrinsic("plus_xyz", 1, indices=["base"], pure=True)(
+        nirkit.define_opcode("twice_xyz", "uint32 -> uint32")(lambda a: a * 2)
+        nirkit.define_intrinsic("plus_xyz", 1, indices=["base"], pure=True)(
             lambda machine, indices, value: [value[0] + indices["base"]]
         )
         body = "%a = twice_xyz %c3\n32 %r = @plus_xyz (%a) (base=10)\n32 %dead = @plus_xyz (%c0)"
         assert stored(body) == 16
         assert optimized(shader(body + "\n@store_ssbo (%r, %c0, %c0)")).count("_xyz") == 1
         with pytest.raises(NirError, match="built-in operation"):
-            define_opcode("fadd", "float -> float")
+            nirkit.define_opcode("fadd", "float -> float")
     finally:
         OPCODES.pop("twice_xyz", None)
         INTRINSICS.pop("plus_xyz", None)
