@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from nirkit.ir.core.debug import SourceVariable
+from nirkit.ir.core.debug import Home, SourceVariable
 from nirkit.ir.core.graph import Block, Instr, Lanes, Record
+from nirkit.ir.core.shader import Function
+from nirkit.ir.core.types import Type
 
 
 def take_records(blocks: list[Block]) -> list[Record]:
@@ -78,6 +80,17 @@ def repeat_records(phi: Instr, later: Instr) -> None:
             if again.lanes:
                 later.block.add_records([again], later)
         seen.add(record.variable)
+
+
+def homes_through(pointer: Instr, function: Function, type: Type) -> tuple[Home, ...]:
+    """For a local that takes over from a pointer parameter: the variables that lived there."""
+    homes: list[Home] = []
+    for block in [] if pointer.watches is None else function.blocks():
+        for record in block_records(block):
+            if record.declares and record.lanes and record.lanes[0].value is pointer:
+                record.lanes = []
+                homes.append(Home(record.variable, type))
+    return tuple(homes)
 
 
 def keep_watched_lanes(value: Instr, kept: tuple[int, ...], renumber: bool) -> None:

@@ -13,6 +13,7 @@ from nirkit.ir.core.instructions import DEREF_CAST, Call, Deref, Intrinsic, call
 from nirkit.ir.core.shader import CONTROL_FLOW, Function, Parameter, Shader, Variable
 from nirkit.ir.core.types import Numeric
 from nirkit.ir.edit.builder import at_start, before
+from nirkit.ir.edit.records import homes_through
 from nirkit.ir.ops.indices import PARAM_IDX
 from nirkit.ir.ops.intrinsics import LOAD_PARAM, STORE_DEREF
 from nirkit.passes.context import Context
@@ -83,6 +84,7 @@ def _take_value(callee: Function, index: int, sites: list[Call]) -> bool:
     for cast in casts:
         cast.replace_with(before(cast).deref_var(local))
     for fetch in fetches:
+        local.homes += homes_through(fetch, callee, type)
         fetch.remove()
     builder = at_start(callee.body.first)
     value = builder.intrinsic("load_param", [], type.bit_size, type.components, PARAM_IDX(index))

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from nirkit.ir.core.graph import Instr, Lanes
+from nirkit.ir.core.graph import IDENTITY, Instr, Lanes
 from nirkit.ir.core.instructions import Deref, Intrinsic
 from nirkit.ir.core.shader import Shader, Variable
 from nirkit.ir.core.types import Array, Numeric, Struct, Type, array
 from nirkit.ir.core.varyings import Slot, is_arrayed
 from nirkit.ir.edit.builder import Builder, after
+from nirkit.ir.edit.records import follow_lanes
 from nirkit.passes.link.accesses import NOTES, VaryingAccess
 
 
@@ -69,3 +70,4 @@ def replace_lanes(value: Instr, lanes: dict[int, Lanes]) -> None:
     )
     for use in uses:
         use.set(mixed)
+    follow_lanes(value, Lanes(mixed, IDENTITY[value.components]))

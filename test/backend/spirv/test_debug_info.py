@@ -69,7 +69,7 @@ def test_what_is_shown_is_true_and_the_code_is_the_same(seed):
 
 
 def story(body, declarations="", passes=None):
-    """What the debugger is told in `main`: `name=Opcode`, `name=?` or `&name` for memory."""
+    """What the debugger is told of a shader: `name=Opcode`, `name=?` or `&name` for memory."""
     source = f"""#version 450
     layout(location = 0) in vec4 x;
     layout(location = 0) out vec4 y;
@@ -139,6 +139,13 @@ def test_a_global_that_becomes_local_keeps_its_value():
 def test_a_swizzle_is_shown_once_a_later_block_makes_it():
     told = story("vec3 n = x.zyx; y = x; if (x.w < 0.0) y.xyz = normalize(sin(n));")
     assert "n=VectorShuffle" in told
+
+
+def test_a_parameter_that_is_now_passed_by_value_is_still_described():
+    function = "float twice(float p) { return p + p; }"
+    assert story("y = vec4(twice(x.x));", function, []) == ["&p"]
+    passes = ["pass-by-value", "lower-vars-to-ssa"]
+    assert "p=FunctionParameter" in story("y = vec4(twice(x.x));", function, passes)
 
 
 def test_calls_inlined_in_two_steps_form_a_chain():
