@@ -93,6 +93,16 @@ def homes_through(pointer: Instr, function: Function, type: Type) -> tuple[Home,
     return tuple(homes)
 
 
+def forget_chain(changed: Instr, root: Instr) -> None:
+    """`changed` and its sole users, up to but not `root`, are about to compute something else."""
+    while changed is not root:
+        if changed.watches is not None:
+            keep_watched_lanes(changed, (), False)
+        if changed.first_use is None:
+            return
+        changed = changed.first_use.user
+
+
 def keep_watched_lanes(value: Instr, kept: tuple[int, ...], renumber: bool) -> None:
     """The other lanes become unavailable. With `renumber`, these close up."""
     for watch in value.take_watches():
