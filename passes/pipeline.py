@@ -63,7 +63,9 @@ PIPELINE: Final = [
            reassociate cse-lanes loop-unroll""",
         repeat=True,
     ),
-    Stage("place", "licm narrow-stores combine-stores dce"),
+    Stage("hoist", "licm"),
+    Stage("shape for a GPU", "chain-products reduce-strength branch-selects", goal="speed"),
+    Stage("place", "sink narrow-stores combine-stores dce"),
     _LATE_RULES,
     Stage("compact", "vectorize copy-prop constant-folding cse dce", repeat=True, early=True),
 ]
@@ -82,6 +84,9 @@ ORDER: Final = [
     ("reassociate-matrices", "algebraic", "a multiplication by w = 1 is part of the pattern"),
     ("split-lanes", "algebraic", "the rules remove the lanes that it splits off"),
     ("constant-folding", "loop-unroll", "trip counts need constant bounds"),
+    ("loop-unroll", "chain-products", "unrolling makes the long sums"),
+    ("licm", "reduce-strength", "a stride must be known before its loop"),
+    ("branch-selects", "sink", "the new arms are empty"),
     ("algebraic", "algebraic-late", "the main rules would undo the late ones"),
     ("cse-lanes", "vectorize", "a lane inside a vector is harder to remove"),
 ]

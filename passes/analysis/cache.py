@@ -18,6 +18,7 @@ from nirkit.ir.core.shader import CONTROL_FLOW, Function
 USAGE: Final = CONTROL_FLOW + 1
 SIZE: Final = USAGE << 1
 DIVERGENCE: Final = SIZE << 1
+PRESSURE: Final = DIVERGENCE << 1
 
 _Result = TypeVar("_Result")
 

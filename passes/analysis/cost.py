@@ -1,11 +1,12 @@
-"""The cost model: how large code is, and how much larger a module may become.
+"""The cost model: how large and how slow code is, and how much larger a module may become.
 
 Inlining and unrolling both copy code, and both ask here first. A driver inlines every call and
 obeys every `Unroll` hint itself, so a copy that we leave out costs no speed, while one too many
 costs bytes and compile time.
 
 Sizes count the instructions that will be left once locals have become values, so they are about
-the same before and after optimisation.
+the same before and after optimisation. Times are those of a GPU that computes lane by lane. The
+model's third measure, register pressure, is in `pressure.py`.
 """
 
 from __future__ import annotations
@@ -36,6 +37,25 @@ _CALL_SIZE: Final = 3
 _ARGUMENT_SIZE: Final = 2
 # Instructions that cost nothing still take time to copy, so this many of them count as one.
 _FREE_PER_UNIT: Final = 16
+
+# In the time of one addition.
+_TRANSCENDENTAL_TIME: Final = 4
+_ACCESS_TIME: Final = 1
+_TEXTURE_TIME: Final = 16
+# Hardware applies these to an operand or a result for nothing.
+_MODIFIERS: Final = ("fneg", "fabs", "fsat")
+
+
+def instruction_time(instr: Instr) -> int:
+    if isinstance(instr, Alu):
+        op = instr.op
+        if is_move(instr) or op.name in _MODIFIERS:
+            return 0
+        lanes = max([instr.components] + [len(src.swizzle) for src in instr.srcs])
+        return lanes * (_TRANSCENDENTAL_TIME if op.approximate else 2 if op.compound else 1)
+    if isinstance(instr, Intrinsic):
+        return _ACCESS_TIME
+    return _TEXTURE_TIME if isinstance(instr, Tex) else 0
 
 
 def instruction_size(instr: Instr) -> int:

@@ -20,6 +20,7 @@ from nirkit.ir.core.shader import Function
 from nirkit.ir.edit.builder import Builder, whole
 from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.passes.analysis.lanes import Scalar, gather, origin, same_scalar
+from nirkit.passes.analysis.regrouping import constant_floats, may_regroup
 
 _FADD: Final = OPCODES["fadd"]
 _FMUL: Final = OPCODES["fmul"]
@@ -65,11 +66,24 @@ def find_products(function: Function) -> list[Product]:
 def multiply_columns(builder: Builder, columns: list[list[Scalar]], vector: list[Scalar]) -> Instr:
     """Build a product as column arithmetic."""
     total: Instr | None = None
-    for column, (value, lane) in zip(columns, vector, strict=True):
+    terms = list(zip(columns, vector, strict=True))
+    if may_regroup(vector[0][0].bit_size, builder.flags):
+        # In `M * vec4(p, 1.0)` one column needs no multiply. If it is first, every add fuses.
+        terms.sort(key=lambda term: constant_floats(Lanes(term[1][0], (term[1][1],))) != [1.0])
+    for column, (value, lane) in terms:
         term = builder.apply(_FMUL, [gather(builder, column), Lanes(value, (lane,))])
         total = term if total is None else builder.apply(_FADD, [whole(total), whole(term)])
     assert total is not None
     return total
+
+
+def is_summed_as_it_comes(product: Product) -> bool:
+    """Whether a column is still being loaded after the first of them has been multiplied."""
+    roots = product.roots()
+    multiplies = [part for part in product.parts if part.op is _FMUL]
+    if len(roots) > 1 or not multiplies:
+        return False
+    return _scan(multiplies[0], roots[0], [column[0][0] for column in product.columns])[0]
 
 
 def builder_for(product: Product) -> Builder | None:

@@ -33,6 +33,7 @@ _SMALLEST_NORMAL: Final = {16: 2.0**-14, 32: 2.0**-126, 64: 2.0**-1022}
 _MODERATE: Final = 2.0**16
 # `(x + BIG) - BIG` is how shaders round. This is the least that counts as big.
 _BIG: Final = 256.0
+_LARGEST_EPSILON: Final = 0.01
 
 # An operand of a sum or a product, and whether it is subtracted or divides.
 Term = tuple[Lanes, bool]
@@ -70,6 +71,11 @@ def may_reorder_sum(terms: list[Term], ranges: Ranges) -> bool:
         rising = rising and (negative if subtracted else positive)
         falling = falling and (positive if subtracted else negative)
     return rising or falling
+
+
+def is_bias(operand: Lanes) -> bool:
+    """Whether it is a constant too large to be an epsilon, which a sum of products might absorb."""
+    return any([abs(value) > _LARGEST_EPSILON for value in constant_floats(operand) or []])
 
 
 def has_moderate_constants(factors: list[Term]) -> bool:

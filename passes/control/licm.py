@@ -1,7 +1,7 @@
 """Move arithmetic that is the same in every iteration to before its loop.
 
-A hoisted value occupies a register for the whole loop. So an expression moves only if it is worth
-that, and only while the loop's allowance of further lanes lasts. Only what runs in every iteration
+A hoisted value occupies a register for the whole loop. So an expression moves while the cost model
+has room, and beyond that only a few that save much. Only what runs in every iteration
 is moved, and derivatives, samples and subgroup operations never are. What may be undefined, such as
 a conversion or a load from a buffer, moves only if the first iteration is sure to run it anyway.
 """
@@ -18,12 +18,15 @@ from nirkit.ir.edit.control import constructs, loops_within
 from nirkit.ir.edit.dominance import require_cfg
 from nirkit.ir.ops.speculation import can_speculate
 from nirkit.passes.analysis.bound_buffers import BoundBuffers, with_buffers_read
+from nirkit.passes.analysis.cost import instruction_time
 from nirkit.passes.analysis.loops import sure_blocks
+from nirkit.passes.analysis.pressure import function_pressure
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 
-_MIN_OPERATIONS: Final = 2  # that an expression must save, if it takes a further register
-_MAX_LANES: Final = 8  # that hoisting may keep alive through one loop
+_MIN_OPERATIONS: Final = 2  # that an expression must save, where registers are short
+_SPARE_LANES: Final = 8  # that hoisting may keep alive through a loop, even with no room
+_MAX_LANES: Final = 32  # with room, uniform values included
 
 
 @function_pass("licm", "Move loop-invariant arithmetic out of loops.", CONTROL_FLOW)
@@ -32,20 +35,30 @@ def licm(function: Function, context: Context) -> bool:
     for loop in loops_within(function.body):
         require_cfg(function)
         sure = sure_blocks(loop, FloatControls(function.shader))
-        if _hoist(loop, _invariant_instructions(loop, sure, buffers)):
+        if _hoist(function, loop, _invariant_instructions(loop, sure, buffers)):
             progress = True
     return progress
 
 
-def _hoist(loop: Loop, invariant: dict[Instr, int]) -> bool:
+def _hoist(function: Function, loop: Loop, invariant: dict[Instr, int]) -> bool:
+    results = [
+        instr
+        for instr, operations in invariant.items()
+        if operations and isinstance(instr, Alu)
+        if any([use.user not in invariant for use in instr.uses()])
+    ]
+    if not results:
+        return False
     chosen: set[Instr] = set()
-    allowance = _MAX_LANES - _lanes_hoisted(loop)
-    for instr, operations in invariant.items():
-        is_result = any([use.user not in invariant for use in instr.uses()])
-        if is_result and isinstance(instr, Alu) and operations >= _MIN_OPERATIONS:
-            if instr.components <= allowance:
-                allowance -= instr.components
-                chosen.add(instr)
+    pressure, last = function_pressure(function), loop.bodies[-1].last
+    room, spent, lanes = pressure.room(loop.body.first, last), 0, _lanes_hoisted(loop)
+    for instr in results:
+        registers, needed = pressure.registers(instr), lanes + instr.components
+        fits = spent + registers <= room and needed <= _MAX_LANES
+        if fits or (invariant[instr] >= _MIN_OPERATIONS and needed <= _SPARE_LANES):
+            spent, lanes = spent + registers, needed
+            chosen.add(instr)
+    pressure.spend(loop.body.first, last, spent)
     for instr in reversed(list(invariant)):
         if instr in chosen:
             chosen.update([src.value for src in instr.srcs if src.value in invariant])
@@ -82,7 +95,7 @@ def _invariant_instructions(
 
 
 def _cost(instr: Instr) -> int:
-    if not isinstance(instr, Alu) or instr.op.result_type == "any":
+    if not isinstance(instr, Alu) or not instruction_time(instr):
         return 0
     return _MIN_OPERATIONS if instr.op.approximate or instr.op.compound else 1
 

@@ -1,8 +1,8 @@
 """Turn inexact column arithmetic back into whole matrix products, for compact SPIR-V.
 
 A product is taken by columns or by rows, whichever needs no gathering of lanes; so a matrix that a
-front end transposed lane by lane is used as it lies. A weighted sum of texels has the same shape as
-a product, but is left alone: forming it would keep all its terms alive at once.
+front end transposed lane by lane is used as it lies. A weighted sum of texels, or of skinning
+matrices, has the same shape, but is left alone: forming it would keep all its terms alive at once.
 """
 
 from __future__ import annotations
@@ -19,6 +19,7 @@ from nirkit.passes.analysis.matrix_products import (
     Product,
     builder_for,
     find_products,
+    is_summed_as_it_comes,
     replace_results,
 )
 from nirkit.passes.analysis.regrouping import may_regroup_floats
@@ -42,6 +43,8 @@ def form_products(function: Function, context: Context, keep_square: bool) -> bo
     # Last first: replacing a product's results then mends the operands of those already formed.
     for product in reversed(find_products(function)):
         if product.flags.bits & STRICT or product.fused or not _is_matrix(product):
+            continue
+        if is_summed_as_it_comes(product):
             continue
         if keep_square and len(product.columns) != len(product.results):
             if not _loads_oblong_matrix(product):

@@ -7,6 +7,8 @@ and is read at dynamic indices: `copy-prop-vars` can make those reads go to the 
 
 from __future__ import annotations
 
+from typing import Final
+
 from nirkit.ir.core.instructions import Deref, Intrinsic
 from nirkit.ir.core.modes import FUNCTION_TEMP
 from nirkit.ir.core.shader import CONTROL_FLOW, Function, Variable
@@ -18,6 +20,7 @@ from nirkit.passes.analysis.places import Place, Places
 from nirkit.passes.analysis.variable_usage import Usage, local_usage
 from nirkit.passes.context import Context
 from nirkit.passes.memory._aggregates import (
+    can_split,
     can_take_apart,
     constant_part,
     is_small_copy,
@@ -27,6 +30,8 @@ from nirkit.passes.memory._aggregates import (
     split_struct_copy,
 )
 from nirkit.passes.registry import function_pass
+
+_SHORT_RECORD: Final = 8  # members
 
 
 @function_pass("lower-vars-to-ssa", "Turn locals into SSA values", preserves=CONTROL_FLOW)
@@ -71,7 +76,7 @@ def _lower_copies(usages: dict[Variable, Usage]) -> bool:
         helps_source = source is not None and not source.indirect and source not in tables
         if source is not None and not source.written and not helps_target:
             helps_source = False  # a constant table is more compact as it is
-        if (helps_target or helps_source) and is_small_copy(copy):
+        if (helps_target or helps_source or _is_short_record(copy)) and is_small_copy(copy):
             lower_copy(copy)
         else:
             for part in split_struct_copy(copy):
@@ -79,6 +84,14 @@ def _lower_copies(usages: dict[Variable, Usage]) -> bool:
                     lower_copy(part)
         progress = progress or copy.removed
     return progress
+
+
+def _is_short_record(copy: Intrinsic) -> bool:
+    """Such a struct is loaded whole before it is stored, so that the loads wait together."""
+    type = copy.deref().type
+    if not isinstance(type, Struct) or not can_split(copy) or type.length > _SHORT_RECORD:
+        return False
+    return all([member.type.components > 0 for member in type.members])
 
 
 def _copied_tables(usages: dict[Variable, Usage]) -> set[Usage]:

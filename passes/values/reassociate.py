@@ -19,8 +19,11 @@ from nirkit.passes.analysis import regrouping
 from nirkit.passes.analysis.ranges import Ranges
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
+from nirkit.passes.values._scales import move_scale
 
 _MOST_NODES: Final = 12
+_FMUL: Final = OPCODES["fmul"]
+_FREE_FACTORS: Final = (0.5, 2.0, 4.0)
 _VECTOR: Final = 0
 _SCALAR: Final = 1
 _CONSTANT: Final = 2
@@ -30,19 +33,19 @@ _KINDS: Final = (_VECTOR, _SCALAR, _CONSTANT)
 class _Family:
     """An associative and commutative operation, and the one that undoes it."""
 
-    def __init__(self, combine: str, undo: str = "") -> None:
+    def __init__(self, combine: str, undo: str = "", is_sum: bool = False) -> None:
         self.combine = OPCODES[combine]
         self.undo = OPCODES[undo or combine]
-        self.is_sum = combine.endswith("add")
+        self.is_sum = is_sum
         self.is_float = self.combine.result_type == "float"
 
 
 _FAMILIES: Final[dict[Opcode, _Family]] = {
     op: family
     for family in (
-        _Family("fadd", "fsub"),
+        _Family("fadd", "fsub", is_sum=True),
         _Family("fmul", "fdiv"),
-        _Family("iadd", "isub"),
+        _Family("iadd", "isub", is_sum=True),
         _Family("imul"),
     )
     for op in (family.combine, family.undo)
@@ -59,6 +62,9 @@ def reassociate(function: Function, context: Context) -> bool:
     for instr in reversed(function.instructions()):
         if not isinstance(instr, Alu) or instr.first_use is None:
             continue
+        if floats_too and move_scale(instr):
+            progress = True
+            continue
         family = _FAMILIES.get(instr.op)
         if family is None or (family.is_float and not floats_too) or not _is_free(instr, family):
             continue
@@ -72,6 +78,18 @@ def reassociate(function: Function, context: Context) -> bool:
 
 def _is_free(alu: Alu, family: _Family) -> bool:
     return not family.is_float or regrouping.may_regroup(alu.bit_size, alu.flags)
+
+
+def _is_modifier(node: Alu) -> bool:
+    """Whether it scales a product by a factor that GPUs apply to a result for nothing."""
+    if node.op is not _FMUL:
+        return False
+    for scaled, factor in (node.srcs, node.srcs[::-1]):
+        if isinstance(scaled.value, Alu) and scaled.value.op is _FMUL:
+            values = regrouping.constant_floats(factor)
+            if values and all([value in _FREE_FACTORS for value in values]):
+                return not any([isinstance(src.value, Const) for src in scaled.value.srcs])
+    return False
 
 
 def _joins(src: Lanes, root: Alu, family: _Family) -> bool:
@@ -115,7 +133,7 @@ class _Tree:
         else:
             result = self._join(vector, self._join(scalar, constant))
         assert result is not None
-        if self.cost >= sum(node.components for node in self.nodes):
+        if self.cost >= sum([node.components for node in self.nodes if not _is_modifier(node)]):
             return False
         if self.family.is_float and not (self.is_safe and self._may_reorder(ranges)):
             return False

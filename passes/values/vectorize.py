@@ -1,13 +1,17 @@
 """Make vector code of scalar code, starting from where its results are gathered into a vector.
 
 This is bottom-up superword packing (Larsen and Amarasinghe), with `vecN` as the seed. It never
-adds a lane, and packs only where fewer instructions remain.
+adds a lane, and packs only where fewer instructions remain. Drivers split vectors again, so it
+gains bytes and no speed. Unless size is the goal, it therefore packs only operations that are near
+each other: the first lanes must wait for the last, and their operands take registers meanwhile.
 """
 
 from __future__ import annotations
 
+from typing import Final
+
 from nirkit.ir.core.graph import Instr
-from nirkit.ir.core.instructions import Alu, Const
+from nirkit.ir.core.instructions import Alu, Const, Intrinsic, Tex
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import before
 from nirkit.passes.analysis.lanes import (
@@ -23,15 +27,25 @@ from nirkit.passes.analysis.regrouping import is_authors_fma
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 
+_MAX_SPREAD: Final = 16  # lanes that may be computed between the first of a pack and its last
+
 
 @function_pass("vectorize", "Pack like scalar operations into vector ones.", CONTROL_FLOW)
 def vectorize(function: Function, context: Context) -> bool:
-    seeds = [i for i in function.instructions() if isinstance(i, Alu) and _is_seed(i)]
+    seeds: list[Alu] = []
+    defined = 0
+    for instr in function.instructions():
+        instr.mark = defined  # how many lanes have been computed before it
+        if isinstance(instr, Alu) and is_move(instr):
+            if _is_seed(instr):
+                seeds.append(instr)
+        else:
+            defined += instr.components if isinstance(instr, (Alu, Intrinsic, Tex)) else 0
     progress = False
     while seeds:
         seed = seeds.pop()
         for pack in _packs(seed):
-            if _pack(seed, pack, seeds):
+            if (context.for_size or _is_close(pack)) and _pack(pack, seeds):
                 progress = True
     return progress
 
@@ -53,11 +67,16 @@ def _packs(seed: Alu) -> list[list[Alu]]:
     return [group for group in groups.values() if len(group) > 1]
 
 
-def _pack(seed: Alu, pack: list[Alu], seeds: list[Alu]) -> bool:
+def _is_close(pack: list[Alu]) -> bool:
+    marks = [alu.mark for alu in pack]
+    return max(marks) - min(marks) <= _MAX_SPREAD
+
+
+def _pack(pack: list[Alu], seeds: list[Alu]) -> bool:
     operands = _aligned_operands(pack)
     if sum(1 for scalars in operands if _needs_gathering(scalars)) >= len(pack):
         return False
-    builder = before(seed)
+    builder = before(max(pack, key=lambda alu: alu.mark))
     builder.flags = pack[0].flags
     sources = [gather(builder, scalars) for scalars in operands]
     packed = builder.apply(pack[0].op, sources)

@@ -18,7 +18,8 @@ USE = "%t = iadd %k, %i; @store_deref (%out, %t);"
     ("body", "expected"),
     [
         (INVARIANT + USE, "imul ixor"),
-        ("%k = imul %x, %y;" + USE, ""),  # not worth a register
+        ("%k = imul %x, %y;" + USE, "imul"),
+        ("%k = mov %v.z;" + USE, ""),  # it saves nothing
         ("%a = imul %x, %i; %k = ixor %a, %x;" + USE, ""),
         ("if %p {; break; }; %a = udiv %x, %y; %k = ixor %a, %x;" + USE, ""),
         ("%a = udiv %x, %y; %k = ixor %a, %x;" + USE, "udiv ixor"),  # the first trip runs it anyway
@@ -31,10 +32,11 @@ def test_what_moves(body, expected):
     assert hoisted(body) == expected
 
 
-def test_hoisting_stops_at_its_allowance_of_registers():
+@pytest.mark.parametrize(("expressions", "moved"), [(4, 4), (12, 5)])
+def test_hoisting_stops_when_there_is_no_room_in_registers(expressions, moved):
     body = "".join(
         f"%a{n} = imul %v, %v; %k{n} = ixor %a{n}, %v; %t{n} = iadd %k{n}.w, %i;"
         f"@store_deref (%out, %t{n});"
-        for n in range(5)
+        for n in range(expressions)
     )
-    assert hoisted(body) == "imul ixor imul ixor"
+    assert hoisted(body).split() == ["imul", "ixor"] * moved

@@ -1,0 +1,223 @@
+"""The passes that shape code for a GPU: where each fires, where it must not, and the results."""
+
+import pytest
+
+from nirkit.ir.core.graph import If, enclosing_loop
+from nirkit.ir.core.instructions import Alu, Intrinsic
+from nirkit.ir.edit.clone import clone_shader
+from nirkit.ir.ops.intrinsics import LOAD_DEREF, STORE_DEREF
+from nirkit.ir.validate import validate_shader
+from nirkit.passes.analysis.pressure import function_pressure
+from nirkit.passes.context import Context
+from nirkit.passes.pipeline import optimize
+from support.execute import assert_same_results
+from support.snippets import arithmetic, from_glsl, instructions
+
+HEADER = """#version 450
+layout(location = 0) in vec4 a;
+layout(location = 1) in vec4 b;
+layout(location = 2) in vec4 c;
+layout(location = 3) flat in uvec2 row;
+layout(location = 0) out vec4 o;
+layout(binding = 0) uniform sampler2D t;
+layout(push_constant) uniform P { mat4 m; float s, k; uint stride; };
+"""
+
+
+def optimized(body, declarations=""):
+    before = from_glsl(f"{HEADER}{declarations}\nvoid main() {{ {body} }}", "frag")
+    after = clone_shader(before)
+    optimize(after, Context())
+    validate_shader(after)
+    assert_same_results(before, after)
+    return after
+
+
+def named(shader, name):
+    return [alu for alu in instructions(shader, Alu) if alu.op.name == name]
+
+
+def unfused_adds(shader):
+    """The lanes of adds that have no product to fuse with."""
+
+    def is_product(src):
+        return isinstance(src.value, Alu) and src.value.op.name == "fmul"
+
+    return sum(
+        add.components for add in named(shader, "fadd") if not any(map(is_product, add.srcs))
+    )
+
+
+def is_in_branch(instr):
+    return isinstance(instr.block.parent.owner, If)
+
+
+def peak(shader):
+    shader.functions[0].invalidate()
+    return function_pressure(shader.functions[0]).peak
+
+
+@pytest.mark.parametrize(
+    ("body", "unfused"),
+    [
+        ("o = m * a + m * b;", 0),
+        ("o = vec4(0.1); o += m * a; o += m * b; o += m * c;", 0),
+        ("o = vec4(dot(a, b) + dot(b, c));", 0),
+        ("float x = 0.0; for (uint i = 0; i < (row.x & 3u); i++) x += dot(a + x, b); o.x = x;", 4),
+        ("o = vec4(dot(a, b) + 1e-6);", 1),
+        ("o = vec4(s + dot(a, b) + dot(b, c));", 2),
+        ("o = vec4(1e-6); o += m * a; o += m * b; o += m * c;", 4),
+        ("precise float x = dot(a, b) + dot(b, c); o = vec4(x);", 1),
+        ("mediump vec4 p = a, q = b; mediump float x = dot(p, q) + dot(q, q); o = vec4(x);", 1),
+    ],
+)
+def test_only_a_running_sum_of_products_is_chained(body, unfused):
+    assert unfused_adds(optimized(body)) == unfused
+
+
+@pytest.mark.parametrize(("second", "scalings"), [("s", 1), ("k", 2)])
+def test_a_running_sum_shares_a_scale(second, scalings):
+    after = optimized(f"o = vec4(dot(a, a) + dot(a, b) * s + dot(b, c) * {second});")
+    assert len([alu for alu in named(after, "fmul") if alu.components == 1]) == scalings
+
+
+def test_the_column_that_needs_no_multiply_starts_the_sum():
+    after = optimized("o = m * vec4(a.xyz, 1.0);")
+    first = named(after, "fadd")[0]
+    assert any(isinstance(src.value, Intrinsic) for src in first.srcs)
+
+
+@pytest.mark.parametrize(
+    ("value", "multiplies"),
+    [
+        ("dot(a * s, b)", 1),
+        ("dot(a * s, b) + (a * s).x", 4),
+        ("dot(a * 1e-30, b)", 4),
+        ("dot(a * c, b)", 4),
+        ("(a.x * 0.3 + b.x * 0.7) * 0.9", 2),
+        ("(a.x * 0.3 + b.x * -0.7) * 0.9", 3),
+        ("(a.x * 1e30 + b.x * 0.7) * 1e10", 3),
+        ("dot(a, vec4(0.3, 0.7, 0.1, 0.2)) * 0.9", 0),
+    ],
+)
+def test_a_scale_moves_to_where_it_is_cheaper(value, multiplies):
+    assert arithmetic(optimized(f"o = vec4({value});"))["fmul"] == multiplies
+
+
+def test_two_divided_vectors_keep_their_divisors():
+    assert arithmetic(optimized("o = vec4(dot(a / s, b / k));"))["fdiv"] == 8
+
+
+@pytest.mark.parametrize(("factor", "multiplies"), [("0.5", 8), ("0.3", 5)])
+def test_a_free_factor_stays_on_its_product(factor, multiplies):
+    assert arithmetic(optimized(f"o = a * s * {factor};"))["fmul"] == multiplies
+
+
+COSTLY = "vec4 x = sin(a) * cos(b);"
+
+
+@pytest.mark.parametrize(
+    ("body", "sunk"),
+    [
+        ("o = c; if (c.x > 0.5) o = x + c;", True),
+        ("if (s > 0.5) x = c; o = x;", True),
+        ("o = x; if (c.x > 0.5) o.x = 1.0; o += x;", False),
+        ("o = c; for (uint i = 0; i < (row.x & 3u); i++) if (o.x > 0.5) o += x;", False),
+        ("o = c; if (s > 0.5) o = texture(t, x.xy) + x;", True),
+        ("o = c; if (row.x > 2u) o = texture(t, x.xy) + x;", False),
+        ("o = s > 0.5 ? x : c;", True),
+        ("o = c.x > 0.5 ? x : c;", False),
+    ],
+)
+def test_work_goes_into_the_one_arm_that_needs_it(body, sunk):
+    (sine,) = named(optimized(COSTLY + body), "fsin")
+    assert is_in_branch(sine) == sunk
+
+
+def test_a_cheap_select_stays():
+    assert named(optimized("vec4 x = a + b; o = s > 0.5 ? x : c;"), "bcsel")
+
+
+def taps(count, offset="0.0"):
+    return "".join(
+        f"x += texture(t, a.xy + vec2({n}.0, {offset})) * b.{'xyzw'[n % 4]};" for n in range(count)
+    )
+
+
+def test_sinking_does_not_keep_every_sample_alive():
+    after = optimized(f"vec4 x = c; {taps(16)} o = c; if (s > 0.5) o = x;")
+    assert any(map(is_in_branch, named(after, "fadd")))
+    assert peak(after) <= 36
+
+
+def test_independent_sums_are_not_packed_into_one():
+    blur = f"vec4 blur(float y) {{ vec4 x = c; {taps(8, 'y')} return x; }}"
+    assert peak(optimized("o = vec4(blur(s).r, blur(k).g, blur(-s).b, 1.0);", blur)) <= 20
+
+
+def test_neighbouring_lanes_are_packed():
+    (product,) = named(optimized("o = vec4(a.x * b.x, a.y * b.y, a.z * b.z, 1.0);"), "fmul")
+    assert product.components == 3
+
+
+def test_skinning_matrices_are_summed_as_they_are_loaded():
+    terms = " + ".join(f"a[{n}] * joints[(row.x + {n}u) & 7u]" for n in range(4))
+    joints = "layout(binding = 1) uniform J { mat4 joints[8]; };"
+    assert peak(optimized(f"o = ({terms}) * b;", joints)) < 64
+
+
+def test_a_struct_is_loaded_whole_before_it_is_stored():
+    after = optimized(
+        """Pair p[4] = Pair[](Pair(a, s), Pair(b, k), Pair(c, s), Pair(c, k));
+        p[row.x & 3u] = p[row.y & 3u]; o = p[stride & 3u].u * p[stride & 3u].v;""",
+        "struct Pair { vec4 u; float v; };",
+    )
+    kinds = "".join(
+        {LOAD_DEREF: "L", STORE_DEREF: "S"}.get(access.info, "")
+        for access in instructions(after, Intrinsic)
+        if any(len(step.srcs) > 1 for step in access.deref().path())
+    )
+    assert kinds == "LLSSLL"
+
+
+LOOP = "uint x = 0u; for (uint i = 0u; i < (row.y & 7u); i += 2u) { %s } o = vec4(x & 255u);"
+
+
+@pytest.mark.parametrize(
+    ("statement", "reduced"),
+    [
+        ("x ^= (row.x + i) * stride;", True),
+        ("x ^= i * row.x; if (x > 9u) continue; x++;", True),
+        ("x ^= (x + i) * stride;", False),
+        ("x ^= i * x + 1u;", False),
+        ("x ^= (row.x + i) * stride; i += x & 1u;", False),
+    ],
+)
+def test_a_stride_in_a_loop_becomes_a_counter(statement, reduced):
+    after = optimized(LOOP % statement)
+    assert any(enclosing_loop(alu.block) for alu in named(after, "imul")) != reduced
+
+
+@pytest.mark.parametrize(
+    ("stride", "rows", "varying"),
+    [("stride", (0, 1, 2, 7), 1), ("row.y", (0, 1, 2), 1), ("row.y", (0, 2, 5), 3)],
+)
+def test_neighbouring_rows_share_one_multiply(stride, rows, varying):
+    value = " ^ ".join(f"(row.x + {n}u) * {stride}" for n in rows)
+    after = optimized(f"o = vec4(({value}) & 255u);")
+    divergence = function_pressure(after.functions[0]).divergence
+    assert len([alu for alu in named(after, "imul") if divergence.is_divergent(alu)]) == varying
+
+
+def test_a_nest_that_indexes_an_array_by_both_counters_is_unrolled():
+    after = optimized(
+        """float tap[15], x = 0.0;
+        for (int i = 0; i < 15; i++) tap[i] = a.x * float(i) + a.y;
+        for (int j = 0; j < 15; j++) {
+            float y = 0.0;
+            for (int i = 0; i < 15; i++) y += tap[clamp(i + j - 7, 0, 14)] * cos(float(i) * 0.2);
+            x += y * sin(b.x + float(j));
+        }
+        o = vec4(x);"""
+    )
+    assert not after.functions[0].locals
