@@ -41,7 +41,7 @@ def licm(function: Function, context: Context) -> bool:
 
 
 def _hoist(function: Function, loop: Loop, invariant: dict[Instr, int]) -> bool:
-    results = [
+    results: list[Instr] = [
         instr
         for instr, operations in invariant.items()
         if operations and isinstance(instr, Alu)
