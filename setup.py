@@ -32,6 +32,7 @@ UNCOMPILED = [
     "ir/ops/alu/*",
     *[f"ir/ops/{path.name}" for path in Path("ir/ops").glob("*.py") if path.stem not in HOT_OPS],
     "ir/spirv/khronos/*",  # data; mypyc inlines its constants all the same
+    "backend/llvm/*",  # LLVM takes the time
     "passes/prove/*",
     "passes/reduce/*",  # the user's command takes the time
     "passes/rules/checker.py",  # these three run only when a rule file is read

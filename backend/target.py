@@ -83,6 +83,18 @@ def _write_vec4(shader: Shader) -> str:
     return compile_shader(shader)
 
 
+def _write_llvm(shader: Shader) -> str:
+    from nirkit.backend.llvm.standalone import write_text
+
+    return write_text(shader)
+
+
+def _write_object(shader: Shader) -> bytes:
+    from nirkit.backend.llvm.standalone import write_object
+
+    return write_object(shader)[0]
+
+
 _SPIRV_LEGALIZERS: Final = (
     "legalize-hlsl",
     "legalize-halts",
@@ -94,6 +106,14 @@ _SPIRV_LEGALIZERS: Final = (
     "legalize-small-types",  # likewise: they bring in constants and selects
     "legalize-continues",
     "legalize-counted-loops",
+)
+# None of these changes a bit of any result, so that native code can stand in for the interpreter.
+_LLVM_LEGALIZERS: Final = (
+    "legalize-calls",
+    "lower-switch",
+    "deref",
+    "lower-global-vars-to-local",
+    "lower-vars-to-ssa",  # divergence analysis cannot see through memory
 )
 _VEC4_COSTS: Final = (
     "prefer_select prefer_unroll prefer_fdph prefer_bit_ops flip_matrices fuse_ffma"
@@ -113,6 +133,8 @@ _VEC4_LACKS: Final = """
 """
 
 TARGETS["spirv"] = Target("spirv", _write_spirv, legalizers=_SPIRV_LEGALIZERS)
+TARGETS["llvm"] = Target("llvm", _write_llvm, legalizers=_LLVM_LEGALIZERS)
+TARGETS["object"] = Target("object", _write_object, legalizers=_LLVM_LEGALIZERS)
 TARGETS["vec4"] = Target(
     "vec4", _write_vec4, _VEC4_LACKS.split(), _VEC4_COSTS.split(), optimize=True
 )

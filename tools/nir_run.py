@@ -37,7 +37,7 @@ def _option(name: str, metavar: str, help: str, **limits: Any) -> Any:
     "nir-run",
     example="nir-run light.nir -set normal=0,0,1 -set ubo.color=1,0.5,0\n"
     "nir-run sum.nir -set values=data.npy -groups 4 -json\n"
-    "nir-run plasma.nir -size 512x512 -o plasma.png",
+    "nir-run -native clouds.nir -size 1920x1080 -o clouds.png",
 )
 def main(
     source: flags.Source = "-",
@@ -86,6 +86,9 @@ def main(
         bool, Option("-robust", help="Out of range, read 0 and write nothing, with no error.")
     ] = False,
     plugins: flags.Plugins = None,
+    native: Annotated[
+        bool, Option("-native", help="Compile to machine code and run that, which is far faster.")
+    ] = False,
     as_json: Annotated[bool, Option("-json", help="Print the results as JSON.")] = False,
     as_hex: Annotated[bool, Option("-hex", help="Print the bits of each number.")] = False,
 ) -> None:
@@ -113,7 +116,12 @@ def main(
     inputs = Inputs(values, seed, spec, length)
     launch = Launch(vertices, (width, height), (x, y, z), entry, subgroup_size)
     try:
-        result = run(shader, inputs, launch, Settings(steps, robust))
+        if native:
+            from nirkit.backend.llvm.run import run_natively
+
+            result = run_natively(shader, inputs, launch, Settings(steps, robust))
+        else:
+            result = run(shader, inputs, launch, Settings(steps, robust))
     finally:
         if inputs.missing:
             warn(f"using 0 for {', '.join(inputs.missing)}; give values with -set, or -random")

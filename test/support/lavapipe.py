@@ -52,11 +52,11 @@ def run_compute(
     numpy scalar, or to an int, float or bool of 32 bits.
     """
     with contextlib.ExitStack() as cleanup:
-        run = _Dispatch(cleanup)
+        run = Dispatch(cleanup)
         mapped = {key: run.bind(key, STORAGE, _bytes(data)) for key, data in buffers.items()}
         for key, data in (uniforms or {}).items():
             run.bind(key, UNIFORM, _bytes(data))
-        run.execute(module, entry, spec or {}, b"" if push is None else _bytes(push), groups)
+        run.prepare(module, entry, spec or {}, b"" if push is None else _bytes(push), groups)()
         return {key: _like(buffers[key], bytes(memory)) for key, memory in mapped.items()}
 
 
@@ -127,7 +127,7 @@ class Objects:
             raise AssertionError("the shader did not finish") from None
 
 
-class _Dispatch(Objects):
+class Dispatch(Objects):
     def __init__(self, cleanup):
         super().__init__(cleanup)
         self.bindings = []
@@ -164,7 +164,7 @@ class _Dispatch(Objects):
                 dstBinding=binding,
                 descriptorCount=1,
                 descriptorType=kind,
-                pBufferInfo=[whole],
+                **{"pBufferInfo" if kind in (STORAGE, UNIFORM) else "pImageInfo": [whole]},
             )
             vk.vkUpdateDescriptorSets(self.device, 1, [write], 0, None)
         return sets
@@ -189,17 +189,24 @@ class _Dispatch(Objects):
         self.cleanup.callback(vk.vkDestroyPipeline, self.device, pipeline, None)
         return pipeline
 
-    def execute(self, module, entry, spec, push, groups):
+    def prepare(self, module, entry, spec, push, groups):
+        """A function that dispatches the shader, and waits for it."""
         set_layouts = self.set_layouts()
         sets = self.descriptor_sets(set_layouts)
         ranges = [vk.VkPushConstantRange(COMPUTE, 0, len(push))] if push else None
         layout = self.create("PipelineLayout", pSetLayouts=set_layouts, pPushConstantRanges=ranges)
         pipeline = self.pipeline(module, entry, spec, layout)
         point = vk.VK_PIPELINE_BIND_POINT_COMPUTE
-        with self.commands() as commands:
-            vk.vkCmdBindPipeline(commands, point, pipeline)
-            vk.vkCmdBindDescriptorSets(commands, point, layout, 0, len(set_layouts), sets, 0, None)
-            if push:
-                data = vk.ffi.from_buffer(push)
-                vk.vkCmdPushConstants(commands, layout, COMPUTE, 0, len(push), data)
-            vk.vkCmdDispatch(commands, *groups)
+
+        def dispatch():
+            with self.commands() as commands:
+                vk.vkCmdBindPipeline(commands, point, pipeline)
+                vk.vkCmdBindDescriptorSets(
+                    commands, point, layout, 0, len(set_layouts), sets, 0, None
+                )
+                if push:
+                    data = vk.ffi.from_buffer(push)
+                    vk.vkCmdPushConstants(commands, layout, COMPUTE, 0, len(push), data)
+                vk.vkCmdDispatch(commands, *groups)
+
+        return dispatch

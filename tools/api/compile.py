@@ -140,8 +140,13 @@ def interpret(
     vertices: int = 4,
     size: tuple[int, int] = (2, 2),
     groups: tuple[int, int, int] = (1, 1, 1),
+    native: bool = False,
+    in_place: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """Run the shader as `nir-run -json` does. Inputs not given come from `seed`, or else are 0."""
+    """Run the shader as `nir-run -json` does. Inputs not given come from `seed`, or else are 0.
+
+    With `native` it runs as machine code, and may use the numpy arrays of `in_place` as they lie.
+    """
     from nirkit.ir.exec.interface.grid import Launch
     from nirkit.ir.exec.interface.inputs import Inputs
     from nirkit.ir.exec.interface.seeds import Seed
@@ -150,7 +155,14 @@ def interpret(
 
     validate(shader)
     given = Inputs(inputs, None if seed is None else Seed(seed, 0), spec)
-    return as_data(run(shader, given, Launch(vertices, size, groups, entry)))
+    launch = Launch(vertices, size, groups, entry)
+    if native:
+        from nirkit.backend.llvm.run import run_natively
+
+        return as_data(run_natively(shader, given, launch, in_place=in_place))
+    if in_place:
+        raise NirError("in_place needs native=True")
+    return as_data(run(shader, given, launch))
 
 
 def compare(before: Shader, after: Shader, *, seed: int = 0, lowering: bool = False) -> Comparison:

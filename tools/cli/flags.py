@@ -87,7 +87,7 @@ Target = Annotated[
         "-target",
         metavar="TARGET",
         autocompletion=completion.targets,
-        help="spirv, vec4, or a plug-in's target.",
+        help="spirv, llvm, object, vec4, or a plug-in's target.",
     ),
 ]
 TargetOptions = Annotated[

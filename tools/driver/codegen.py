@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from nirkit.ir.errors import InternalError, NirError
+from nirkit.tools.driver.files import read_bytes
 from nirkit.tools.driver.plugins import load_installed_plugins
 from nirkit.tools.driver.usage import UsageError
 
 if TYPE_CHECKING:
     from nirkit.ir.core.shader import Shader
+
+NATIVE_TARGETS: Final = ("llvm", "object")
 
 
 def check_target(target: str | None, options: Sequence[str] = ()) -> set[str]:
@@ -28,7 +32,7 @@ def check_target(target: str | None, options: Sequence[str] = ()) -> set[str]:
 
 
 def output_suffix(target: str) -> str:
-    return ".spv" if target == "spirv" else f".{target}"
+    return {"spirv": ".spv", "llvm": ".ll", "object": ".o"}.get(target, f".{target}")
 
 
 def generate(shader: Shader, target: str, registers: int) -> bytes | str:
@@ -37,6 +41,24 @@ def generate(shader: Shader, target: str, registers: int) -> bytes | str:
 
         return compile_shader(shader, registers)
     return emit(shader, target)
+
+
+def native_files(shader: Shader, target: str, path: str) -> dict[str, bytes | str]:
+    """By path. The function is named after the file, so that several shaders link together."""
+    from nirkit.backend.llvm.standalone import write_object, write_text
+    from nirkit.backend.target import find_target
+    from nirkit.passes.context import Context
+
+    find_target(target).legalize(shader, Context())
+    stem = os.path.splitext(path)[0]
+    if target == "llvm":
+        return {path: write_text(shader, os.path.basename(stem))}
+    code, header = write_object(shader, os.path.basename(stem))
+    if path.endswith(".h") or os.path.exists(path) and not os.path.isfile(path):
+        raise UsageError("-target object writes FILE.o and FILE.h, so give it -o FILE.o")
+    if os.path.isfile(f"{stem}.h") and b"Written by nirkit" not in read_bytes(f"{stem}.h")[:200]:
+        raise NirError("this header would be replaced, and nirkit did not write it", f"{stem}.h")
+    return {f"{stem}.h": header, path: code}
 
 
 def emit(shader: Shader, target: str) -> bytes | str:

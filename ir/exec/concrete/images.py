@@ -11,29 +11,23 @@ from nirkit.ir.core.instructions import Intrinsic, Tex
 from nirkit.ir.core.layout import Shape
 from nirkit.ir.core.types import UINT, Image, image, numeric
 from nirkit.ir.exec.concrete.invocations import ORIGIN, Invocations, as_lane, words_of
-from nirkit.ir.exec.concrete.offsets import moved_value
 from nirkit.ir.exec.errors import Unsupported
-from nirkit.ir.exec.interface.texture import SAMPLES, Texture
-from nirkit.ir.exec.numbers.arrays import Array
+from nirkit.ir.exec.filtering import TEXEL_BYTES, locate_texel, subpass_coordinate
+from nirkit.ir.exec.interface.texture import Texture
+from nirkit.ir.exec.lowered import moved_value
+from nirkit.ir.exec.numbers.arrays import ARRAYS
 from nirkit.ir.exec.numbers.word import Word
 from nirkit.ir.exec.storage.pointer import BUFFER_SPACING, Pointer
 from nirkit.ir.ops.domain import Bits
 from nirkit.ir.ops.indices import DEST_TYPE, FORMAT, IMAGE_ARRAY, IMAGE_DIM
 from nirkit.ir.ops.machine import Vector
 
-_TEXEL_BYTES: Final = 16
 _AXES: Final = {"1D": 1, "2D": 2, "3D": 3, "Cube": 3, "Rect": 2}
 
 
-def integer_place(
-    texture: Texture, coordinates: list[Array], sample: Array
-) -> tuple[list[Array], Array]:
-    """A texel's coordinates and layer, from integer coordinates."""
-    layered = (texture.type.arrayed or texture.is_cube) and len(coordinates) > texture.axes
-    layer = coordinates[texture.axes] if layered else ORIGIN
-    if texture.type.multisampled:
-        layer = layer * SAMPLES + sample % SAMPLES
-    return coordinates[: texture.axes], layer
+def plain(word: Word) -> Bits:
+    """Its bits alone, without their error."""
+    return Bits(ARRAYS, word.data, word.bits)
 
 
 def _assumed_type(op: Intrinsic | Tex) -> Image:
@@ -88,22 +82,22 @@ class Images(Invocations):
             raise Unsupported(f"{moved_value(op).bit_size}-bit accesses to images")
 
         def locate(texture: Texture) -> list[Word]:
-            used = words_of(at[: texture.axes + (texture.type.arrayed or texture.is_cube)])
-            numbers = [word.integers() for word in used]
-            if len(numbers) < texture.axes:
-                raise Unsupported(f"an access to a {texture.type.name} by too few coordinates")
+            used = words_of(
+                at[: texture.axes + (texture.type.arrayed or texture.type.dim == "Cube")]
+            )
+            which, *place = (plain(word).resize(32, signed=True) for word in (sample.term, *used))
             if texture.type.dim == "SubpassData":
-                for axis, side in enumerate(texture.extent(ORIGIN)):
+                for axis, side in enumerate(texture.sides[: len(place)]):
                     pixel = self.ports.read(("FragCoord", axis), "gl_FragCoord", "float", 32)
-                    numbers[axis] = (numbers[axis] + pixel.floats().astype(np.int64)) % side
-            place, layer = integer_place(texture, numbers, sample.term.integers())
-            index, outside = texture.locate(place, layer, ORIGIN)
+                    place[axis] = subpass_coordinate(place[axis], plain(pixel), side)
+            index, outside = locate_texel(texture, place, which, which.constant(0))
             error = sum(word.bound() for word in used + [sample.term] * texture.type.multisampled)
-            return [Word.of(index, 64).undefined_where(np.asarray(error > 0)), Word(outside)]
+            number = Word.of(np.where(outside.term, 0, index.term), 64)
+            return [number.undefined_where(np.asarray(error > 0)), Word(outside.term)]
 
         index, beyond = self.for_each_texture(image, locate)
         shape = self.resources.bytes.shape(numeric("uint", 32, 4))
-        pointer = image.moved(index.integers() * _TEXEL_BYTES, shape).unless_uncertain(index)
+        pointer = image.moved(index.integers() * TEXEL_BYTES, shape).unless_uncertain(index)
         outside = beyond.data & (index.bound() == 0)
         if outside.any():
             pointer.invalidate(outside, f"a texel of {pointer.name}")

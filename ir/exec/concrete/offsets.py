@@ -7,32 +7,21 @@ from typing import Final
 import numpy as np
 
 from nirkit.ir.core import modes
-from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Intrinsic
-from nirkit.ir.core.layout import Shape, repeated
+from nirkit.ir.core.layout import Shape
 from nirkit.ir.core.types import UINT
 from nirkit.ir.exec.concrete.derefs import Derefs
 from nirkit.ir.exec.concrete.invocations import ORIGIN, as_lane
 from nirkit.ir.exec.concrete.usage import first_use_as
 from nirkit.ir.exec.interface.resources import ELEMENTS
+from nirkit.ir.exec.lowered import moved_value, shared_size, spaced_lanes, stated_size
 from nirkit.ir.exec.numbers.arrays import Array
 from nirkit.ir.exec.numbers.word import Word
 from nirkit.ir.exec.storage.cells import Cells
 from nirkit.ir.exec.storage.pointer import BUFFER_SPACING, Pointer, Space
 from nirkit.ir.ops.domain import Bits
 
-_SHARED_SIZE_IF_UNSTATED: Final = 1 << 15
 _ANY_SIZE: Final = BUFFER_SPACING // 2  # the buffer itself says how much of that it has
-
-
-def spaced_lanes(stride: int) -> Shape:
-    """The shape of a vector that has no type, but only a distance between its lanes."""
-    return repeated(UINT, Shape(UINT, 1, 1), 1, stride)
-
-
-def moved_value(op: Intrinsic) -> Instr:
-    """What is loaded or stored."""
-    return op if op.components else op.srcs[op.info.data].value
 
 
 def _start(space: Space, address: Array, name: str, size: int = _ANY_SIZE) -> Pointer:
@@ -50,19 +39,15 @@ class Offsets(Derefs):
                 heap, address, "the push constants" if mode == modes.PUSH_CONST else "constant data"
             )
         if mode == modes.SHARED:
-            size = self._stated_size("shared_size", _SHARED_SIZE_IF_UNSTATED)
+            size = shared_size(self.shader)
             return _start(heap, self.workgroup_memory("shared", size), "shared memory", size)
-        size = self._stated_size("scratch_size", _ANY_SIZE)
+        size = stated_size(self.shader, "scratch_size", _ANY_SIZE)
         return _start(self._scratch, ORIGIN, "scratch memory", size)
 
     def storage_of(self, owner: Intrinsic, size: int) -> Pointer:
         if owner not in self._locals:
             self._locals[owner] = _start(Cells(), ORIGIN, "a register", size)
         return self._locals[owner]
-
-    def _stated_size(self, key: str, otherwise: int) -> int:
-        stated = self.shader.info.get(key, "")
-        return int(stated) if stated.isdecimal() else otherwise
 
     def buffer(self, mode: int, descriptor: Bits) -> Pointer:
         resources, which = self.resources, descriptor.term

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 import numpy as np
 
 from nirkit.ir.core import modes
@@ -11,18 +9,14 @@ from nirkit.ir.core.index import IoSlot
 from nirkit.ir.core.instructions import Intrinsic
 from nirkit.ir.exec.concrete.derefs import Derefs
 from nirkit.ir.exec.concrete.invocations import as_vector
-from nirkit.ir.exec.concrete.offsets import moved_value, spaced_lanes
-from nirkit.ir.exec.errors import Unsupported
 from nirkit.ir.exec.interface.ports import VERTEX_SPACING
-from nirkit.ir.exec.interface.resources import is_handle
 from nirkit.ir.exec.interface.slots import OF_VERTEX, Key, slot_key
+from nirkit.ir.exec.lowered import moved_value, port_key, spaced_lanes, variable_at
 from nirkit.ir.exec.numbers.arrays import Array
 from nirkit.ir.exec.numbers.word import Word
 from nirkit.ir.exec.storage.pointer import Pointer
 from nirkit.ir.ops.domain import Bits
 from nirkit.ir.ops.machine import Vector
-
-_MAX_SLOTS: Final = 1 << 16
 
 
 class Slots(Derefs):
@@ -51,8 +45,7 @@ class Slots(Derefs):
         base: str,
         op: Intrinsic,
     ) -> Pointer:
-        family, position = slot_key(slot.location, mode, self.stage)
-        family = "high " * slot.high_half + "second " * slot.dual_source + family
+        family, position = port_key(slot, mode, self.stage)
         cells = self.ports.of_family(family, base, mode == modes.SHADER_IN, vertex is not None)
         first = position if vertex is None else position + vertex * VERTEX_SPACING
         shape = spaced_lanes(2 if moved_value(op).bit_size == 64 else 1)
@@ -61,19 +54,8 @@ class Slots(Derefs):
 
     def variable_slot(self, mode: int, location: int, slot: Bits, component: int) -> Pointer:
         """Each scalar or vector within a variable takes one slot."""
-        candidates = [
-            each
-            for each in self.shader.variables
-            if each.mode == mode and each.driver_location <= location and not is_handle(each.type)
-        ]
-        if not candidates:
-            raise Unsupported(f"an access to driver location {location}, which no variable has")
-        variable = max(
-            candidates, key=lambda each: (each.driver_location, max(each.component, 0) <= component)
-        )
+        variable = variable_at(self.shader, self.resources, mode, location, component)
         start = self.variable(variable)
-        if self.resources.scalars.of(variable).size > _MAX_SLOTS:
-            raise Unsupported(f"lowered access to {start.name}, which is huge")
         slots = np.array([(at, part.stride) for _, at, part in start.shape.values()])
         numbers = slot.term.integers() + location - variable.driver_location
         bad = (numbers < 0) | (numbers >= len(slots))

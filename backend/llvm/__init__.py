@@ -1,0 +1,1 @@
+"""Shaders as machine code, through LLVM. Only `compiler.py` needs llvmlite."""
