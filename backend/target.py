@@ -133,8 +133,8 @@ _VEC4_LACKS: Final = """
 """
 
 TARGETS["spirv"] = Target("spirv", _write_spirv, legalizers=_SPIRV_LEGALIZERS)
-TARGETS["llvm"] = Target("llvm", _write_llvm, legalizers=_LLVM_LEGALIZERS)
-TARGETS["object"] = Target("object", _write_object, legalizers=_LLVM_LEGALIZERS)
 TARGETS["vec4"] = Target(
     "vec4", _write_vec4, _VEC4_LACKS.split(), _VEC4_COSTS.split(), optimize=True
 )
+TARGETS["llvm"] = Target("llvm", _write_llvm, legalizers=_LLVM_LEGALIZERS)
+TARGETS["object"] = Target("object", _write_object, legalizers=_LLVM_LEGALIZERS)
