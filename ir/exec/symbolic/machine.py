@@ -1,0 +1,230 @@
+"""The `Machine` of one invocation whose inputs are symbols. It is active where `mask` holds.
+
+Whatever has no model here raises `Unsupported`, and so is never proved.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, Final, TypeVar
+
+from nirkit.ir.core import flags
+from nirkit.ir.core.float_controls import FloatControls
+from nirkit.ir.core.graph import Case, Switch
+from nirkit.ir.core.instructions import Alu
+from nirkit.ir.core.opcode import Opcode
+from nirkit.ir.core.shader import Shader
+from nirkit.ir.core.types import Constant, Operand, Symbol
+from nirkit.ir.exec.errors import Unsupported
+from nirkit.ir.exec.symbolic.domain import TermDomain, Value
+from nirkit.ir.exec.symbolic.logic import FALSE, TRUE, Condition
+from nirkit.ir.exec.symbolic.memory import Memory
+from nirkit.ir.exec.symbolic.places import Pointer, Private, described
+from nirkit.ir.exec.symbolic.terms import CALL, CONST, Node, in_order
+from nirkit.ir.ops.alu.table import RANGED, SHIFTS
+from nirkit.ir.ops.domain import Bits, apply
+from nirkit.ir.ops.machine import Vector
+
+T = TypeVar("T")
+
+# These ask about NaN and infinity, so they never mean anything over the reals.
+_CLASSIFYING: Final = frozenset("fisnan fisinf ford funord ford32 funord32".split())
+_STEP_COST: Final = 2
+
+
+@dataclass
+class State:
+    """All that running changes. Each condition is one on the inputs."""
+
+    memory: Memory
+    mask: Condition = TRUE
+    cells: dict[Hashable, Value] = field(default_factory=dict)
+    discarded: Condition = FALSE
+    unreachable: Condition = FALSE
+    misbehaves: Condition = FALSE  # it may do something undefined, or never end
+    unsure: Condition = FALSE  # an undefined value decides a branch or an address
+
+    def copy(self) -> State:
+        return replace(self, memory=self.memory.copy(), cells=dict(self.cells))
+
+
+class Invocation:
+    """`inexact` is the domain of inexact arithmetic. `is_second` is set for the changed shader."""
+
+    def __init__(self, shader: Shader, stage: str, inexact: TermDomain, is_second: bool) -> None:
+        self.shader, self.stage = shader, stage
+        self.terms, self.logic = inexact.terms, inexact.logic
+        self.values = TermDomain(self.terms, exact=True)
+        self.domain: Any = self.values
+        self._inexact = inexact
+        self._exact = TermDomain(self.terms, True, inexact, is_second)
+        self._controls = FloatControls(shader)
+        if self._controls.nonstandard:
+            raise Unsupported("float controls that change rounding or denormals")
+        self.state = State(Memory(self.values))
+        self.levels = 0  # a bit for each loop that is being proved by induction
+        self.relaxed: dict[Node, bool] = {}  # for each result, whether some twin was relaxed
+        self._arguments: list[Any] = []
+        self.locals: dict[Any, Pointer] = {}
+
+    def __getattr__(self, name: str) -> Any:
+        raise Unsupported(f"an operation that needs the machine's {name}")
+
+    def unsupported(self, what: str) -> Exception:
+        return Unsupported(what)
+
+    def lane(self, value: Value) -> Bits:
+        return Bits(self.domain, value, value.node.bits)
+
+    def undefined(self, bits: int) -> Bits:
+        return self.lane(self.values.undefined(bits))
+
+    def compute(self, op: Opcode, sources: Sequence[Vector], alu: Alu | None = None) -> Vector:
+        bits = alu.flags.bits if alu else 0
+        sizes = [source[0].bits for source in sources] + [op.result_bits]
+        is_exact = bits & flags.STRICT or any(self._controls.preserving & size for size in sizes)
+        domain: Any = self._exact if is_exact else self._inexact
+        if op.name in _CLASSIFYING or not is_exact and op.result_type == "any":
+            domain = self.values
+        operands = [[Bits(domain, lane.term, lane.bits) for lane in source] for source in sources]
+        if op.commutative and not op.result_size:
+            for at, pair in enumerate(zip(*operands[:2], strict=True)):
+                operands[0][at], operands[1][at] = sorted(pair, key=lambda lane: lane.term.node.id)
+        results = [lane.as_bits().term for lane in apply(op, operands)]
+        if op.undefined or bits & flags.PROMISES:
+            lanes = zip(results, zip(*operands, strict=True), strict=True)
+            results = [self._promised(op, bits, result, lane) for result, lane in lanes]
+        for result in results:
+            if result.node.op != CONST and result.node.bits > 1 and op.result_type != "any":
+                was_relaxed = self.relaxed.get(result.node, False)
+                self.relaxed[result.node] = was_relaxed or bits & flags.RELAXED != 0
+        return [self.lane(result) for result in results]
+
+    def _promised(self, op: Opcode, bits: int, result: Value, operands: Sequence[Bits]) -> Value:
+        """Note where one lane of an operation is undefined."""
+        if op.undefined:
+            self.misbehave_if(op.undefined.holds(*operands).term.node.data)
+        nodes = tuple(operand.term.node for operand in operands)
+        for promise in (flags.NO_SIGNED_WRAP, flags.NO_UNSIGNED_WRAP):
+            if bits & promise:
+                ordered = in_order(nodes) if op.commutative else nodes
+                self.misbehave_if(self.terms.atom(CALL, ordered, ("wraps", op.name, promise)))
+        if not (bits & flags.IN_RANGE and op in RANGED):
+            return result
+        a, b = operands
+        broken = ~(b < a.bits) if op in SHIFTS else a.signed_less(0) | b.signed_less(0)
+        return result._replace(undefined=self.logic.or_(result.undefined, broken.term.node.data))
+
+    def misbehave_if(self, condition: Condition) -> None:
+        state = self.state
+        state.misbehaves = self.logic.or_(state.misbehaves, self.logic.and_(state.mask, condition))
+
+    def decided(self, lane: Bits) -> Node:
+        """The term of a value that decides a branch or an address."""
+        state, value = self.state, lane.term
+        state.unsure = self.logic.or_(state.unsure, self.logic.and_(state.mask, value.undefined))
+        node: Node = value.node
+        return node
+
+    def holds(self, condition: Bits) -> Condition:
+        """Where it is active, and the value is not 0."""
+        node = self.decided(condition if condition.bits == 1 else ~condition.equals(0))
+        return self.logic.and_(self.state.mask, node.data)
+
+    def symbol(self, symbol: Symbol) -> Vector:
+        return [self.lane(self.scalar_of(symbol, [n])) for n in range(symbol.type.components)]
+
+    def scalar_of(self, operand: Operand, path: Sequence[int]) -> Value:
+        """One scalar within a constant. A specialisation constant may have any value."""
+        assert isinstance(operand, (Constant, Symbol))
+        is_composite = isinstance(operand, Constant) or operand.op.endswith("ConstantComposite")
+        parts = operand.parts if isinstance(operand, Constant) else operand.operands
+        if is_composite and parts:
+            return self.scalar_of(parts[path[0]], path[1:])
+        type = operand.type
+        for index in path:
+            type = type if type.components == 1 else type.child(index)
+        lane = path[-1] if path and operand.type.components != 1 else 0
+        if isinstance(operand, Constant):
+            return self.values.integer(operand.values[lane] if operand.values else 0, type.bit_size)
+        if operand.op == "OpUndef":
+            return self.values.undefined(type.bit_size)
+        name = ("specialised", described(operand), *([] if type is operand.type else path))
+        return Value(self.terms.make(CALL, (), type.bit_size, name))
+
+    @property
+    def anyone(self) -> bool:
+        return self.state.mask != FALSE
+
+    def suspend(self, unless: Bits | None = None) -> Condition:
+        staying = FALSE if unless is None else self.holds(unless)
+        waiting, self.state.mask = self.logic.without(self.state.mask, staying), staying
+        return waiting
+
+    def suspend_by_case(self, selector: Bits, switch: Switch) -> dict[Case, Condition]:
+        entering = dict.fromkeys(switch.cases, FALSE)
+        for case in switch.cases:
+            for literal in case.literals:
+                entering[case] = self.logic.or_(
+                    entering[case], self.holds(selector.equals(literal))
+                )
+        rest = self.suspend()
+        for taken in entering.values():
+            rest = self.logic.without(rest, taken)
+        default = next(case for case in switch.cases if case.is_default)
+        entering[default] = self.logic.or_(entering[default], rest)
+        return entering
+
+    def resume(self, waiting: Condition) -> None:
+        self.state.mask = self.logic.or_(self.state.mask, waiting)
+
+    def only_where(self, condition: Bits, action: Callable[[], T]) -> T:
+        others = self.suspend(unless=condition)
+        result = action()
+        self.resume(others)
+        return result
+
+    def merged(self, new: Vector | Pointer, old: Vector | Pointer) -> Vector | Pointer:
+        if isinstance(new, Pointer) or isinstance(old, Pointer):
+            if new != old and self.state.mask != TRUE:
+                raise Unsupported("a pointer that depends on when a loop is left")
+            return new
+        mask, either = self.state.mask, self.values.either
+        return [self.lane(either(mask, a.term, b.term)) for a, b in zip(new, old, strict=True)]
+
+    def spend(self, steps: int) -> None:
+        self.terms.budget.spend(_STEP_COST * steps)
+
+    @contextmanager
+    def frame(self, arguments: list[Any]) -> Iterator[None]:
+        caller = self._arguments, self.locals
+        self._arguments, self.locals = arguments, {}
+        try:
+            yield
+        finally:
+            spaces = [pointer.space for pointer in self.locals.values()]
+            self._arguments, self.locals = caller
+        cells = self.state.cells
+        for key in [key for key in cells if _is_in(key, spaces)] if spaces else ():
+            del cells[key]
+
+    def argument(self, index: int) -> Any:
+        return self._arguments[index]
+
+    def undefined_if(self, condition: Bits, what: str) -> None:
+        state, stopped = self.state, self.holds(condition)
+        state.unreachable = self.logic.or_(state.unreachable, stopped)
+        state.mask = self.logic.without(state.mask, stopped)
+
+    def demote(self, condition: Bits) -> None:
+        self.state.discarded = self.logic.or_(self.state.discarded, self.holds(condition))
+
+    def terminate(self, condition: Bits) -> None:
+        self.demote(condition)
+        self.state.mask = self.logic.without(self.state.mask, self.holds(condition))
+
+
+def _is_in(key: Any, spaces: list[Any]) -> bool:
+    return isinstance(key[0], Private) and key[0] in spaces
