@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Annotated
 
 import typer
@@ -22,18 +23,29 @@ from nirkit.tools.driver.validation import Validation, Verdict
 from nirkit.tools.watch import options as watch
 
 Original = Annotated[
-    str, typer.Argument(metavar="A", help="The original, or a log of NIR_DEBUG=print.")
+    str,
+    typer.Argument(
+        metavar="A", help="The original, a folder of them, or a log of NIR_DEBUG=print."
+    ),
 ]
-Changed = Annotated[str, typer.Argument(metavar="[B]", help="The changed shader.")]
+Changed = Annotated[str, typer.Argument(metavar="[B]", help="The changed shader, or folder.")]
 Lowering = Annotated[
     bool, typer.Option("-lowering", help="Exact operations that a target may lack may round anew.")
 ]
+Effort = Annotated[
+    int, typer.Option("-effort", metavar="N", min=0, help="The proof's budget; 0 only samples.")
+]
 
 
-@tool("nir-tv", example="nir-tv blur.spv blur.opt.spv\nnir-tv radv.log -html passes.html")
+@tool(
+    "nir-tv",
+    example="nir-tv blur.spv blur.opt.spv\nnir-tv -j 8 shaders/ optimised/\nnir-tv radv.log -html passes.html",
+)
 def main(
     source: Original,
     changed: Changed = "",
+    effort: Effort = 1,
+    jobs: flags.Jobs = 1,
     runs: watch.Runs = 0,
     seed: watch.Seed = 0,
     lowering: Lowering = False,
@@ -46,16 +58,20 @@ def main(
     include_folders: flags.IncludeFolders = None,
     target_env: flags.TargetEnv = "",
 ) -> None:
-    """Check that B computes what A does, or find the pass in a log that changes results."""
+    """Prove that B computes what A does, or find the pass in a log that changes results."""
     reading = Import(stage, entry, defines or (), include_folders or (), target_env)
     reading.check()
     load_plugins(plugins)
     refuse_to_replace(html, [source, changed])
-    validation = Validation(reading, seed, runs, lowering, spec_constants or ())
+    validation = Validation(reading, seed, runs, lowering, spec_constants or (), effort)
     if not changed:
         verdict = _judge_log(source, validation, html)
     elif html:
         raise UsageError("-html shows the passes of a log, and there are two shaders here")
+    elif os.path.isdir(source) and os.path.isdir(changed):
+        from nirkit.tools.cli.tally import judge_folders
+
+        verdict = judge_folders(source, changed, validation, jobs)
     else:
         inputs = [Input(display_name(path), read_bytes(path)) for path in (source, changed)]
         verdict = validation.of_inputs(*inputs)

@@ -50,6 +50,7 @@ _STEPS_PER_INSTRUCTION: Final = 16
 MIXED_STEPS: Final = 1200
 _FEWEST_MIXED_RUNS: Final = 2
 _SEEDS_APART: Final = 1 << 16
+_HINTED_RUNS: Final = 4
 _RERUNS: Final = 3
 _LINES_OF_INPUT: Final = 24
 
@@ -92,6 +93,7 @@ class Reference:
     target may lack, such as `fdiv!`, may round differently, and integer division by 0 is undefined.
     `spec` fixes specialisation constants, by name or SpecId. Fewer `mixed_steps` give a quicker
     and weaker check, and None leaves the float contract out. `runs` takes the place of that budget.
+    `hints` are further values to try, such as a solver's counterexample.
     """
 
     def __init__(
@@ -103,11 +105,12 @@ class Reference:
         spec: Mapping[str, Any] | None = None,
         mixed_steps: int | None = MIXED_STEPS,
         runs: int = 0,
+        hints: tuple[float, ...] = (),
     ) -> None:
         self.refusal = ""
         self._seed, self._spec = seed, spec
         self._mixed_steps, self._wanted_runs = mixed_steps, runs
-        self._runs = 0
+        self._runs, self._hints = 0, hints
         self._entered: set[Block] = set()
         self._footprint = Footprint()
         self._trials: list[Trial] = []
@@ -152,6 +155,8 @@ class Reference:
                 shader, seeded_inputs(seed, self._spec), launch, narrowed, chosen
             ).steps
 
+        for number in range(_HINTED_RUNS if self._hints else 0):
+            steps_on(Seed(number, NEAR_SPREAD, near=self._hints))
         edges = self._edge_seeds(Edges(shader), has_integers or self._wanted_runs > 0)
         checks_contract = self._mixed_steps is not None and not settings.all_exact
         mixed = mixed_seeds(shader, self._seed) if checks_contract else []

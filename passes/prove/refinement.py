@@ -47,7 +47,7 @@ class Proof(NamedTuple):
 
     obstacle: str = ""
     over_reals: bool = False
-    is_bounded: bool = False  # not proved, but it holds while no loop goes past `BOUND` iterations
+    bound: int = 0  # if it is not proved, it holds while no loop has more iterations than this
     hints: tuple[int | float, ...] = ()
 
 
@@ -76,7 +76,7 @@ def prove_refinement(before: Shader, after: Shader, effort: int = 1) -> Proof:
     is_bounded = attempt.has_loops and not _Attempt(before, after, _REALS, effort, BOUND).obstacle(
         pairs
     )
-    return Proof(obstacle, is_bounded=is_bounded, hints=attempt.hints())
+    return Proof(obstacle, bound=BOUND * is_bounded, hints=attempt.hints())
 
 
 def _with_invariance_marked(shader: Shader) -> Shader:

@@ -29,6 +29,7 @@ class Term:
     size: int = 0
     swizzle: str = ""
     once: bool = False
+    promises: int = 0  # the flags that a matched instruction must have
     raw_bits: bool = False  # an integer that may stand for the bits of a float
     depth: int = 0  # of the operations below it, with those that `with` names
 

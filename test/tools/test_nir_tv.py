@@ -1,4 +1,4 @@
-"""nir-tv on pairs and on logs, by sampling."""
+"""nir-tv on pairs, on logs and on folders."""
 
 import shlex
 from pathlib import Path
@@ -48,7 +48,9 @@ def tv(tmp_path, monkeypatch, capsys):
 
 
 def test_the_number_of_runs_is_reported(tv):
-    assert tv(text(DOUBLED), text(SHIFTED), flags="-runs 9").startswith("same in 9 seeded runs")
+    assert tv(text(DOUBLED), text(SHIFTED), flags="-effort 0 -runs 9").startswith(
+        "same in 9 seeded runs"
+    )
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -60,7 +62,7 @@ def test_a_wrong_magic_number_shows_on_every_seed(tv, seed, magic, addend):
         f"%m = load_const ({magic:#x}); %i = load_const ({addend}); %s = load_const (2); "
         "%n = iadd %x, %i; %h = umul_high %n, %m; %r = ushr %h, %s"
     )
-    assert tv(text(BY_SEVEN), text(body), flags=f"-seed {seed}").startswith("different")
+    assert tv(text(BY_SEVEN), text(body), flags=f"-effort 0 -seed {seed}").startswith("different")
 
 
 def guarded(value):
@@ -74,7 +76,7 @@ def guarded(value):
 
 
 def test_inputs_are_steered_into_an_arm_and_the_flags_repeat_them(tv, capsys):
-    last = tv(guarded(1), guarded(2))
+    last = tv(guarded(1), guarded(2), flags="-effort 0")
     assert last.startswith("different, with nir-run ")
     for name, value in (("a.nir", 1), ("b.nir", 2)):
         assert nir_run.main([name, *shlex.split(last.partition("nir-run")[2])]) == 0

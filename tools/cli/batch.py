@@ -53,6 +53,7 @@ class Batch:
         self.failed: list[str] = []
         self.cached = 0
         self.verified = 0
+        self.proved = 0
         self.spec_ids: set[int] = set()  # those of -spec-const that some shader has
         self.shows_progress = is_folder and sys.stderr.isatty()
         self.progress = typer.progressbar(
@@ -120,6 +121,7 @@ class Batch:
             report.show(message)
         for each in (outcome, *outcome.partners):
             self.verified += each.verified
+            self.proved += each.proved
             self.spec_ids.update(each.spec_ids)
         self.progress.update(len(job.members()))
 
@@ -154,6 +156,8 @@ class Batch:
             counts.append(f"{self.cached} from the cache")
         if self.settings.verify:
             counts.append(f"{self.verified} verified")
+        if self.settings.prove:
+            counts.append(f"{self.proved} proved")
         if failed:
             listed = sorted(self.failed)[:_MAX_LISTED]
             listed += [f"and {failed - _MAX_LISTED} more"] * (failed > _MAX_LISTED)

@@ -21,6 +21,7 @@ from nirkit.tools.driver.plugins import load_plugins, plugin_modules
 if TYPE_CHECKING:
     from nirkit.ir.core.shader import Shader
     from nirkit.passes.context import Context
+    from nirkit.tools.driver.proving import Steps
     from nirkit.tools.driver.verify import Verifier
 
 # Is shown each shader before its first pass, with the GLSL or HLSL that it came from, if any.
@@ -37,6 +38,7 @@ class Settings(NamedTuple):
     registers: int = 24
     verify: bool = False
     plugins: Sequence[str] = ()
+    prove: bool = False
 
     def files(self) -> list[str]:
         """What every job reads beside its shader."""
@@ -77,6 +79,7 @@ class Outcome(NamedTuple):
     modules: Mapping[str, str] = {}
     spec_ids: Sequence[int] = ()
     partners: Sequence[Outcome] = ()
+    proved: bool = False
 
 
 def failure(error: Exception, path: str) -> Outcome:
@@ -153,6 +156,11 @@ class _Compilation:
         ids = {each.spec_id for each in self.shader.symbols}
         self._spec_ids = sorted(ids & self.context.spec_values.keys())
         self._verifier: Verifier | None = None
+        self._steps: Steps | None = None
+        if settings.prove:
+            from nirkit.tools.driver import proving, validation
+
+            self._steps = proving.Steps(self.shader, self.context, validation.Validation())
 
     def optimize(self, is_linked: bool) -> None:
         optimization = self.settings.optimization
@@ -191,4 +199,14 @@ class _Compilation:
         modules = plugin_modules()
         return Outcome(
             output, (), source.includes, verified, source.header_states, modules, self._spec_ids
-        )
+        )._replace(proved=self._is_proved(output))
+
+    def _is_proved(self, output: bytes | str) -> bool:
+        if self._steps is None:
+            return False
+        from nirkit.ir.spirv.importer import import_spirv
+        from nirkit.tools.driver.validation import PROVED
+
+        assert isinstance(output, bytes)
+        self._steps.add("code generation", import_spirv(output, "", self.settings.reading.exact))
+        return self._steps.prove_at_once() or self._steps.prove_each().status == PROVED

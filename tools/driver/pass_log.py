@@ -22,6 +22,7 @@ from nirkit.tools.driver.validation import (
     UNKNOWN,
     Validation,
     Verdict,
+    proved,
     unknown,
 )
 
@@ -77,10 +78,11 @@ def overall_verdict(changes: list[Change]) -> Verdict:
     if unjudged := [each for each in changes if each.verdict.status == UNKNOWN]:
         first = unjudged[0].history[-1].title
         return unknown(f"{len(unjudged)} of {total} passes could not be judged, first {first}")
-    proved = sum(each.verdict.status == PROVED for each in changes)
-    if proved == total:
-        return Verdict(PROVED, f"{PROVED} for each of {total} passes")
-    return Verdict(SAME, f"{SAME} after each of {total} passes, of which {proved} are proved")
+    count = sum(each.verdict.status == PROVED for each in changes)
+    if count == total:
+        verdict = proved(any(each.verdict.over_reals for each in changes))
+        return verdict._replace(line=f"{verdict.line}, for each of {total} passes")
+    return Verdict(SAME, f"{SAME} after each of {total} passes, of which {count} are proved")
 
 
 def _histories(text: str, path: str) -> list[list[Dump]]:

@@ -12,6 +12,7 @@ from nirkit.tools.driver.optimization import Optimization
 
 if TYPE_CHECKING:
     from nirkit.ir.core.shader import Shader
+    from nirkit.passes.prove.refinement import Proof
 
 PROVED = "proved"
 SAME = "same"
@@ -26,6 +27,7 @@ class Verdict(NamedTuple):
     status: str
     line: str
     details: str = ""
+    over_reals: bool = False  # the proof took inexact floats for reals
 
     @property
     def is_good(self) -> bool:
@@ -33,6 +35,11 @@ class Verdict(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.details}\n{self.line}".lstrip("\n")
+
+
+def proved(over_reals: bool) -> Verdict:
+    caveat = ", up to the rounding of inexact arithmetic" * over_reals
+    return Verdict(PROVED, PROVED + caveat, over_reals=over_reals)
 
 
 def unknown(reason: str) -> Verdict:
@@ -47,6 +54,7 @@ class Validation(NamedTuple):
     runs: int = 0
     lowering: bool = False
     spec_constants: Sequence[str] = ()
+    effort: int = 1  # of the proof; at 0 there is only sampling
 
     def of_inputs(self, before: Input, after: Input) -> Verdict:
         from nirkit.ir.exec.interface_change import share_guessed_layouts
@@ -74,14 +82,29 @@ class Validation(NamedTuple):
     def of_shaders(self, before: Shader, after: Shader) -> Verdict:
         if before.stage != after.stage:
             return unknown(f"one is a {before.stage} shader, and the other a {after.stage} shader")
-        return self._sample(before, after)
+        if not self.effort:
+            return self._sample(before, after)
+        proof = self.prove(before, after)
+        if not proof.obstacle:
+            return proved(proof.over_reals)
+        verdict = self._sample(before, after, proof.hints)
+        if verdict.status == DIFFERENT:
+            return verdict
+        bounded = f", and in a check bounded at {proof.bound} iterations" * (proof.bound > 0)
+        line = verdict.line + bounded * (verdict.status == SAME)
+        return verdict._replace(line=f"{line}; no proof, as {proof.obstacle}")
 
-    def _sample(self, before: Shader, after: Shader) -> Verdict:
+    def prove(self, before: Shader, after: Shader) -> Proof:
+        from nirkit.passes.prove.refinement import prove_refinement
+
+        return prove_refinement(before, after, self.effort)
+
+    def _sample(self, before: Shader, after: Shader, hints: tuple[float, ...] = ()) -> Verdict:
         from nirkit.ir.exec.compare import Reference
 
         # Other optimisers do not keep the float contract of -O, so it is not checked here.
         reference = Reference(
-            before, self.seed, False, self.lowering, mixed_steps=None, runs=self.runs
+            before, self.seed, False, self.lowering, mixed_steps=None, runs=self.runs, hints=hints
         )
         found = reference.check(after)
         if found.verdict == "different":

@@ -45,6 +45,9 @@ CheckEach = Annotated[
     bool,
     Option("-check-each", help="After each pass, run the shader, and stop if its results change."),
 ]
+ProveEach = Annotated[
+    bool, Option("-prove-each", help="Prove each pass that changes the IR, or name it.")
+]
 Seed = Annotated[int, Option("-seed", metavar="N", min=0, help="Seed the inputs of comparisons.")]
 Runs = Annotated[
     int,
@@ -88,6 +91,7 @@ class Watch(NamedTuple):
     print_changed: bool = False
     verify_each: bool = False
     check_each: bool = False
+    prove_each: bool = False
     seed: int = 0
     runs: int = 0
     time_passes: bool = False
@@ -113,7 +117,19 @@ class Watch(NamedTuple):
                 self._keep_history(shader, context, source, stack)
             if self.verify_each or self.check_each:
                 self._check(shader, context, source, stack)
+            if self.prove_each:
+                stack.enter_context(self._proving(shader, context))
             yield
+
+    @contextlib.contextmanager
+    def _proving(self, shader: Shader, context: Context) -> Iterator[None]:
+        from nirkit.tools.driver.proving import Steps
+        from nirkit.tools.driver.validation import Validation
+
+        validation = Validation(seed=self.seed, runs=self.runs, lowering=self.lowering)
+        steps = Steps(shader, context, validation)
+        yield
+        context.write(f"prove-each: {steps.prove_each().line}")
 
     def _keep_tally(self, shader: Shader, context: Context, stack: contextlib.ExitStack) -> None:
         from nirkit.tools.watch.tally import Tally
