@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 
+from nirkit.ir.core.flags import NO_SIGNED_WRAP
 from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.ir.ops.domain import Bits, Domain, Float, Lane, Term, apply
 from nirkit.passes.analysis.folding import NEVER_ROUNDED
@@ -26,6 +27,8 @@ from nirkit.passes.rules.model import (
 )
 
 Inputs = Sequence[Sequence[int]]  # the bits of each lane of each variable
+
+_DIVISIONS = ("udiv", "umod", "idiv", "irem", "imod")
 
 
 class UnsupportedError(Exception):
@@ -72,6 +75,18 @@ class Subject:
     def has_floats(self) -> bool:
         return bool(self._floats)
 
+    def divides_integers(self) -> bool:
+        nodes = postorder([self.rule.pattern, self.rule.replacement])
+        return not self.has_floats() and any(node.name in _DIVISIONS for node in nodes if node.args)
+
+    def cases(self) -> list[dict[int, int]]:
+        """Constants for variables, by number, that together cover all that the conditions allow."""
+        for guard in self.rule.guards:
+            tested = guard.args[0]
+            if guard.name == POWER_OF_TWO and tested.kind == VARIABLE and tested.width <= 1:
+                return [{tested.value: 1 << bit} for bit in range(tested.bit_size)]
+        return [{}]
+
     def loses_rounding(self) -> bool:
         return bool(self.rule.losses & ROUNDING) and self.has_floats()
 
@@ -108,6 +123,7 @@ class Claim:
                 if kind == "bool" and arg.bit_size > 1:
                     words = [lane.as_bits() for lane in self._value(arg)]
                     yield from (word.equals(0) | word.equals(-1) for word in words)
+            yield from self._kept_promises(node)
         for guard in self.subject.rule.guards:
             if unrounded and _rounds(guard):
                 continue
@@ -121,6 +137,18 @@ class Claim:
                 yield ~value.is_nan()
             if losses & INF:
                 yield ~abs(value).equals(math.inf)
+
+    def _kept_promises(self, node: Node) -> Iterator[Bits]:
+        """An operation that does not wrap gives the same at twice the width."""
+        if node.promises:
+            signed, bits = node.promises == NO_SIGNED_WRAP, node.bit_size
+            results = self._computed(node)
+            sources = [_spread(self._value(arg), len(results)) for arg in node.args]
+            wide = [[lane.as_bits().resize(2 * bits, signed) for lane in each] for each in sources]
+            if node.name == "ishl":
+                wide[1] = [count & (bits - 1) for count in wide[1]]
+            for narrow, exact in zip(results, apply(OPCODES[node.name], wide), strict=True):
+                yield narrow.as_bits().resize(2 * bits, signed).equals(exact.as_bits())
 
     def agreements(self) -> Iterator[Bits]:
         """For each lane, whether the sides are the same."""

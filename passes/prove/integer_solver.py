@@ -19,8 +19,15 @@ _RESOURCES_PER_EFFORT = 500_000
 
 def solve_integers(subject: Subject, effort: int) -> bool | Inputs:
     """True if proved, False if the effort ran out, or else what may be a counterexample."""
+    answers = (_solve(subject, fixed, effort) for fixed in subject.cases())
+    return next((answer for answer in answers if answer is not True), True)
+
+
+def _solve(subject: Subject, fixed: dict[int, int], effort: int) -> bool | Inputs:
     domain = IntegerDomain(z3.Context())
     inputs = [[domain.variable(v.bit_size) for _ in range(v.width or 1)] for v in subject.variables]
+    for number, value in fixed.items():
+        inputs[number] = [domain.integer(value, 0)]
     claim = Claim(subject, domain, inputs)  # type: ignore[arg-type]
     premises = [premise.term == 1 for premise in claim.premises()]
     for agreement in list(claim.agreements()):

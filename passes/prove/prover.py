@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from nirkit.passes.prove.bit_solver import solve_bits
 from nirkit.passes.prove.claim import Subject, TranscendentalError, UnsupportedError
+from nirkit.passes.prove.integer_solver import solve_integers
 from nirkit.passes.prove.real_solver import solve_reals
 from nirkit.passes.prove.sampling import Counterexample, can_be_sampled, replay, search
 from nirkit.passes.rules.model import Rule, postorder
@@ -34,7 +35,8 @@ def prove(rule: Rule, effort: int, unknown_conditions: Sequence[str] = ()) -> Ve
     subject = Subject(rule)
     status, note = UNKNOWN, "the solver gave up"
     found = None
-    for solve in (solve_reals, solve_bits) if subject.loses_rounding() else (solve_bits,):
+    solvers = [solve_reals] * subject.loses_rounding() + [solve_bits]
+    for solve in [solve_integers] * subject.divides_integers() + solvers:
         try:
             answer = solve(subject, effort)
         except TranscendentalError:

@@ -20,6 +20,7 @@ from nirkit.passes.rules.model import (
     FITS,
     HOLDS,
     LITERAL,
+    MAY_WRAP,
     OPERATION,
     POWER_OF_TWO,
     RANGE_FACTS,
@@ -131,6 +132,8 @@ class _Checker:
             return self.classes[term]
         if term.once and not (self.in_pattern and term.args):
             raise term.place.error("`once` goes before an operation inside the pattern")
+        if term.promises and not (self.in_pattern and term.name in MAY_WRAP):
+            raise term.place.error(f"only {', '.join(MAY_WRAP)} in a pattern take .nsw or .nuw")
         if term.args:
             size = self._operation(term, wanted)
         elif term.literal is not None:
@@ -215,6 +218,7 @@ class _NodeMaker:
             kind, value = LITERAL, _literal_bits(term, size) or 0
         swizzle = self.widths.swizzles[term]
         node = Node(kind, name, args, size, self.widths.of(term), value, swizzle, term.once)
+        node.promises = term.promises
         if shared is not None:
             node = shared.setdefault((name, size, swizzle, *args), node)
         self.made[term] = node

@@ -208,7 +208,8 @@ def _forms(pattern: Node) -> list[list[Spot]]:
         swapped = {node for node, swap in zip(commutative, choice, strict=True) if swap}
         spots: list[Spot] = []
         _lay_out(pattern, swapped, [pattern], spots)
-        forms.setdefault(repr([(s.node.name, s.node.once, s.node.swizzle) for s in spots]), spots)
+        shape = [(s.node.name, s.node.once, s.node.promises, s.node.swizzle) for s in spots]
+        forms.setdefault(repr(shape), spots)
     return list(forms.values())
 
 

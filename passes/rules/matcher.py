@@ -111,7 +111,7 @@ class Matcher:
         """The opcodes and literals are right; check the rest."""
         plan = form.plan
         width = plan.rule.pattern.width
-        if width and width != root.components:
+        if (width and width != root.components) or plan.rule.pattern.promises & ~root.flags.bits:
             return
         if plan.adds_bit_operation and root.flags.bits & AS_INT and not self._prefers_bits:
             return  # GLSL ES 1.00 has `int` but no bit operations, and a driver finds them itself
@@ -129,6 +129,8 @@ class Matcher:
             elif node.kind != LITERAL and not is_gather(node):
                 operand = resolve(written)
                 if not _reads_as_written(node, operand.swizzle):
+                    return
+                if node.promises & ~operand.value.flags.bits:
                     return
                 if node.once:
                     if not _is_freed(written, operand, plan, root):

@@ -28,6 +28,8 @@ LITERAL: Final = 2
 
 ANY_WIDTH: Final = 0  # as many lanes as the matched instruction has
 
+MAY_WRAP: Final = ("iadd", "isub", "imul", "ineg", "ishl")
+
 # The named conditions. Any other is a boolean expression, and is called `HOLDS`.
 CONST: Final = "const"
 FITS: Final = "fits"
@@ -67,6 +69,7 @@ class Node:
         self.value = value
         self.swizzle = swizzle
         self.once = once
+        self.promises = 0  # the flags, such as .nuw, that a matched instruction must have
 
     def operand_bit_size(self, source_bits: tuple[int, ...]) -> int:
         """The size that the opcode's unsized operands have here."""
@@ -109,6 +112,8 @@ class Rule:
     def is_flat(self) -> bool:
         """Whether it takes every use of its opcode, whatever the operands are."""
         args = self.pattern.args
+        if self.pattern.promises:
+            return False
         return not self.guards and len({a.value for a in args if a.kind == VARIABLE}) == len(args)
 
 
@@ -133,6 +138,7 @@ def encode(rule: Rule) -> list[Any]:
     at = {node: number for number, node in enumerate(nodes)}
     table = [
         [n.kind, n.name, [at[a] for a in n.args], n.bit_size, n.width, n.value, n.swizzle, n.once]
+        + [n.promises]
         for n in nodes
     ]
     guards = [[g.name, [at[a] for a in g.args], g.negated] for g in rule.guards]
@@ -143,8 +149,9 @@ def encode(rule: Rule) -> list[Any]:
 def decode(data: list[Any]) -> Rule:
     name, stage, table, ends, guards, losses, options = data
     nodes: list[Node] = []
-    for kind, label, args, bit_size, width, value, swizzle, once in table:
+    for kind, label, args, bit_size, width, value, swizzle, once, promises in table:
         operands = [nodes[a] for a in args]
         nodes.append(Node(kind, label, operands, bit_size, width, value, tuple(swizzle), once))
+        nodes[-1].promises = promises
     checks = [Guard(test, [nodes[a] for a in args], negated) for test, args, negated in guards]
     return Rule(name, stage, nodes[ends[0]], nodes[ends[1]], checks, losses, options)

@@ -11,6 +11,7 @@ from typing import Any
 
 from textx import TextXSyntaxError, metamodel_from_file
 
+from nirkit.ir.core.flags import NO_SIGNED_WRAP, NO_UNSIGNED_WRAP
 from nirkit.passes.rules.model import LOSSES, MAIN
 from nirkit.passes.rules.syntax import Condition, Position, Term, WrittenRule
 
@@ -153,6 +154,7 @@ class _Expander:
         place = self.source.of(node)
         name = self._filled(node.head, place)
         term = Term(place, name, [self._term(arg) for arg in node.args], once=bool(node.once))
+        term.promises = {"nsw": NO_SIGNED_WRAP, "nuw": NO_UNSIGNED_WRAP}.get(node.promise, 0)
         term.swizzle = self._filled(node.swizzle or "", place)
         if node.size:
             size = self._filled(node.size, place)

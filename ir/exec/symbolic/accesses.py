@@ -161,8 +161,6 @@ class SymbolicMachine(Invocation):
     def region(self, mode: int) -> Pointer:
         if mode not in (modes.PUSH_CONST, modes.SHARED):
             raise Unsupported(f"{modes.MODE_NAMES[mode]} memory by offset")
-        if any(v.mode == mode == modes.SHARED for v in self._globals):
-            raise Unsupported("shared memory both by variable and by offset")
         return Pointer(Resource(mode, "by offset"), _WORD)
 
     def buffer(self, mode: int, descriptor: Bits) -> Pointer:

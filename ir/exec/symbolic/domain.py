@@ -18,10 +18,13 @@ from nirkit.ir.exec.symbolic.terms import (
     in_order,
     is_choice_of_constants,
 )
+from nirkit.ir.ops.domain import FRACTION_BITS
 from nirkit.ir.ops.scalar import SCALARS
 
 _COMMUTATIVE: Final = frozenset("add mul and_ or_ xor eq fadd fmul feq".split())
 _TESTS: Final = frozenset("eq ult ilt feq flt fle is_negative".split())
+_ROUNDING: Final = frozenset("fadd fmul fdiv ffma fsqrt transcendental".split())
+_FOLDING_ULPS: Final = 3
 _SIGN_CHANGES: Final = ("fneg", "fabs")
 
 
@@ -49,7 +52,9 @@ class TermDomain:
     proof. Gaining it is harmless: in the second shader, one that the first lacks is `inexact`'s.
     """
 
-    def __init__(self, terms: Terms, exact: bool, inexact: TermDomain | None = None, is_second: bool = False) -> None:
+    def __init__(
+        self, terms: Terms, exact: bool, inexact: TermDomain | None = None, is_second: bool = False
+    ) -> None:
         self.terms = terms
         self.logic = terms.logic
         self._exact = exact
@@ -281,6 +286,29 @@ class RealDomain(TermDomain):
         super().__init__(terms, exact=False)
         self._reals = Reals(terms)
         self.is_used = False
+        self._folded: dict[tuple[int, int], Node] = {}  # by size, for each constant near one
+
+    def floating(self, name: str, operands: Sequence[Value], rest: tuple[Any, ...]) -> Value:
+        """A compiler may fold constants in another order, and so be a few floats away from us."""
+        if name not in _ROUNDING:
+            return super().floating(name, operands, rest)
+        if any(operand.node.op != CONST for operand in operands):
+            return super().floating(name, [self._snapped(each) for each in operands], rest)
+        result = super().floating(name, operands, rest)
+        node, nodes = result.node, [operand.node for operand in operands]
+        unrounded = bits_to_float(_folded(name, nodes, (*rest[:-1], 64), 64), 64)
+        if node.number and (node.number != unrounded or any(each.radius for each in nodes)):
+            self.is_used = True
+            node.radius = abs(node.number) * _FOLDING_ULPS * 2.0 ** -FRACTION_BITS[node.bits]
+            for step in range(-_FOLDING_ULPS, _FOLDING_ULPS + 1):
+                self._folded.setdefault((node.bits, node.data + step), node)
+        return result
+
+    def _snapped(self, value: Value) -> Value:
+        node = value.node
+        if node.op != CONST or node.number is None or node.number.is_integer():
+            return value
+        return value._replace(node=self._folded.get((node.bits, node.data), node))
 
     def select(self, condition: Value, a: Value, b: Value) -> Value:
         """The table writes minima, maxima and clamps as selects; this finds them again."""

@@ -91,7 +91,8 @@ class Address(NamedTuple):
         """Whether the two certainly share no byte, as long as their indices are in range."""
         ours, theirs = self.resource, other.resource
         if ours[:2] != theirs[:2]:
-            return ours.is_alone or theirs.is_alone
+            is_shared = ours.mode == theirs.mode == modes.SHARED
+            return (all if is_shared else any)([ours.is_alone, theirs.is_alone])
         if ours != theirs:
             return False
         distance = other.offset - self.offset

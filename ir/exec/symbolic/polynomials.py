@@ -63,7 +63,7 @@ class _Balls:
         self._rounding = 2.0 ** (1 - FRACTION_BITS[bits])
 
     def of(self, node: Node) -> Any:
-        return None if node.number is None else (node.number, 0.0)
+        return None if node.number is None else (node.number, node.radius)
 
     def _rounded(self, value: float, radius: float) -> Ball:
         is_exact = SCALARS.real(value, min(self._bits, 32)) == value

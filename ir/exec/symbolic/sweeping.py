@@ -112,12 +112,12 @@ class Sweeper:
         return (older for older in usable if self.look_alike(older, node, TRUE))
 
     def look_alike(self, a: Node, b: Node, context: Condition) -> bool:
-        where = self._where(context)
+        where = slice(None) if context == TRUE else self._where(context)
         if a.bits == 1 or not (a.is_real or b.is_real):
             return bool((self._integers[a] == self._integers[b])[where].all())
         x, y = self._reals[a][where], self._reals[b][where]
         size = np.abs(x) + np.abs(y)
-        allowed = _TOLERANCE[a.bits] * (size + size.mean() if len(size) else size) + 1e-12
+        allowed = _TOLERANCE[a.bits] * (size + size.sum() / SAMPLES) + 1e-12
         return bool((np.abs(x - y) <= allowed).all())
 
     def condition(self, atom: Node) -> Condition:

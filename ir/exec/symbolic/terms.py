@@ -41,7 +41,7 @@ _TERM_COST: Final = 4
 class Node:
     """`levels` has a bit for each loop whose iteration it depends on. Its arguments are older."""
 
-    __slots__ = ("args", "bits", "data", "high", "id", "levels", "low", "op")
+    __slots__ = ("args", "bits", "data", "high", "id", "levels", "low", "op", "radius")
 
     def __init__(
         self, id: int, op: str, args: tuple[Node, ...], bits: int, data: Any, range: Range
@@ -53,6 +53,7 @@ class Node:
         self.data = data
         self.levels = 0
         self.low, self.high = range  # read as a real
+        self.radius = 0.0  # of a constant that inexact arithmetic has been folded into
 
     @property
     def number(self) -> float | None:
@@ -61,7 +62,9 @@ class Node:
 
     @property
     def is_real(self) -> bool:
-        return self.op in REAL_OPS or (self.op == CHOICE and any(a.is_real for a in self.args))
+        if self.op == CHOICE:
+            return any(leaf.is_real for leaf in self.args)
+        return self.op in REAL_OPS or self.radius > 0
 
     def __repr__(self) -> str:
         return f"<{self.op} {self.id}>"

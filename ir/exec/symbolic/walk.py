@@ -85,6 +85,9 @@ class OperationWalker(Walker):
         if info.traits & CONVERGENT:
             scope = _OF_SUBGROUP if info.reads & modes.WRITABLE else _OF_PIXELS
             return self._across(scope, name, operands, instr)
+        if info.undefined and not info.derefs:
+            m, nodes = self.symbolic, tuple(operand.node for operand in operands)
+            m.misbehave_if(m.terms.atom(CALL, nodes, ("is undefined", name)))
         if not effects.is_pure(instr):
             operands += self._state(effects.read_modes(instr))
         return self._function(CALL, (*name, instr.components), operands, instr)

@@ -1,0 +1,196 @@
+"""Proofs of whole shaders: each pair that must be proved has near misses that must not be."""
+
+import random
+
+import pytest
+
+from nirkit.ir.edit.clone import clone_shader
+from nirkit.ir.exec.compare import Reference
+from nirkit.ir.spirv.importer import import_spirv
+from nirkit.passes.context import Context
+from nirkit.passes.pipeline import optimize
+from nirkit.passes.prove.refinement import prove_refinement
+from support.faults import KINDS, faulty_pair, lost_exact_bit
+from support.toolchain import compile_glsl
+
+FRAGMENT = """#version 450
+layout(location = 0) in vec4 v; layout(location = 1) flat in ivec2 k;
+layout(location = 0) out float r; layout(location = 1) out uint n;
+layout(binding = 0) uniform sampler2D t; layout(binding = 1) uniform U { float w[8]; };
+layout(constant_id = 0) const int S = 2;
+void main() { float a = v.x, b = v.y, c = v.z, unset; uint x = k.x, y = k.y; BODY; }"""
+COMPUTE = """#version 450
+layout(local_size_x = 4) in; shared int s[4];
+layout(binding = 0) buffer P { int p[]; }; layout(binding = 1) buffer Q { int q[]; };
+void main() { uint i = gl_LocalInvocationIndex, j = gl_WorkGroupID.x; BODY; }"""
+
+
+def shader(body, template=FRAGMENT):
+    stage = "frag" if template is FRAGMENT else "comp"
+    return import_spirv(compile_glsl(template.replace("BODY", body), stage))
+
+
+def check(template, before, after, near_misses):
+    original = shader(before, template)
+    assert prove_refinement(original, shader(after, template)).obstacle == ""
+    for body in near_misses:
+        assert prove_refinement(original, shader(body, template)).obstacle, body
+
+
+SUM = "float s = 0; for (int i = 0; i < k.x; i++) s += a * w[i]; r = s"
+FRAGMENTS = {
+    "polynomials": ["r = a * (b - c)", "r = a * b - c * a", "r = a * b + a * c"],
+    "constants": ["r = a * 0.1 * 3.0", "r = a * 0.3", "r = a * 0.30001"],
+    "a constant's last bit": ["r = a * 0.5", "r = a / 2", "r = a * 0.50000006"],
+    "a new pole": ["r = a + 1", "r = 1 + a", "r = a + 1 + (1 / b - 1 / b)", "r = a * b / b + 1"],
+    "a guard": ["r = b != 0 ? 1 / b : 0", "r = 0; if (b != 0) r = 1 / b", "r = 1 / b"],
+    "a moved value": ["r = a", "float m = a; r = m", "r = (a + b) - b"],
+    "clamps": ["r = clamp(a, 0, 1)", "r = max(min(a, 1), 0)", "r = max(a, 0)"],
+    "powers": ["r = pow(a, 2)", "r = a * a", "r = a * abs(a)"],
+    "a power's domain": ["r = a * a", "r = abs(a) * abs(a)", "r = pow(a, 2)"],
+    "NaN": ["r = isnan(a * b) ? 0 : c", "r = !isnan(b * a) ? c : 0", "r = c"],
+    "exact": [
+        "precise float e = a * b + c; r = e",
+        "precise float e = c + b * a; r = e",
+        "r = a * b + c",
+        "precise float e = fma(a, b, c); r = e",
+    ],
+    "branches": [
+        "r = c; if (a < b) { if (x > 3) r = a * b; }",
+        "r = x > 3 && a < b ? b * a : c",
+        "r = x > 3 || a < b ? b * a : c",
+        "r = x >= 3 && a < b ? b * a : c",
+    ],
+    "one rare input": ["n = x", "n = x ^ y ^ y", "n = x == 0x12345678 && y == 77 ? 0 : x"],
+    "division": [
+        "n = x / 3",
+        "uint h, l; umulExtended(x, 0xaaaaaaabu, h, l); n = h >> 1",
+        "uint h, l; umulExtended(x, 0x55555556u, h, l); n = h",
+    ],
+    "a speculated division": ["n = y != 0 ? x / y : 0", "n = y == 0 ? 0 : x / y", "n = x / y"],
+    "undefined": ["r = x > 0 ? a : unset", "r = a", "r = b"],
+    "newly undefined": ["r = a", "r = x > 0 ? a : a", "if (x > 0) r = a", "r = x > 0 ? a : unset"],
+    "discards": ["if (a < 0) discard; r = b", "r = b; if (0 > a) discard", "r = b"],
+    "the depth": ["r = a", "r = v.x", "r = a; gl_FragDepth = b"],
+    "derivatives": [
+        "r = texture(t, v.xy).x; if (a < 0) r = 0",
+        "float e = texture(t, v.xy).x; r = a < 0 ? 0 : e",
+        "r = 0; if (!(a < 0)) r = texture(t, v.xy).x",
+    ],
+    "neighbours": [
+        "float e = dFdx(x > 0 ? a : b); r = x > 0 ? e : 0",
+        "float e = dFdx(x == 0 ? b : a); r = x > 0 ? e : 0",
+        "float e = dFdx(a); r = x > 0 ? e : 0",
+    ],
+    "specialisation": ["r = a * S", "r = S * a", "r = a * 2"],
+    "indices": [
+        "float m[3] = {a, b, c}; m[x] = 1; r = m[x] * a",
+        "float m[3] = {a, b, c}; m[x] = 1; r = a * m[x]",
+        "float m[3] = {a, b, c}; r = m[x] * a",
+    ],
+    "unrolling": [
+        "r = 0; for (int i = 0; i < 2; i++) r += w[i]",
+        "r = w[1] + w[0]",
+        "r = w[0] + 0",
+    ],
+    "induction": [
+        SUM,
+        "float s = 0; int i = 0; while (k.x > i) { s = w[i] * a + s; ++i; } r = s",
+        SUM.replace("i < k.x", "i <= k.x"),
+        SUM.replace("i = 0", "i = 1"),
+        SUM.replace("w[i]", "(i == 7 ? b : w[i])"),
+        SUM.replace("s +=", "s ="),
+        SUM + "; for (uint i = 0; i != x; i += 2) {}",
+    ],
+    "values that start alike": [
+        "uint p = 0, q = 0; for (uint i = 0; i < x; i++) { p += y; q += p; } n = q",
+        "uint q = 0, p = 0; for (uint i = 0; x > i; i++) { p = y + p; q = p + q; } n = q",
+        "uint p = 0, q = 0; for (uint i = 0; i < x; i++) { q += p; p += y; } n = q",
+        "uint p = 0, q = 0; for (uint i = 0; i < x; i++) { p += y; q += p; } n = p",
+    ],
+}
+KERNELS = {
+    "forwarding": ["p[i] = 1; q[j] = p[i]", "p[i] = 1; q[j] = 1", "q[j] = 1; p[i] = 1"],
+    "aliasing": [
+        "p[i] = 1; p[j] = 2; q[0] = p[i]",
+        "p[i] = 3; p[i] = 1; p[j] = 2; q[0] = p[i]",
+        "p[i] = 1; p[j] = 2; q[0] = 1",
+    ],
+    "a new store could race": [
+        "if (j > 0) p[i] = 1",
+        "if (j != 0) p[i] = 1",
+        "p[i] = j > 0 ? 1 : p[i]",
+    ],
+    "barriers": [
+        "s[i] = 1; barrier(); p[i] = s[i]",
+        "s[i] = 2; s[i] = 1; barrier(); p[i] = s[i]",
+        "s[i] = 1; barrier(); p[i] = 1",
+        "s[i] = 1; p[i] = s[i]",
+        "barrier(); s[i] = 1; p[i] = s[i]",
+    ],
+    "atomics": [
+        "q[i] = atomicAdd(p[0], 2)",
+        "int o = atomicAdd(p[0], 2); q[i] = o",
+        "q[i] = p[0]; p[0] += 2",
+    ],
+    "stores in a loop": [
+        "for (uint n = i; n < j; n++) p[n] = q[n] * 2",
+        "for (uint n = i; j > n; n++) p[n] = q[n] << 1",
+        "for (uint n = i; n < j; n++) p[n] = q[i] * 2",
+        "for (uint n = i; n < j; n += 2) p[n] = q[n] * 2",
+    ],
+}
+
+
+@pytest.mark.parametrize("name", FRAGMENTS)
+def test_values_and_control(name):
+    before, after, *near_misses = FRAGMENTS[name]
+    check(FRAGMENT, before, after, near_misses)
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_memory(name):
+    before, after, *near_misses = KERNELS[name]
+    check(COMPUTE, before, after, near_misses)
+
+
+def test_the_verdict_says_when_it_took_floats_for_reals():
+    assert not prove_refinement(shader("r = a * b + c"), shader("r = c + b * a")).over_reals
+    assert prove_refinement(shader("r = a * b * c"), shader("r = a * (b * c)")).over_reals
+
+
+def test_a_bounded_check_is_no_proof():
+    proof = prove_refinement(shader(SUM), shader(SUM.replace("w[i]", "(i == 7 ? b : w[i])")))
+    assert proof.obstacle and proof.bound == 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("in vec4 v", "flat in vec4 v"),
+        ("out float r", "out mediump float r"),
+        ("binding = 0", "binding = 3"),
+    ],
+)
+def test_a_changed_interface_is_not_proved(old, new):
+    source = FRAGMENT.replace("BODY", "r = texture(t, v.xy).x")
+    before, after = (
+        import_spirv(compile_glsl(s, "frag")) for s in (source, source.replace(old, new))
+    )
+    assert prove_refinement(before, after).obstacle
+
+
+@pytest.mark.parametrize("kind", [*KINDS, lost_exact_bit], ids=lambda kind: kind.__name__)
+def test_no_planted_fault_that_changes_a_result_is_proved(kind):
+    original = shader(
+        "vec3 m = normalize(v.xyz); m.y = m.x * 0.3 + w[x & 7]; r = dot(m, v.wzy); n = x * 5 + y;"
+        "if (r > 0.5) { m.z = sqrt(r); r = texture(t, m.zy).y; } else discard"
+    )
+    optimize(optimized := clone_shader(original), Context())
+    assert prove_refinement(original, optimized).obstacle == ""
+    pairs = [faulty_pair(original, optimized, kind, random.Random(seed)) for seed in range(4)]
+    proved = [pair for pair in pairs if pair and not prove_refinement(*pair[:2]).obstacle]
+    assert len(proved) < len(list(filter(None, pairs)))
+    for before, after, what in proved:
+        assert kind is not lost_exact_bit
+        assert Reference(before, mixed_steps=None).check(after).verdict == "same", what
