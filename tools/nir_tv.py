@@ -39,7 +39,8 @@ Effort = Annotated[
 
 @tool(
     "nir-tv",
-    example="nir-tv blur.spv blur.opt.spv\nnir-tv -j 8 shaders/ optimised/\nnir-tv radv.log -html passes.html",
+    example="nir-tv blur.spv blur.opt.spv\nnir-tv -j 8 shaders/ optimised/\n"
+    "nir-tv radv.log -html passes.html",
 )
 def main(
     source: Original,

@@ -43,6 +43,9 @@ Link = Annotated[
 Verify = Annotated[
     bool, typer.Option("-verify", help="Run each shader before and after; fail on a difference.")
 ]
+Prove = Annotated[
+    bool, typer.Option("-prove", help="Prove the output, or warn of the step that is not proved.")
+]
 Depfiles = Annotated[
     bool, typer.Option("-MD", help="Beside each output OUT, write OUT.d for Make or Ninja.")
 ]
@@ -75,6 +78,7 @@ def main(
     strip: flags.Strip = False,
     plugins: flags.Plugins = None,
     verify: Verify = False,
+    prove: Prove = False,
     stage: flags.Stage = "",
     entry: flags.Entry = "",
     defines: flags.Defines = None,
@@ -120,7 +124,10 @@ def main(
         registers,
         verify,
         plugins or (),
+        prove,
     )
+    if prove and (link or target != "spirv"):
+        raise UsageError("-prove needs the SPIR-V target, and an interface that -link leaves alone")
     settings.reading.check()
     context = settings.new_context()  # so that a wrong flag is reported once, not for each shader
     if depfiles and "-" in (source, output):

@@ -28,7 +28,7 @@ def _solve(subject: Subject, fixed: dict[int, int], effort: int) -> bool | Input
     inputs = [[domain.variable(v.bit_size) for _ in range(v.width or 1)] for v in subject.variables]
     for number, value in fixed.items():
         inputs[number] = [domain.integer(value, 0)]
-    claim = Claim(subject, domain, inputs)  # type: ignore[arg-type]
+    claim = Claim(subject, domain, inputs)
     premises = [premise.term == 1 for premise in claim.premises()]
     for agreement in list(claim.agreements()):
         solver = z3.Solver(ctx=domain.context)

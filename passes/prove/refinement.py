@@ -43,7 +43,7 @@ _SHARING, _REALS, _SOLVER = range(3)
 
 
 class Proof(NamedTuple):
-    """`obstacle` is empty if it is proved. `hints` are values at which the solver saw a difference."""
+    """`obstacle` is empty if it is proved. At `hints`, the solver saw a difference."""
 
     obstacle: str = ""
     over_reals: bool = False

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from nirkit.tools import nir_opt, nir_run
+from nirkit.tools import nir_import, nir_opt, nir_run, nirc
 from nirkit.tools.nir_tv import main
 
 HEAD = """shader: MESA_SHADER_VERTEX
@@ -135,3 +135,40 @@ def test_one_shader_alone_is_refused(tmp_path, capsys):
     (tmp_path / "a.nir").write_text(text(DOUBLED))
     assert main([str(tmp_path / "a.nir")]) == 1
     assert "no shader is printed twice" in capsys.readouterr().err
+
+
+def test_a_pair_is_proved_or_the_solvers_inputs_refute_it(tv):
+    assert tv(text(DOUBLED), text(SHIFTED)) == "proved"
+    rare = "%c = load_const (0x1234567); %m = imul %x, %c; %d = load_const (99); %e = ieq %m, %d; "
+    assert tv(text(DOUBLED), text(rare + "%s = iadd %x, %x; %r = bcsel %e, %d, %s")).startswith(
+        "different, with nir-run "
+    )
+
+
+def test_two_folders_give_a_tally(tmp_path, capsys):
+    for name, body in {"a/x": DOUBLED, "a/y": DOUBLED, "a/z": DOUBLED, "b/x": SHIFTED}.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / f"{name}.nir").write_text(text(body))
+    (tmp_path / "b/y.nir").write_text(text(SQUARED))
+    assert main([str(tmp_path / "a"), str(tmp_path / "b"), "-j", "2"]) == 1
+    first, second, tally = capsys.readouterr().out.splitlines()
+    assert first.startswith("y: different") and second == "z: unknown: it has no twin"
+    assert tally == "different: of 3 pairs, 1 proved, 0 same, 1 unknown, 1 different"
+
+
+@pytest.mark.parametrize(
+    ("tool", "flag"), [(nir_opt, "-prove-each"), (nirc, "-prove")], ids=["nir-opt", "nirc"]
+)
+def test_a_compilation_is_proved_or_its_bad_step_is_named(tool, flag, tmp_path, capsys):
+    (tmp_path / "a.vert").write_text(
+        "#version 450\nlayout(location = 0) in uint x; layout(location = 0) out uint p;\n"
+        "void main() { uint t = x + 0; p = t / 7; }"
+    )
+    source = str(tmp_path / "a.nir")
+    assert nir_import.main([str(tmp_path / "a.vert"), "-o", source]) == 0
+    command = ["-O", flag, source, "-o", str(tmp_path / "out")]
+    assert tool.main(command) == 0
+    assert "warning" not in capsys.readouterr().err
+    (tmp_path / "bad.rules").write_text("wrong: udiv(a, 7) => ushr(a, 3)")
+    assert tool.main([*command, "-rules", str(tmp_path / "bad.rules")]) == 1
+    assert "error: algebraic (step " in capsys.readouterr().err

@@ -1,6 +1,6 @@
 """Loops on the symbolic machine: unrolled if their bound is a constant, and otherwise by induction.
 
-For induction, each scalar that a loop carries becomes a symbol, which is named after its first value
+For induction, each scalar that a loop carries becomes a symbol, named after its first value
 and after what each iteration makes of it. Two that get one name, in either shader, are checked to
 have the same recurrence, and so are equal in every iteration. What leaves the loop is a function of
 such symbols and of the condition for staying. So loops are never paired up, and it does not matter

@@ -2,8 +2,8 @@
 
 Without a data race, an invocation is alone with its plain accesses from one synchronisation to the
 next. So each barrier, atomic or volatile access is an event, which publishes the writes since the
-last one and leaves the contents unknown. Two shaders with the same events behave alike, whatever the
-other invocations do.
+last one and leaves the contents unknown. Two shaders with the same events behave alike, whatever
+the other invocations do.
 """
 
 from __future__ import annotations
@@ -65,7 +65,7 @@ class Memory:
 
     def contents(self, mode_bits: int) -> list[Value]:
         """Values that are the same in two shaders only if memory of these modes is."""
-        found = []
+        found: list[Value] = []
         for space in SPACES:
             if space & mode_bits:
                 found += map(Value, self._epochs[space])

@@ -48,7 +48,7 @@ class Resource(NamedTuple):
 
 
 class Step(NamedTuple):
-    """An index that is not a constant. `length` is 0 if it is not known, and -1 if it may be negative."""
+    """A run-time index. `length` is 0 if it is not known, and -1 if the index may be negative."""
 
     element: Node
     stride: int

@@ -1,8 +1,8 @@
 """Walk a shader on the symbolic machine.
 
-Arithmetic, control flow and plain accesses run by their meanings in the table. Every other operation
-is an uninterpreted function of its name, its indices, its sources and the memory that its entry says
-it reads; or, if it has effects, an event.
+Arithmetic, control flow and plain accesses run by their meanings in the table. Every other
+operation is an uninterpreted function of its name, its indices, its sources and the memory that its
+entry says it reads; or, if it has effects, an event.
 """
 
 from __future__ import annotations
@@ -135,8 +135,8 @@ class OperationWalker(Walker):
     def _across(self, scope: str, name: Hashable, operands: list[Value], instr: Instr) -> Vector:
         """An operation that reads other invocations.
 
-        In a subgroup, the result depends on who is active. In a quad it is undefined unless all are,
-        so there the second shader may also run it in more invocations than the first.
+        In a subgroup, the result depends on who is active. In a quad it is undefined unless all
+        are, so there the second shader may also run it in more invocations than the first.
         """
         m, state = self.symbolic, self.symbolic.state
         if scope == _OF_SUBGROUP:
