@@ -41,6 +41,14 @@ def test_builtin_rules_at_their_smallest_size(builtin):
 @pytest.mark.parametrize(
     ("text", "status"),
     [
+        ("udiv(a@32, 3) => ushr(umul_high(a, 0xaaaaaaab), 1)", PROVED),
+        ("udiv(a@32, 7) => ushr(umul_high(a, 0x92492493), 2)", REFUTED),
+        ("idiv(a@32, 3) => iadd(imul_high(a, 0x55555556), ushr(a, 31))", PROVED),
+        ("idiv(a@32, 3) => imul_high(a, 0x55555556)", REFUTED),
+        ("umod(a@32, b) => iand(a, isub(b, 1)) where power_of_two(b)", PROVED),
+        ("umod(a@32, b) => iand(a, iand(isub(b, 1), 0xffffff)) where power_of_two(b)", REFUTED),
+        ("ult(iadd.nuw@32(a, b), a) => false", PROVED),
+        ("ult(iadd.nsw@32(a, b), a) => false", REFUTED),
         ("fadd(a, 0.0) => a", REFUTED),
         ("fadd(a, 0.0) => a loses signed-zero", PROVED),
         ("fmul(a, 0.0) => 0.0 loses nan, inf", REFUTED),

@@ -2,8 +2,10 @@
 
 import pytest
 
+from nirkit.ir.core.flags import NO_SIGNED_WRAP, NO_UNSIGNED_WRAP, Flags
 from nirkit.ir.edit.builder import whole
 from nirkit.ir.errors import NirError
+from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.passes.context import Context
 from support.execute import assert_pass_keeps_results
 from support.expressions import Program
@@ -187,3 +189,16 @@ def test_a_users_rule_may_make_bit_operations_of_an_authors_int(using):
     assert "imul" in arithmetic(assert_pass_keeps_results(text, "algebraic,algebraic-late"))
     context = using("mine: imul(a, 4) => ishl(a, 2)")
     assert "ishl" in arithmetic(assert_pass_keeps_results(text, "algebraic", context=context))
+
+
+@pytest.mark.parametrize(("flag", "fires"), [(".nuw", True), (".nsw", False), ("", False)])
+@pytest.mark.parametrize(
+    "rule", ["r: uhadd(iadd.nuw(a, b), a) => a", "r: iadd.nuw(a, b) => uadd_sat(a, b)"]
+)
+def test_a_pattern_can_ask_for_a_promise_not_to_wrap(using, rule, flag, fires):
+    program = Program("uhadd(iadd(a, b), a)")
+    for instr in program.shader.functions[0].instructions():
+        if getattr(instr, "op", None) is OPCODES["iadd"]:
+            instr.flags = Flags({".nuw": NO_UNSIGNED_WRAP, ".nsw": NO_SIGNED_WRAP}.get(flag, 0))
+    program.run("algebraic", using(rule))
+    assert ("iadd" not in str(program)) == fires
