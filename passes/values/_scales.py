@@ -9,6 +9,7 @@ from nirkit.ir.core.instructions import Alu, Const
 from nirkit.ir.core.numbers import float_to_bits
 from nirkit.ir.core.opcode import DOT
 from nirkit.ir.edit.builder import before, whole
+from nirkit.ir.edit.records import forget_chain
 from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.passes.analysis import regrouping
 from nirkit.passes.analysis.operands import is_repeated
@@ -89,6 +90,7 @@ def _fold_into_weights(product: Alu) -> bool:
         values = regrouping.constant_floats(weight) or []
         bits = tuple([float_to_bits(value * factors[0], size) for value in values])
         merged = before(weight.user).const(size, bits)
+        forget_chain(weight.user, product)
         weight.set(merged, whole(merged).swizzle)
     product.replace_with(before(product).mov(total))
     return True

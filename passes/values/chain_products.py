@@ -17,6 +17,7 @@ from nirkit.ir.core.instructions import Alu
 from nirkit.ir.core.opcode import DOT
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import before, lane, whole
+from nirkit.ir.edit.records import forget_chain
 from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.passes.analysis import regrouping
 from nirkit.passes.analysis.operands import same_lanes
@@ -111,6 +112,7 @@ class _Chainer:
             if head is None or a.value.mark >= head.mark or not same_lanes(scale, other_scale):
                 continue
             joined = before(product.value).apply(_FADD, [a, b])
+            forget_chain(product.value, add)
             b.set(joined, whole(joined).swizzle)
             rest.set(accumulator.value, accumulator.swizzle)
             unused = scaled.value
@@ -143,6 +145,7 @@ class _Chainer:
         return known.head if known is not None and _is_link(src) else None
 
     def _chain(self, add: Alu, accumulator: Src, result: Instr, head: Alu, total: _Sum) -> None:
+        forget_chain(head, add)
         builder = before(head)
         builder.flags = head.flags.merged(add.flags)
         if head.op is _FADD:

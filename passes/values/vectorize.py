@@ -10,10 +10,11 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.core.graph import Instr
+from nirkit.ir.core.graph import Instr, Lanes
 from nirkit.ir.core.instructions import Alu, Const, Intrinsic, Tex
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import before
+from nirkit.ir.edit.records import follow_lanes
 from nirkit.passes.analysis.lanes import (
     MOV,
     Scalar,
@@ -82,6 +83,7 @@ def _pack(pack: list[Alu], seeds: list[Alu]) -> bool:
     packed = builder.apply(pack[0].op, sources)
     for lane, scalar in enumerate(pack):
         scalar.uses()[0].set(packed, (lane,))
+        follow_lanes(scalar, Lanes(packed, (lane,)))
         scalar.remove()
     for source in sources:
         if isinstance(source.value, Alu) and _is_seed(source.value):

@@ -112,6 +112,11 @@ def test_a_flattened_if_does_not_show_an_assignment_that_may_not_happen():
     assert "s=FMul" not in told and told[-1] == "s=Select"
 
 
+def test_a_sum_whose_weights_take_in_a_later_scale_is_not_shown():
+    assert story("float s = x.x * 3.0 + x.y * 5.0; y = vec4(s * 0.1);") == []
+    assert story("float s = x.x * 3.0 + x.y * 5.0; y = vec4(sin(s));") == ["s=FAdd"]
+
+
 def test_an_array_in_memory_is_declared():
     assert story("float t[3]; t[0] = x.x; t[1] = x.y; t[2] = x.z; y = vec4(t[int(x.w)]);") == ["&t"]
 
