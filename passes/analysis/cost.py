@@ -25,7 +25,7 @@ from nirkit.passes.analysis.lanes import is_move
 # Unrolling may add as much as the module had, and this much more, so that a small one has room.
 _UNROLLING_SLACK: Final = 192
 # Further room, only for the loops that stand between a local array and registers.
-_ARRAY_RESERVE: Final = 512
+_ARRAY_RESERVE: Final = 1024
 # Inlining everything may leave this many times what inlining only the small functions
 # would, and the slack.
 _INLINING_FACTOR: Final = 8

@@ -9,6 +9,7 @@ is unknown; so is a specialisation constant, like any other value from outside.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Final
 
 from nirkit.ir.core.float_controls import FloatControls
@@ -63,9 +64,9 @@ def induction_variables(loop: Loop, controls: FloatControls) -> list[Phi]:
     return list(run.state)
 
 
-def counted_values(loop: Loop, controls: FloatControls) -> set[Instr]:
-    """What unrolling makes constant: the induction variables, and arithmetic on them alone."""
-    counters = induction_variables(loop, controls)
+def counted_values(loop: Loop, controls: FloatControls, others: Sequence[Loop] = ()) -> set[Instr]:
+    """What unrolling it and the `others` makes constant: counters, and arithmetic on them alone."""
+    counters = [phi for each in (loop, *others) for phi in induction_variables(each, controls)]
     known: set[Instr] = set(counters)
     pending: list[Instr] = list(counters)
     while pending:

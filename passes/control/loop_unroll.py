@@ -25,6 +25,7 @@ from nirkit.ir.edit.clone import Cloner
 from nirkit.ir.edit.control import (
     delete_body,
     extract,
+    loops_within,
     remove_construct,
     splice,
 )
@@ -119,12 +120,14 @@ class _Planner:
             return None
         trip = _Trip(loop, counted_values(loop, self.controls))
         budget = self._budget()
+        later = self._size_of_nest(loop, trip) if trip.indexes_in_nest else 0
+        trip.indexes_array = trip.indexes_array or later > 0
         allowed = self._size_limit(loop, trip)
         if self.context.for_size and not self.driverless:
             allowed = min(allowed, trip.rolled_size)
         elif not self.driverless:
             allowed = min(allowed, trip.rolled_size + budget.room(trip.indexes_array))
-        most = min(_trip_limit(loop), max(1, allowed // trip.size))
+        most = min(_trip_limit(loop), max(1, allowed // (later or trip.size)))
         if self.instructions_left < 0:
             self.instructions_left = max(
                 0, MAX_INSTRUCTIONS // 2 - len(self.function.instructions())
@@ -136,6 +139,24 @@ class _Planner:
         budget.spend(trips.count * trip.size - trip.rolled_size)
         self.instructions_left -= trips.count * trip.instructions
         return trips
+
+    def _size_of_nest(self, loop: Loop, trip: _Trip) -> int:
+        """Of one copy with its inner loops unrolled, if only that makes an index constant; or 0.
+
+        The outer loop goes first. Each inner one then indexes the array by its own counter.
+        """
+        inner = loops_within(loop.body)
+        if trip.costly or trip.indexes_array or len(inner) > _MAX_LEVELS:
+            return 0
+        counted = counted_values(loop, self.controls, inner)
+        whole = _Trip(loop, counted)
+        size = whole.size
+        for each in inner if whole.indexes_array else []:
+            trips, copy = count_trips(each, _MAX_TRIPS, self.controls), _Trip(each, counted)
+            if trips is None or copy.holds_loop or "DontUnroll" in each.hints:
+                return 0
+            size += trips.count * copy.size
+        return size if whole.indexes_array else 0
 
     def _budget(self) -> UnrollingBudget:
         budget = self.context.unrolling
@@ -163,6 +184,7 @@ class _Trip:
         self.rolled_size = construct_size(loop)  # of the loop as it is
         self.instructions = 1
         self.indexes_array = False  # a counter picks an element of a temporary
+        self.indexes_in_nest = False  # in an inner loop, something picks one at run time
         self.holds_loop = False
         self.steers_loop = False  # a counter starts or bounds an inner loop, which may then go too
         self.accesses_memory = False
@@ -173,6 +195,8 @@ class _Trip:
                 self.holds_loop = self.holds_loop or is_nested
                 for instr in block.instructions():
                     self._add(instr, counted, block is loop.body.first)
+                    if is_nested and _picks_element(instr):
+                        self.indexes_in_nest = True
                     if is_nested and (isinstance(instr, Phi) or instr.bit_size == 1):
                         self.steers_loop |= any([src.value in counted for src in instr.srcs])
                 construct = block.next
@@ -191,7 +215,7 @@ class _Trip:
         if instr in counted or (at_top and isinstance(instr, Phi)):
             return
         if isinstance(instr, Deref):
-            if instr.mode & modes.TEMPORARY and len(instr.srcs) > 1:
+            if _picks_element(instr):
                 self.indexes_array = self.indexes_array or instr.srcs[1].value in counted
         elif isinstance(instr, Intrinsic) and instr.info.traits & (LOADS | STORES):
             derefs = [instr.deref(position) for position in range(instr.info.derefs)]
@@ -202,6 +226,10 @@ class _Trip:
         elif isinstance(instr, (Intrinsic, Tex, Call, Opaque)):
             self.costly = True
         self.size += size
+
+
+def _picks_element(instr: Instr) -> bool:
+    return isinstance(instr, Deref) and instr.mode & modes.TEMPORARY != 0 and len(instr.srcs) > 1
 
 
 def _is_known(value: Instr, counted: set[Instr]) -> bool:
