@@ -8,6 +8,7 @@ from typing import Final
 from nirkit.ir.core.graph import Block, Body, Instr, Phi, Src
 from nirkit.ir.core.instructions import Const, LoadSymbol, Undef
 from nirkit.ir.core.shader import Function
+from nirkit.ir.limits import MAX_INSTRUCTIONS
 from nirkit.ir.ops.effects import is_convergent, is_pure
 from nirkit.passes.analysis.cost import instruction_time
 from nirkit.passes.analysis.pressure import Pressure
@@ -15,13 +16,15 @@ from nirkit.passes.analysis.pressure import Pressure
 _LEAST_ROOM: Final = 2  # the estimate of pressure is no finer than this
 
 
-def affordable_cone(uses: list[Src], end: Block, pressure: Pressure) -> Cone:
+def affordable_cone(
+    uses: list[Src], end: Block, pressure: Pressure, most: int = MAX_INSTRUCTIONS
+) -> Cone:
     """What may move to just after `end`, given the room in the blocks that it passes."""
-    cone = Cone(uses, end.parent, pressure, max(_LEAST_ROOM, pressure.room(end, end)))
+    cone = Cone(uses, end.parent, pressure, max(_LEAST_ROOM, pressure.room(end, end)), most)
     if cone.registers > _LEAST_ROOM:
         room = pressure.room(cone.members[-1].block, end)
         if cone.registers > room:
-            return Cone(uses, end.parent, pressure, max(_LEAST_ROOM, room))
+            return Cone(uses, end.parent, pressure, max(_LEAST_ROOM, room), most)
     return cone
 
 
@@ -35,10 +38,12 @@ class Cone:
     """The movable instructions directly in `body` that feed nothing but `uses`, last first.
 
     Moving them later frees their results and keeps their operands alive instead. The cone ends
-    where that would take more than `room` further registers.
+    where that would take more than `room` further registers, or at `most` instructions.
     """
 
-    def __init__(self, uses: list[Src], body: Body, pressure: Pressure, room: int) -> None:
+    def __init__(
+        self, uses: list[Src], body: Body, pressure: Pressure, room: int, most: int
+    ) -> None:
         self.members: list[Instr] = []
         self.time = 0
         self.registers = 0
@@ -48,7 +53,7 @@ class Cone:
         self._seen: set[Instr] = set()
         self._candidates: list[tuple[int, int, Instr]] = []
         self._reach(uses)
-        self._grow(room)
+        self._grow(room, most)
 
     def _reach(self, uses: list[Src]) -> int:
         """Give the registers of the values that these are the first uses to need."""
@@ -63,10 +68,10 @@ class Cone:
                     heapq.heappush(self._candidates, (-value.mark, len(self._seen), value))
         return registers
 
-    def _grow(self, room: int) -> None:
+    def _grow(self, room: int, most: int) -> None:
         found: list[Instr] = []
         count = time = registers = 0
-        while self._candidates:
+        while self._candidates and len(found) < most:
             instr = heapq.heappop(self._candidates)[2]
             if not self._is_read_only_inside(instr):
                 continue

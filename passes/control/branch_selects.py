@@ -22,6 +22,7 @@ from nirkit.passes.registry import function_pass
 
 _BCSEL: Final = OPCODES["bcsel"]
 _LEAST_TIME: Final = 12  # that the two sides must take together
+_MOST_SEARCHED: Final = 48  # instructions for each side, so that a chain of selects is linear
 
 
 @function_pass("branch-selects", "Turn a uniform select with a costly side into an if.")
@@ -38,7 +39,10 @@ def branch_selects(function: Function, context: Context) -> bool:
     number_instructions(function)
     chosen: list[Alu] = []
     for select in selects:
-        cones = [affordable_cone([src], select.block, pressure) for src in select.srcs[1:]]
+        cones = [
+            affordable_cone([src], select.block, pressure, _MOST_SEARCHED)
+            for src in select.srcs[1:]
+        ]
         if cones[0].time + cones[1].time >= _LEAST_TIME:
             chosen.append(select)
     for select in chosen:
