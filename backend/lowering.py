@@ -14,6 +14,7 @@ from nirkit.backend.target import find_target
 from nirkit.ir.core.shader import Shader
 from nirkit.passes.context import Context
 from nirkit.passes.manager import run_pass, run_passes
+from nirkit.passes.option_families import BIT_SIZE, INT64, RECT, SHUFFLE, SUBGROUPS, TEX
 
 # Each option's pass, in the order in which they run.
 _IMPROVEMENTS: Final = (
@@ -21,6 +22,7 @@ _IMPROVEMENTS: Final = (
     ("prefer_select", "peephole-select"),
     ("flip_matrices", "split-matrix-products"),
     ("flip_matrices", "flip-matrices"),
+    ("prefer_vectors", "widen-lane-loads"),
 )
 _LOWERINGS: Final = (
     ("inline_all", "inline"),
@@ -29,11 +31,18 @@ _LOWERINGS: Final = (
     ("lower_io", "lower-io"),
     ("lower_vector_index", "lower-vector-index"),
     ("lower_fwidth", "lower-fwidth"),
+    ("lower_system_values", "lower-system-values"),
+    *[(option, "lower-tex") for option in ("lower_tex", *TEX, *RECT)],
+    *[(option, "lower-subgroups") for option in ("lower_subgroups", *SUBGROUPS, *SHUFFLE)],
+    ("lower_idiv_const", "idiv-const"),
+    *[(option, "lower-int64") for option in ("lower_int64", *INT64)],
     ("lower_idiv", "lower-idiv"),
+    ("lower_phis_to_scalar", "lower-phis-to-scalar"),
 )
 _OTHER_PASSES: Final = (
     ("lower_switch", "lower-switch"),
     ("lower_to_scalar", "alu-to-scalar"),
+    *[(option, "lower-bit-size") for option in ("lower_bit_size", *BIT_SIZE)],
     ("fuse_ffma", "fuse-ffma"),
     ("lower_bool_to_int32", "lower-bool-to-int32"),
 )
@@ -77,9 +86,8 @@ def _lower(shader: Shader, context: Context, optimizes: bool) -> None:
     for option, name in _IMPROVEMENTS:
         if option in options:
             changed |= run_pass(shader, name, context)
-    for option, name in _LOWERINGS:
-        if option in options:
-            changed |= run_pass(shader, name, context, required=True)
+    for name in dict.fromkeys([name for option, name in _LOWERINGS if option in options]):
+        changed |= run_pass(shader, name, context, required=True)
     changed |= _settle_operations(shader, context)
     if optimizes or context.rule_files or options & _LATE_OPTIONS:
         _repeat(shader, context, ["algebraic", *_TIDY])
@@ -97,6 +105,10 @@ def _optimize(shader: Shader, context: Context) -> None:
 def _settle_operations(shader: Shader, context: Context) -> bool:
     """Lower the operations that the target lacks, whatever has brought them in."""
     changed = run_pass(shader, "lower-alu", context, required=True)
+    for name, family in (("lower-int64", INT64), ("lower-bit-size", BIT_SIZE)):
+        if context.options.intersection(family) and run_pass(shader, name, context, required=True):
+            run_pass(shader, "lower-alu", context, required=True)
+            changed = True
     if "lower_to_scalar" in context.options:
         changed |= run_pass(shader, "alu-to-scalar", context, required=True)
     return changed

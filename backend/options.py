@@ -7,6 +7,7 @@ from typing import Final
 
 from nirkit.ir.errors import NirError
 from nirkit.ir.suggest import suggestion
+from nirkit.passes import option_families
 
 
 class LoweringOption:
@@ -22,6 +23,8 @@ _FLOAT_SIZES: Final = (16, 32, 64)
 _OPPOSITES: Final = (
     ("lower_b2f", "lower_b2f_via_i2f"),
     ("prefer_fdph", "lower_fdph"),
+    ("prefer_vectors", "lower_to_scalar"),
+    ("lower_local_invocation_index", "lower_cs_local_id_to_index"),
     *[("fuse_ffma", f"lower_ffma{size}") for size in _FLOAT_SIZES],
 )
 
@@ -60,6 +63,12 @@ def _define_by_size(name: str, summary: str) -> None:
         define_option(f"{name}{size}", f"{name} for {size}-bit floats only.")
 
 
+def _define_family(name: str, summary: str, members: dict[str, str], *implies: str) -> None:
+    define_option(name, summary, members)
+    for member, its_summary in members.items():
+        define_option(member, its_summary, implies)
+
+
 define_option("lower_fsub", "a - b becomes a + -b.")
 define_option("lower_fdiv", "a / b becomes a * frcp(b).")
 define_option("lower_fpow", "fpow becomes fexp2 and flog2.")
@@ -93,6 +102,7 @@ define_option(
     "Integer division and remainder up to 32 bits become products.",
     ["prefer_bit_ops"],
 )
+define_option("lower_idiv_const", "Division by a constant becomes a product.", ["prefer_bit_ops"])
 define_option("lower_mul_high", "32-bit umul_high and imul_high become 16-bit products.")
 define_option("lower_uadd_carry", "uadd_carry becomes a sum and a comparison.")
 define_option("lower_usub_borrow", "usub_borrow becomes a comparison.")
@@ -138,6 +148,31 @@ define_option(
     "Arithmetic becomes scalar, dot products included.",
     ["lower_pack_uvec_to_uint", "lower_fdot", "lower_vector_cmp", "lower_geometry"],
 )
+define_option("lower_phis_to_scalar", "Vector phis become scalar, where their sources are.")
+define_option("fold_word_pairs", "A word of a 64-bit value that was just packed is read directly.")
+_define_family(
+    "lower_int64",
+    "All 64-bit integer arithmetic uses 32-bit words.",
+    option_families.INT64,
+    "fold_word_pairs",
+)
+_define_family(
+    "lower_bit_size", "8-bit and 16-bit operations use 32 bits.", option_families.BIT_SIZE
+)
+_define_family("lower_tex", "Every texture lowering but lower_rect.", option_families.TEX)
+_define_family(
+    "lower_subgroups", "Subgroup operations become ballot and shuffle.", option_families.SUBGROUPS
+)
+for _name, _summary in (option_families.RECT | option_families.SHUFFLE).items():
+    define_option(_name, _summary)
+define_option("lower_system_values", "Built-in variables become intrinsics.")
+for _name, _summary in (
+    ("vertex_id_zero_based", "The vertex's number is vertex_id_zero_base plus first_vertex."),
+    ("has_cs_global_id", "The global id is loaded, not computed from the workgroup's."),
+    ("lower_local_invocation_index", "The local index is computed from the local id."),
+    ("lower_cs_local_id_to_index", "The local id is computed from the local index."),
+):
+    define_option(_name, _summary, ["lower_system_values"])
 define_option("lower_vector_index", "v[i] with a dynamic i becomes whole accesses and selects.")
 define_option("lower_io", "Derefs of inputs, outputs and loose uniforms become slot offsets.")
 define_option("lower_explicit_io", "Derefs of buffers and shared memory become byte offsets.")
@@ -152,5 +187,6 @@ define_option("lower_switch", "A switch becomes ifs, as in Mesa.")
 define_option("inline_all", "Every call is inlined, whatever its hints.")
 define_option("prefer_bit_ops", "Products and remainders of `int` may become shifts and masks.")
 define_option("prefer_fdph", "A dot product with vec4(p, 1.0) becomes fdph.")
+define_option("prefer_vectors", "Exact code is vectorised too, and read-only vectors load whole.")
 define_option("prefer_select", "More small ifs become selects.")
 define_option("prefer_unroll", "Short loops are unrolled even if they load or sample.")

@@ -16,6 +16,8 @@ CFG: Final = 1 << 0
 DOMINANCE: Final = 1 << 1
 LOOPS: Final = 1 << 2
 CONTROL_FLOW: Final = CFG | DOMINANCE | LOOPS
+# The values, blocks and constructs that print as `con`. Lower bits are `passes/analysis`'s.
+UNIFORM_MARKS: Final = 1 << 24
 
 LATE_RULES_DONE: Final = "late_rules_done"  # a key of `Shader.info`
 # Another, for OpenGL: what the author left unnumbered, as in "in uv, out colour, binding albedo".
@@ -172,6 +174,12 @@ class Shader:
     def late_rules_done(self) -> bool:
         """Whether it has been lowered for good: the main rules would undo that."""
         return self.info.get(LATE_RULES_DONE) == "true"
+
+    def add_capability(self, name: str) -> None:
+        """For a lowering that the user has asked for, and that brings in a SPIR-V feature."""
+        listed = [] if self.environment is None else self.environment.capabilities
+        if listed and name not in listed:
+            listed.append(name)
 
     def add_function(self, name: str) -> Function:
         function = Function(self, name)

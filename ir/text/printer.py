@@ -6,10 +6,10 @@ For a trace, make one `Formatter(function)` and call its `instr`, `value` and `p
 from __future__ import annotations
 
 import re
-from typing import Final
+from typing import Final, cast
 
 from nirkit.ir.core.graph import Block, Body, Case, Choice, If, Instr, Record, successors
-from nirkit.ir.core.shader import Environment, Function, Shader
+from nirkit.ir.core.shader import UNIFORM_MARKS, Environment, Function, Shader
 from nirkit.ir.core.stages import Stages
 from nirkit.ir.core.types import Decoration, Word
 from nirkit.ir.text.names import quote, spell
@@ -133,6 +133,10 @@ class _FunctionPrinter:
         self.formatter = formatter
         self.lines = lines
         self.name_width = name_width
+        marks = (
+            function.analysis_results[UNIFORM_MARKS] if function.analyses & UNIFORM_MARKS else None
+        )
+        self.uniform = cast("set[object] | None", marks)
         self.preds: dict[Block, list[str]] = {block: [] for block in formatter.blocks}
         for block in formatter.blocks:
             for successor in successors(block):
@@ -157,7 +161,7 @@ class _FunctionPrinter:
             construct = block.next
             if construct is None:
                 return
-            head, flags = "loop", ""
+            head, flags = self._mark(construct) + "loop", ""
             if isinstance(construct, Choice):
                 head = self.formatter.choice(construct.branch)
                 flags = flags_text(self.formatter.speller, construct.branch.flags)
@@ -175,8 +179,10 @@ class _FunctionPrinter:
     def _block(self, block: Block, indent: str) -> None:
         formatter, lines, width = self.formatter, self.lines, self.name_width
         preds = "".join(self.preds[block])
-        lines.append(f"{indent}block {formatter.label(block)}:  // preds:{preds}")
-        no_result = indent + " " * (width + 9)
+        lines.append(
+            f"{indent}{self._mark(block)}block {formatter.label(block)}:  // preds:{preds}"
+        )
+        no_result = indent + " " * (width + 9 + len(self._mark(block)))
         self._records(block.records, no_result)
         instr = block.first
         while instr is not None:
@@ -184,11 +190,16 @@ class _FunctionPrinter:
                 shape = shape_text(instr.bit_size, instr.components)
                 token = formatter.names.token(instr)
                 padding = " " * max(1, width + 6 - len(shape) - len(token))
-                lines.append(f"{indent}{shape}{padding}{token} = {formatter.operation(instr)}")
+                start = indent if self.uniform is None else indent + self._mark(instr)
+                lines.append(f"{start}{shape}{padding}{token} = {formatter.operation(instr)}")
             else:
                 lines.append(no_result + formatter.operation(instr))
             self._records(instr.records, no_result)
             instr = instr.next
+
+    def _mark(self, part: object) -> str:
+        """Empty unless `divergence-analysis` has run."""
+        return "" if self.uniform is None else "con " if part in self.uniform else "div "
 
     def _records(self, records: list[Record] | None, indent: str) -> None:
         if records is not None:

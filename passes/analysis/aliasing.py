@@ -256,7 +256,7 @@ def space_of(mode: int) -> int:
 
 def may_overlap_others(variable: Variable, shader: Shader) -> bool:
     """Whether it is a buffer binding or a shared block that is not `restrict`."""
-    if not variable.mode & (modes.BUFFER_MEMORY | modes.SHARED) or variable.access & RESTRICT:
+    if not variable.mode & (modes.SSBO | modes.IMAGE | modes.SHARED) or variable.access & RESTRICT:
         return False
     block = without_arrays(variable.type)
     if variable.mode == modes.SHARED:

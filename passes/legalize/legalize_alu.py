@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Alu
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import before, lane
@@ -26,13 +25,14 @@ from nirkit.passes.analysis.spirv_support import (
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 from nirkit.passes.rules.rewrite import apply_legalizing_rules
-from nirkit.passes.values.alu_to_scalar import scalarize
+from nirkit.passes.values.alu_to_scalar import REDUCTIONS, reduce_by_lanes, scalarize
 
 _OPTIONS: Final = frozenset(
     """lower_fdph lower_unordered_cmp lower_vector_cmp lower_scmp lower_rotate lower_hadd
     lower_uadd_sat lower_usub_sat lower_iadd_sat lower_uclz lower_find_lsb lower_ifind_msb
     lower_bitfield_extract lower_bitfield_insert lower_extract_byte lower_extract_word
-    lower_insert_byte lower_insert_word lower_pack_uvec_to_uint lower_pack_half_2x16""".split()
+    lower_insert_byte lower_insert_word lower_pack_uvec_to_uint lower_pack_half_2x16
+    lower_logic64 lower_icmp64 lower_conv64""".split()
 )
 # SPIR-V packs a word from a vector, and unpacks it to one: that opcode, and the part to take.
 _SPLIT_WORDS: Final = {
@@ -44,22 +44,6 @@ _SPLIT_WORDS: Final = {
         (f"unpack_{shape}", "_y", 1),
     )
 } | {OPCODES["pack_32_4x8_split"]: ("pack_32_4x8", 0)}
-# Each reduction of more than four lanes: the operation on each lane, and the one that joins them.
-_LONG_REDUCTIONS: Final = {
-    OPCODES[f"{stem}{lanes}"]: (each, join)
-    for stem, each, join in (
-        ("fdot", "fmul", "fadd"),
-        ("ball_iequal", "ieq", "iand"),
-        ("ball_fequal", "feq", "iand"),
-        ("bany_inequal", "ine", "ior"),
-        ("bany_fnequal", "fneu", "ior"),
-        ("b32all_iequal", "ieq32", "iand"),
-        ("b32all_fequal", "feq32", "iand"),
-        ("b32any_inequal", "ine32", "ior"),
-        ("b32any_fnequal", "fneu32", "ior"),
-    )
-    for lanes in (5, 8, 16)
-}
 
 
 @function_pass("legalize-alu", "Rewrite the arithmetic that SPIR-V lacks.", CONTROL_FLOW)
@@ -93,8 +77,8 @@ def _reshape(alu: Alu, features: Features) -> bool:
         scalarize(alu)
     elif alu.op in _SPLIT_WORDS:
         _pack_through_vectors(alu)
-    elif alu.op in _LONG_REDUCTIONS:
-        _reduce_by_lanes(alu)
+    elif alu.op in REDUCTIONS and len(alu.srcs[0].swizzle) > MOST_LANES:
+        reduce_by_lanes(alu)
     else:
         return alu.op in ROUNDINGS and _set_stores_apart(alu, features)
     return True
@@ -107,15 +91,6 @@ def _pack_through_vectors(alu: Alu) -> None:
         for index in range(alu.components)
     ]
     alu.replace_with(builder.vec(words))
-
-
-def _reduce_by_lanes(alu: Alu) -> None:
-    (each, join), builder = _LONG_REDUCTIONS[alu.op], before(alu)
-    a, b = alu.srcs
-    total: Instr = builder.alu(each, lane(a, 0), lane(b, 0))
-    for index in range(1, len(a.swizzle)):
-        total = builder.alu(join, total, builder.alu(each, lane(a, index), lane(b, index)))
-    alu.replace_with(total)
 
 
 def _set_stores_apart(conversion: Alu, features: Features) -> bool:

@@ -1,8 +1,7 @@
 """Turn integer division and remainder of up to 32 bits into products.
 
-A constant divisor becomes a product with its reciprocal (Granlund and Montgomery, "Division by
-Invariant Integers using Multiplication"). Any other starts from a float estimate that is always too
-low, and corrects it in integers (Rodeheffer, "Software Integer Division").
+A constant divisor is left to `idiv-const`. Any other starts from a float estimate that is always
+too low, and corrects it in integers (Rodeheffer, "Software Integer Division").
 """
 
 from __future__ import annotations
@@ -15,11 +14,11 @@ from nirkit.ir.core.instructions import Alu
 from nirkit.ir.core.numbers import bits_to_signed
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import Builder, before, whole
-from nirkit.passes.analysis.operands import constant_lanes, is_repeated
+from nirkit.passes.algebra.idiv_const import DIVISIONS, divide
+from nirkit.passes.analysis.operands import constant_lanes
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 
-_DIVISIONS: Final = frozenset(("udiv", "umod", "idiv", "irem", "imod"))
 _JUST_BELOW_2_TO_32: Final = 4294966784.0
 
 
@@ -27,7 +26,7 @@ _JUST_BELOW_2_TO_32: Final = 4294966784.0
 def lower_idiv(function: Function, context: Context) -> bool:
     progress = False
     for instr in function.instructions():
-        if isinstance(instr, Alu) and instr.op.name in _DIVISIONS and instr.bit_size <= 32:
+        if isinstance(instr, Alu) and instr.op.name in DIVISIONS and instr.bit_size <= 32:
             instr.replace_with(_lowered(instr))
             progress = True
     return progress
@@ -38,26 +37,26 @@ def _lowered(instr: Alu) -> Instr:
     builder.flags = builder.flags.without_bits(RELAXED)
     name, bits = instr.op.name, instr.bit_size
     values = constant_lanes(instr.srcs[1])
-    constant = values[0] if values is not None and is_repeated(values) else 0
     is_signed = instr.op.result_type == "int"
-    if is_signed:
-        constant = abs(bits_to_signed(constant, bits))
     convert = "i2i" if is_signed else "u2u"
     a: Lanes = instr.srcs[0]
     b: Lanes = instr.srcs[1]
     if bits < 32:
         a, b = whole(builder.alu(convert + "32", a)), whole(builder.alu(convert + "32", b))
-    if not is_signed:
-        result = _unsigned(builder, a, b, constant, name == "udiv")
+    if values is not None:
+        wide = [bits_to_signed(each, bits) & 0xFFFFFFFF if is_signed else each for each in values]
+        result = divide(builder, name, a, tuple(wide))
+    elif is_signed:
+        result = _signed(builder, a, b, name)
     else:
-        result = _signed(builder, a, b, constant, name)
+        result = _unsigned(builder, a, b, name == "udiv")
     return result if bits == 32 else builder.alu(f"{convert}{bits}", result)
 
 
-def _signed(builder: Builder, a: Lanes, b: Lanes, constant: int, name: str) -> Instr:
+def _signed(builder: Builder, a: Lanes, b: Lanes, name: str) -> Instr:
     zero = builder.integer(0)
     a_size, b_size = whole(builder.alu("iabs", a)), whole(builder.alu("iabs", b))
-    size = _unsigned(builder, a_size, b_size, constant, name == "idiv")
+    size = _unsigned(builder, a_size, b_size, name == "idiv")
     signs_differ = builder.alu("ilt", builder.alu("ixor", a, b), zero)
     negative = signs_differ if name == "idiv" else builder.alu("ilt", a, zero)
     result = builder.alu("bcsel", negative, builder.alu("ineg", size), size)
@@ -67,13 +66,9 @@ def _signed(builder: Builder, a: Lanes, b: Lanes, constant: int, name: str) -> I
     return builder.alu("bcsel", wraps, builder.alu("iadd", result, b), result)
 
 
-def _unsigned(builder: Builder, a: Lanes, b: Lanes, constant: int, wants_quotient: bool) -> Instr:
-    """`constant` is the value of `b`, or 0 if that is not known."""
-    if constant:
-        quotient = _by_constant(builder, a, constant)
-        return quotient if wants_quotient else _rest(builder, a, b, quotient)
+def _unsigned(builder: Builder, a: Lanes, b: Lanes, wants_quotient: bool) -> Instr:
     quotient = builder.alu("umul_high", a, _reciprocal(builder, b))
-    rest = _rest(builder, a, b, quotient)
+    rest = builder.alu("isub", a, builder.alu("imul", quotient, b))
     for _ in range(2):
         short = builder.alu("uge", rest, b)
         next_up = builder.alu("iadd", quotient, builder.integer(1))
@@ -82,10 +77,6 @@ def _unsigned(builder: Builder, a: Lanes, b: Lanes, constant: int, wants_quotien
     zero = builder.integer(0)
     result = quotient if wants_quotient else rest
     return builder.alu("bcsel", builder.alu("ieq", b, zero), zero, result)
-
-
-def _rest(builder: Builder, a: Lanes, b: Lanes, quotient: Instr) -> Instr:
-    return builder.alu("isub", a, builder.alu("imul", quotient, b))
 
 
 def _reciprocal(builder: Builder, b: Lanes) -> Instr:
@@ -97,17 +88,3 @@ def _reciprocal(builder: Builder, b: Lanes) -> Instr:
     builder.flags = flags
     error = builder.alu("imul", guess, builder.alu("ineg", b))
     return builder.alu("iadd", guess, builder.alu("umul_high", guess, error))
-
-
-def _by_constant(builder: Builder, a: Lanes, divisor: int) -> Instr:
-    log = (divisor - 1).bit_length()
-    if divisor == 1 << log:
-        return builder.alu("ushr", a, builder.integer(log))
-    shift = builder.integer(log - 1)
-    factor = (1 << 31 + log) // divisor + 1
-    if factor * divisor - (1 << 31 + log) <= 1 << log - 1:
-        return builder.alu("ushr", builder.alu("umul_high", a, builder.integer(factor)), shift)
-    # The factor needs 33 bits. Its top one adds `a`, by halves so that the sum cannot overflow.
-    high = builder.alu("umul_high", a, builder.integer((1 << 32 + log) // divisor + 1))
-    half = builder.alu("ushr", builder.alu("isub", a, high), builder.integer(1))
-    return builder.alu("ushr", builder.alu("iadd", half, high), shift)

@@ -29,40 +29,74 @@ from nirkit.ir.core.types import (
     without_arrays,
 )
 from nirkit.ir.edit.builder import before, lane
-from nirkit.ir.ops.intrinsics import LOAD_DEREF
+from nirkit.ir.ops.intrinsics import INTRINSICS, LOAD_DEREF
+from nirkit.passes.analysis.variable_usage import drop_variables, shader_usage
 from nirkit.passes.lowering._access import remove_access
 
 _UNIFORMS: Final = modes.UNIFORM | modes.UBO | modes.PUSH_CONST
+_LOAD_UNIFORM: Final = INTRINSICS["load_uniform"]
 
 
-def builtin_partner(shader: Shader, variable: Variable) -> Variable | None:
-    """The built-in that holds the transpose of this one. None if this is no such built-in."""
-    name = variable.name
-    wanted = name + SUFFIX if name in BUILTIN_MATRICES else builtin_source(name)
-    if not wanted or variable.mode != modes.UNIFORM:
-        return None
-    for other in shader.variables:
-        if other.name == wanted and other.mode == modes.UNIFORM:
-            return other if _can_stand_in(shader, other, variable.type) else None
-    partner = variable.copy()
-    partner.name, partner.slot = wanted, ""
-    partner.location = _free_location(shader)
-    shader.variables.append(partner)
-    for entry in shader.entry_points:
-        if variable in entry.interface:
-            entry.interface.append(partner)
-    return partner
+class Partners:
+    """Hands out the built-ins that hold transposes, and then declares no more than is read."""
 
+    def __init__(self, shader: Shader) -> None:
+        self._shader = shader
+        self._originals: set[Variable] = set()
+        self._least_lengths: dict[Variable, int] = {}  # of the arrays that are new or have grown
 
-def _can_stand_in(shader: Shader, partner: Variable, type: Type) -> bool:
-    """An array that was cut to the elements in use grows to the other's length."""
-    own = partner.type
-    if not (isinstance(own, Array) and isinstance(type, Array) and own.element is type.element):
-        return own is type
-    if own.length < type.length:
-        partner.type, partner.location = type, _free_location(shader)
-        _retype(_derefs(shader).get(partner, []))
-    return True
+    def of(self, variable: Variable) -> Variable | None:
+        """None if this is no such built-in."""
+        name = variable.name
+        wanted = name + SUFFIX if name in BUILTIN_MATRICES else builtin_source(name)
+        if not wanted or variable.mode != modes.UNIFORM:
+            return None
+        found = [v for v in self._shader.variables if v.name == wanted and v.mode == modes.UNIFORM]
+        partner = found[0] if found else self._declare(wanted, variable)
+        if not self._can_stand_in(partner, variable.type):
+            return None
+        self._originals.add(variable)
+        return partner
+
+    def trim(self) -> None:
+        """Drop the originals that nothing reads, and end each array at its last element in use."""
+        if not self._originals:
+            return
+        usages = shader_usage(self._shader, modes.UNIFORM)
+        for partner, least in self._least_lengths.items():
+            usage, type = usages.get(partner), partner.type
+            if usage is None or usage.escapes or usage.copies_out or not isinstance(type, Array):
+                continue
+            used = [each.constant_index() for each in usage.derefs if len(each.path()) == 2]
+            if used and min(used) >= 0 and max(used) < type.length:
+                partner.type = array(type.element, max(least, max(used) + 1), type.stride)
+                _retype(usage.derefs)
+        # A load by slot names no variable, and may be reading any of them.
+        instrs = [i for function in self._shader.functions for i in function.instructions()]
+        if not any([isinstance(i, Intrinsic) and i.info is _LOAD_UNIFORM for i in instrs]):
+            drop_variables(self._shader, self._originals - usages.keys())
+
+    def _declare(self, name: str, original: Variable) -> Variable:
+        partner = original.copy()
+        partner.name, partner.slot = name, ""
+        partner.location = _free_location(self._shader)
+        self._shader.variables.append(partner)
+        self._least_lengths[partner] = 1
+        for entry in self._shader.entry_points:
+            if original in entry.interface:
+                entry.interface.append(partner)
+        return partner
+
+    def _can_stand_in(self, partner: Variable, type: Type) -> bool:
+        """An array that was cut to the elements in use grows to the other's length."""
+        own = partner.type
+        if not (isinstance(own, Array) and isinstance(type, Array) and own.element is type.element):
+            return own is type
+        if own.length < type.length:
+            self._least_lengths.setdefault(partner, own.length)
+            partner.type, partner.location = type, _free_location(self._shader)
+            _retype(_derefs(self._shader).get(partner, []))
+        return True
 
 
 def _free_location(shader: Shader) -> int:
@@ -125,7 +159,7 @@ class Transposer:
         is_listable = all([letter.isalnum() or letter in "_." for letter in path])
         if self._uses_of_path[path] > 1 or path in self._recorded or not is_listable:
             return False
-        if path.startswith("gl_"):
+        if path.startswith("gl_") and path != "gl_NormalMatrix":  # which alone has no partner
             return False
         for deref in self._derefs[variable]:
             steps = _members(deref)

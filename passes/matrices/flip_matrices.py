@@ -1,6 +1,7 @@
 """Turn `M * v` into one dot product for each row of M, where the rows can be had as vectors.
 
-- A built-in's rows are the columns of its partner, which is declared if need be.
+- A built-in's rows are the columns of its partner, which is declared if need be. The original
+  goes if nothing else reads it.
 - A row-major member already holds rows. There it is `v * M` that would gather strided columns, so
   that product turns the other way, into a sum of rows.
 - With `flip_user_matrices`, any other uniform matrix is declared transposed, as the header says.
@@ -33,7 +34,7 @@ from nirkit.passes.analysis.matrix_products import (
 )
 from nirkit.passes.analysis.regrouping import may_regroup
 from nirkit.passes.context import Context
-from nirkit.passes.matrices._transposition import Transposer, builtin_partner
+from nirkit.passes.matrices._transposition import Partners, Transposer
 from nirkit.passes.registry import shader_pass
 from nirkit.passes.values.copy_prop import copy_prop
 from nirkit.passes.values.cse import cse
@@ -63,12 +64,13 @@ def flip_matrices(shader: Shader, context: Context) -> bool:
     for function in flipped:
         for tidy in (cse, copy_prop, cse, dce):
             tidy(function, context)
+    flipper.partners.trim()
     return bool(flipped)
 
 
 class _Flipper:
     def __init__(self, shader: Shader, on_request: bool) -> None:
-        self.shader = shader
+        self.partners = Partners(shader)
         self.controls = FloatControls(shader)
         self.transposer = Transposer(shader) if on_request else None
 
@@ -111,7 +113,7 @@ class _Flipper:
         elif row_major or self._transposes(first):
             value = _dots(builder, product, grid, None)
         else:
-            partner = builtin_partner(self.shader, first.variable)
+            partner = self.partners.of(first.variable)
             if partner is None:
                 return None
             matrix = builder.follow(builder.deref_var(partner), first.matrix.path()[1:])

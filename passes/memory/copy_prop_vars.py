@@ -21,6 +21,7 @@ from nirkit.ir.edit.builder import Builder, after, before
 from nirkit.ir.ops.effects import written_modes
 from nirkit.ir.ops.intrinsics import BARRIER, COPY_DEREF, LOAD_DEREF, STORE_DEREF
 from nirkit.passes.analysis import lanes
+from nirkit.passes.analysis.addresses import LOWERED_ACCESSES
 from nirkit.passes.analysis.aliasing import (
     ALL_LANES,
     COHERENT_MEMORY,
@@ -32,6 +33,7 @@ from nirkit.passes.analysis.aliasing import (
 from nirkit.passes.analysis.places import WILDCARD, Place
 from nirkit.passes.context import Context
 from nirkit.passes.memory._known_contents import KnownContents, Origin, Values
+from nirkit.passes.memory._lowered_contents import forward_lowered
 from nirkit.passes.registry import function_pass
 
 if TYPE_CHECKING:
@@ -46,14 +48,16 @@ _MANY_WRITES: Final = 64
 @function_pass("copy-prop-vars", "Forward stores and copies to loads", preserves=CONTROL_FLOW)
 def copy_prop_vars(function: Function, context: Context) -> bool:
     propagation = _Propagation(function)
-    if not propagation.survey(function.body):
-        return False
+    has_derefs = propagation.survey(function.body)
+    progress = propagation.lowered_accesses > 1 and forward_lowered(function, True)
+    if not has_derefs:
+        return progress
     if "copy-prop-vars" in context.traced:
         from nirkit.passes.memory import _trace  # brings in the printer
 
         propagation.trace = _trace.Trace(function, propagation.known, context.write)
     propagation.visit_body(function.body)
-    return propagation.progress
+    return propagation.progress or progress
 
 
 class _Propagation:
@@ -64,6 +68,7 @@ class _Propagation:
         self.writes = self.known.writes
         self.trace: Trace | None = None
         self.progress = False
+        self.lowered_accesses = 0
         self.writers: list[Instr] = []  # in program order
         self.spans: dict[Body, tuple[int, int]] = {}  # of `writers`
         self.loop_times: list[int] = []
@@ -79,6 +84,8 @@ class _Propagation:
                 if isinstance(instr, Intrinsic):
                     info = instr.info
                     found = found or info is LOAD_DEREF or info is STORE_DEREF or info is COPY_DEREF
+                    if not info.derefs and info in LOWERED_ACCESSES:
+                        self.lowered_accesses += 1
                     if info.writes or info.traits & STORES or info is BARRIER:
                         self.writers.append(instr)
                 elif isinstance(instr, (Call, Opaque)):

@@ -10,9 +10,11 @@ from nirkit.ir.core.graph import Block
 from nirkit.ir.core.instructions import Call, Intrinsic, Opaque, Tex
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.ops.intrinsics import COPY_DEREF, STORE_DEREF
+from nirkit.passes.analysis.addresses import LOWERED_ACCESSES
 from nirkit.passes.analysis.aliasing import ALL_LANES, Timeline
 from nirkit.passes.analysis.places import Place, Places
 from nirkit.passes.context import Context
+from nirkit.passes.memory._lowered_contents import remove_overwritten
 from nirkit.passes.registry import function_pass
 
 
@@ -20,19 +22,25 @@ from nirkit.passes.registry import function_pass
 def dead_write_vars(function: Function, context: Context) -> bool:
     sweep = _Sweep(function)
     for block in function.blocks():
-        if _has_two_writes(block):
+        by_deref, by_offset = _count_writes(block)
+        if by_deref > 1:
             sweep.visit_block(block)
+        if by_offset > 1 and remove_overwritten(block, function.shader):
+            sweep.progress = True
     return sweep.progress
 
 
-def _has_two_writes(block: Block) -> bool:
-    count = 0
+def _count_writes(block: Block) -> tuple[int, int]:
+    by_deref = by_offset = 0
     instr = block.first
-    while instr is not None and count < 2:
-        if isinstance(instr, Intrinsic) and (instr.info is STORE_DEREF or instr.info is COPY_DEREF):
-            count += 1
+    while instr is not None:
+        if isinstance(instr, Intrinsic) and not instr.components:
+            if instr.info is STORE_DEREF or instr.info is COPY_DEREF:
+                by_deref += 1
+            elif instr.info in LOWERED_ACCESSES:
+                by_offset += 1
         instr = instr.next
-    return count == 2
+    return by_deref, by_offset
 
 
 class _Sweep:

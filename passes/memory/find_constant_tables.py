@@ -1,7 +1,8 @@
 """Turn a temporary array that is only ever filled with constants into an initialised table.
 
 This is how glslang and Slang index a constant array: they fill a fresh local at each use. Where the
-stores stand does not matter, since a read before them is undefined. Equal tables become one.
+stores stand does not matter, since a read before them is undefined. Equal tables become one,
+such as the copies that inlining makes of a callee's.
 """
 
 from __future__ import annotations
@@ -22,26 +23,46 @@ _Contents = dict[tuple[int, ...], tuple[int, ...]]  # the lanes at each path
 def find_constant_tables(shader: Shader, context: Context) -> bool:
     tables: dict[object, Variable] = {}
     merged: set[Variable] = set()
+    keys: dict[Operand, int] = {}
+    numbers: dict[object, int] = {}
+    progress = False
     for variable, usage in shader_usage(shader, TEMPORARY).items():
         contents = _constant_contents(usage)
-        if contents is None:
+        if contents is not None:
+            for store in usage.stores:
+                store.remove()
+            usage.remove_unused_derefs()
+            variable.initializer, progress = _build(variable.type, (), contents), True
+        elif not usage.indirect or usage.written or usage.volatile:
             continue
-        for store in usage.stores:
-            store.remove()
-        usage.remove_unused_derefs()
+        if variable.initializer is None:
+            continue
         owner = usage.functions[0] if variable.mode == FUNCTION_TEMP else None
-        key = (owner, variable.type, variable.precision, tuple(sorted(contents.items())))
+        key = (
+            owner,
+            variable.type,
+            variable.precision,
+            _number(variable.initializer, keys, numbers),
+        )
         table = tables.setdefault(key, variable)
-        if table is variable:
-            variable.initializer = _build(variable.type, (), contents)
-            continue
-        merged.add(variable)
-        for deref in usage.derefs:
-            if deref.variable is not None:
-                deref.variable = table
+        if table is not variable:
+            merged.add(variable)
+            for deref in usage.derefs:
+                if deref.variable is not None:
+                    deref.variable = table
     if merged:
         drop_variables(shader, merged)
-    return bool(tables)
+    return progress or bool(merged)
+
+
+def _number(value: Operand, known: dict[Operand, int], numbers: dict[object, int]) -> int:
+    """The same number for equal constants. A part that is shared is read once."""
+    if value not in known:
+        key: object = value
+        if isinstance(value, Constant):
+            key = (value.values, tuple([_number(part, known, numbers) for part in value.parts]))
+        known[value] = numbers.setdefault(key, len(numbers))
+    return known[value]
 
 
 def _constant_contents(usage: Usage) -> _Contents | None:

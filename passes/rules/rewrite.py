@@ -46,6 +46,14 @@ def apply_legalizing_rules(
     return _sweep(function, context, _cached_index((), builtin, (LOWER,), options), only)
 
 
+def apply_lowering_rules(
+    function: Function, context: Context, options: frozenset[str], only: Callable[[Alu], bool]
+) -> bool:
+    """Apply just the lowerings of `options`, to the instructions that `only` accepts."""
+    index = _cached_index((), (builtin_rules(LOWERING),), (LOWER,), options)
+    return _sweep(function, context, index, only)
+
+
 def _sweep(
     function: Function, context: Context, index: Index, only: Callable[[Alu], bool] | None
 ) -> bool:

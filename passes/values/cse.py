@@ -1,7 +1,8 @@
 """Replace an instruction by an equal one that dominates it.
 
 Flags play no part in the comparison: the survivor takes on the demands of both, so merging exact
-with inexact gives exact. Loads count when their memory is read-only.
+with inexact gives exact. Loads count when their memory is read-only, and those that
+take offsets also when nothing in between may have written it.
 """
 
 from __future__ import annotations
@@ -12,7 +13,9 @@ from nirkit.ir.core.instructions import Alu, Const, Deref, Intrinsic, LoadSymbol
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.dominance import dominates, require_dominance
 from nirkit.ir.ops.effects import is_convergent, is_pure
+from nirkit.passes.analysis.addresses import LOWERED_ACCESSES
 from nirkit.passes.context import Context
+from nirkit.passes.memory._lowered_contents import forward_lowered
 from nirkit.passes.registry import function_pass
 
 
@@ -21,12 +24,14 @@ def cse(function: Function, context: Context) -> bool:
     require_dominance(function)
     # In program order, a twin that does not dominate this instruction dominates no later one.
     latest: dict[object, Instr] = {}
-    progress = False
+    progress, lowered_loads = False, 0
     instructions = function.instructions()
     for number, instr in enumerate(instructions):
         instr.mark = number
     for instr in instructions:
         if not isinstance(instr, Phi) and not is_pure(instr):
+            if isinstance(instr, Intrinsic) and instr.info in LOWERED_ACCESSES and instr.components:
+                lowered_loads += 1
             continue
         key = _key(instr)
         twin = latest.get(key)
@@ -36,7 +41,7 @@ def cse(function: Function, context: Context) -> bool:
         twin.flags = twin.flags.merged(instr.flags)
         instr.replace_with(twin)
         progress = True
-    return progress
+    return (lowered_loads > 1 and forward_lowered(function, False)) or progress
 
 
 def _can_stand_for(twin: Instr, instr: Instr) -> bool:

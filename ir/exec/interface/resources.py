@@ -15,7 +15,7 @@ from nirkit.ir.core import modes
 from nirkit.ir.core.instructions import Deref
 from nirkit.ir.core.layout import BYTES, SCALARS, Layout, Shape, repeated, transposed
 from nirkit.ir.core.shader import Shader, Variable
-from nirkit.ir.core.transposes import builtin_source, transposed_declarations
+from nirkit.ir.core.transposes import BUILTIN_MATRICES, builtin_source, transposed_declarations
 from nirkit.ir.core.types import FLOAT, SAMPLER, Image, Matrix, Struct, Type, array, without_arrays
 from nirkit.ir.core.types import Array as ArrayType
 from nirkit.ir.errors import NirError
@@ -36,6 +36,7 @@ BUFFER_MODES: Final = modes.UBO | modes.SSBO | modes.PUSH_CONST | modes.CONSTANT
 _LARGEST_UBO: Final = 1 << 16  # in bytes; one that nothing declares is this large
 # A resource that a dump uses but does not declare goes by its kind and index.
 _UNDECLARED_NAME: Final = re.compile(r"(ubo|ssbo|constant|texture|image)\d+|push_const")
+_TEXTURE_MATRICES: Final = 8
 
 
 @dataclass
@@ -120,6 +121,10 @@ class Resources:
         binding.flipped = bool(self._flipped) and variable.mode != modes.SSBO
         binding.default = variable if variable.initializer is not None else None
         source = builtin_source(variable.name)
+        if (source or variable.name in BUILTIN_MATRICES) and isinstance(variable.type, ArrayType):
+            # The host has all the texture matrices, however few the shader declares.
+            length = max(variable.type.length, _TEXTURE_MATRICES)
+            binding.shape = self._host.shape(array(block, length, variable.type.stride))
         if source and binding.value is None:
             binding.shape, binding.seeded_as = transposed(binding.shape), source
             binding.value = self.inputs.values.get(source)

@@ -9,7 +9,7 @@ from nirkit.backend.vec4 import compile_shader, load_assembly
 from nirkit.ir.glsl.compiler import compile_glsl
 from nirkit.ir.spirv.importer import import_spirv
 from nirkit.ir.text.printer import print_shader
-from support.execute import assert_pass_keeps_results, assert_same_results
+from support.execute import assert_pass_keeps_results, assert_same_results, results
 from support.lowered import from_glsl, lowered, names_in
 from support.toolchain import validate
 
@@ -131,7 +131,7 @@ def test_a_short_partner_array_grows():
     after = lowered("\n".join(short), options=["flip_matrices"])
     assert_same_results(text, after)
     assert dots(after) == 4
-    assert "mat4[8] gl_TextureMatrixTranspose" in print_shader(after)
+    assert "mat4[6] gl_TextureMatrixTranspose" in print_shader(after)
 
 
 @pytest.mark.parametrize(
@@ -167,3 +167,39 @@ def test_the_option_alone_flips_beside_an_invariant_product():
     after = lowered(before, options=["flip_matrices"])
     assert dots(after) == 4 and names_in(after).count("fmat4x4_vec") == 1
     assert_same_results(before, after)
+
+
+def uniforms(shader):
+    return {v.name: v.type.name for v in shader.variables if "Matrix" in v.name}
+
+
+def test_the_normal_matrix_flips_on_request():
+    before = legacy("gl_Position = vec4(gl_NormalMatrix * gl_Normal, 1.0);")
+    assert dots(lowered(before, options=["flip_matrices"])) == 0  # no host has a partner for it
+    after = lowered(before, options=ON_REQUEST)
+    assert dots(after) == 3 and after.info["transposed"] == "gl_NormalMatrix"
+    assert_same_results(before, after)
+
+
+@pytest.mark.parametrize(
+    ("product", "declared"),
+    [
+        ("gl_TextureMatrix[0] * gl_Vertex", {"gl_TextureMatrixTranspose": "mat4[1]"}),
+        (
+            "gl_TextureMatrix[int(gl_Color.x > 0.0)] * gl_Vertex",
+            {"gl_TextureMatrixTranspose": "mat4[8]"},
+        ),
+        (
+            "gl_TextureMatrix[2] * gl_Vertex * gl_TextureMatrix[7][1]",
+            {"gl_TextureMatrix": "mat4[8]", "gl_TextureMatrixTranspose": "mat4[3]"},
+        ),
+    ],
+)
+def test_only_what_is_read_keeps_its_slots(product, declared):
+    before = legacy(f"gl_Position = {product};")
+    after = lowered(before, "vec4")
+    assert uniforms(after) == declared
+    assert ("base=32" in print_shader(after)) == (len(declared) == 2)
+    assert_same_results(before, after)
+    given = {"gl_TextureMatrix": list(range(128)), "gl_Vertex": [1, 2, 3, 4]}
+    assert results(before, given) == results(after, given)
