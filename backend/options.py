@@ -118,6 +118,7 @@ define_option("lower_bit_count", "32-bit bit_count becomes sums of fields.")
 define_option("lower_find_lsb", "find_lsb becomes ufind_msb of the lowest set bit.")
 define_option("lower_ifind_msb", "ifind_msb becomes ufind_msb.")
 define_option("lower_ufind_msb", "32-bit ufind_msb becomes the exponent of a float.")
+define_option("lower_hardware_ops", "fmulz, iadd3, umul24 and their kind become plain opcodes.")
 define_option("lower_uclz", "uclz becomes 31 - ufind_msb.")
 
 for _kind in ("unorm", "snorm"):

@@ -124,7 +124,7 @@ _VEC4_LACKS: Final = """
     lower_fsat_signed lower_ldexp lower_frexp lower_fquantize2f16 lower_fwidth
     lower_isign lower_idiv lower_uadd_carry lower_usub_borrow lower_uadd_sat lower_usub_sat
     lower_iadd_sat lower_hadd lower_rotate lower_bitfield_extract lower_bitfield_insert
-    lower_bitfield_reverse lower_find_lsb lower_ifind_msb lower_uclz
+    lower_bitfield_reverse lower_find_lsb lower_ifind_msb lower_uclz lower_hardware_ops
     lower_pack_unorm_2x16 lower_pack_snorm_2x16 lower_pack_unorm_4x8 lower_pack_snorm_4x8
     lower_unpack_unorm_2x16 lower_unpack_snorm_2x16 lower_unpack_unorm_4x8 lower_unpack_snorm_4x8
     lower_pack_half_2x16 lower_unpack_half_2x16 lower_pack_uvec_to_uint

@@ -47,6 +47,10 @@ REMOVES = {
     "lower_insert_word": "insert_u16",
     "lower_unordered_cmp": "fltu fgeu fequ fneo ford funord",
     "lower_vector_cmp": "ball_iequal2 bany_inequal3 ball_fequal4 bany_fnequal3",
+    "lower_hardware_ops": """fmulz ffmaz fmad fmadz fclamp_pos fsum2 fsum3 fsum4 fcsel_gt fcsel_ge
+        fsin_amd fcos_amd cube_amd iadd3 imad amul umul24 imul24 umad24 umul_32x16 imul_32x16
+        uabs_isub uabs_usub bitz bitnz shfr icsel_eqz i32csel_gt i32csel_ge ufind_msb_rev
+        ifind_msb_rev udot_4x8_uadd sdot_4x8_iadd sudot_4x8_iadd""",
     "lower_scmp": "slt sge seq sne fcsel",
     "lower_bool_to_int32": "flt bcsel fisnan fisinf ball_iequal3",
     "lower_b2f": "b2f16 b2f32 b2f64",

@@ -225,7 +225,10 @@ def test_the_deepest_nesting_runs():
     [
         ("shader: MESA_SHADER_RAYGEN\nimpl main {\n}", "cannot run raygen shaders"),
         ("impl main {\n32 %x = opaque OpReadClockKHR (uint { 3 }) -> uint\n}", "OpReadClockKHR"),
-        ("impl main {\n@mystery\n}", "cannot run @mystery"),
+        (
+            "impl main {\ndecl_var int x\n%x = deref_var &x\n@mystery (%x)\n}",
+            "cannot run @mystery, which is unknown and takes a deref",
+        ),
         (
             """decl_var shared f16vec2 pair
             impl main {

@@ -107,6 +107,30 @@ GLSL = {
     r"unpack_\d+_\dx(\d+)_split_([xy])": r"unpack\1(a).\2",
     r"vec\d+": "R(ALL)",
     r"fdot(\d+)": "SUM",
+    "fmulz": "a == 0 || b == 0 ? 0.0 : a * b",
+    "ffmaz|fmadz|[fi]mad": "a * b + c",
+    "fclamp_pos": "max(a, 0.0)",
+    r"fsum(\d)": r"dot(a, vec\1(1))",
+    "(?:f|i32)csel_gt": "a > 0 ? b : c",
+    "(?:f|i32)csel_ge": "a >= 0 ? b : c",
+    "icsel_eqz": "a == 0 ? b : c",
+    "f(sin|cos)_amd": r"\1(fract(a) * radians(360.0))",
+    "cube_amd": "cubeFace(a)",
+    "iadd3": "a + b + c",
+    "amul": "a * b",
+    "umul24": "(uint(a) % 0x1000000u) * (uint(b) % 0x1000000u)",
+    "umad24": "(uint(a) % 0x1000000u) * (uint(b) % 0x1000000u) + uint(c)",
+    "imul24": "bitfieldExtract(a, 0, 24) * bitfieldExtract(b, 0, 24)",
+    "umul_32x16": "a * int(uint16_t(b))",
+    "imul_32x16": "a * int(int16_t(b))",
+    "uabs_[iu]sub": "abs(int64_t(a) - int64_t(b))",
+    "bitz": "bitfieldExtract(a, int(b % N), 1) == 0",
+    "bitnz": "bitfieldExtract(a, int(b % N), 1) == 1",
+    "shfr": "pack64(uvec2(b, a)) >> (c % 32)",
+    "[iu]find_msb_rev": "findMSB(a) < 0 ? -1 : 31 - findMSB(a)",
+    "udot_4x8_uadd": "c + total(ivec4(unpack8(uint(a))) * ivec4(unpack8(uint(b))))",
+    "sdot_4x8_iadd": "c + total(ivec4(unpack8(a)) * ivec4(unpack8(b)))",
+    "sudot_4x8_iadd": "c + total(ivec4(unpack8(a)) * ivec4(unpack8(uint(b))))",
 }
 # These also run at their other bit sizes. Not fround_even: on some CPUs, lavapipe has 3.0 for the
 # double 3.5, so its other sizes are in `test_corner_cases.py`.
@@ -123,6 +147,13 @@ layout(binding = 0) buffer Data { uint64_t data[]; };
 uint16_t towardZero(float x) {
     float16_t nearest = float16_t(x);
     return float16BitsToUint16(nearest) - uint16_t(abs(float(nearest)) > abs(x));
+}
+int total(ivec4 v) { return v.x + v.y + v.z + v.w; }
+vec4 cubeFace(vec3 v) {
+    vec3 size = abs(v), side = mix(vec3(1), vec3(-1), lessThan(v, vec3(0)));
+    if (size.z >= max(size.x, size.y)) return vec4(-v.y, side.z * v.x, 2 * v.z, 4.5 - side.z / 2);
+    if (size.y >= size.x) return vec4(side.y * v.z, v.x, 2 * v.y, 2.5 - side.y / 2);
+    return vec4(-v.y, -side.x * v.z, 2 * v.x, 0.5 - side.x / 2);
 }
 #define AT(n) data[(n) * 64 + gl_LocalInvocationIndex]
 void main() {
@@ -176,7 +207,7 @@ def is_defined(op, bits, sources):
         return all(x[0] >> shift & 0x7C00 != 0x7C00 for shift in (0, 16))
     if name.startswith(("f2i", "f2u")):
         return -100 * (name[2] == "i") <= x[0] < 120
-    if re.fullmatch("f(a?sinh?|a?cosh?|a?tanh?|exp2?)", name) and abs(x[0]) > 5:
+    if re.fullmatch("f(a?sinh?|a?cosh?|a?tanh?|exp2?)(_amd)?", name) and abs(x[0]) > 5:
         return False
     conditions = {
         "fdiv udiv umod fmod frem": lambda: x[1] != 0 and abs(x[0]) != 1000,
