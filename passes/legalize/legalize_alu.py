@@ -31,6 +31,7 @@ _OPTIONS: Final = frozenset(
     """lower_fdph lower_unordered_cmp lower_vector_cmp lower_scmp lower_rotate lower_hadd
     lower_uadd_sat lower_usub_sat lower_iadd_sat lower_uclz lower_find_lsb lower_ifind_msb
     lower_bitfield_extract lower_bitfield_insert lower_extract_byte lower_extract_word
+    lower_hardware_ops
     lower_insert_byte lower_insert_word lower_pack_uvec_to_uint lower_pack_half_2x16
     lower_logic64 lower_icmp64 lower_conv64""".split()
 )
