@@ -37,6 +37,7 @@ class Context:
         self.write: Callable[[str], None] = print
         self.counts: dict[str, int] = {}
         self.unrolling: UnrollingBudget | None = None  # set by the first `loop-unroll`
+        self.is_repeating = False  # every pass of the present stage of -O has run before
         self.step_limit = -1  # steps past this many are skipped
         self.steps = 0
         self.pass_name = ""

@@ -99,7 +99,10 @@ def optimize(shader: Shader, context: Context, late_rules: bool = True) -> None:
         if stage.goal not in ("", goal) or (stage.early and shader.late_rules_done):
             continue
         if late_rules or stage is not _LATE_RULES:
-            _run_stage(shader, stage, context)
+            try:
+                _run_stage(shader, stage, context)
+            finally:
+                context.is_repeating = False
 
 
 def _run_stage(shader: Shader, stage: Stage, context: Context) -> None:
@@ -111,6 +114,7 @@ def _run_stage(shader: Shader, stage: Stage, context: Context) -> None:
                 return
         if not stage.repeat:
             return
+        context.is_repeating = True
         earlier_size, earlier_loops = size, loops
         size = sum([len(function.instructions()) for function in shader.functions])
         loops = sum([len(function_loops(function)) for function in shader.functions])

@@ -18,6 +18,7 @@ from nirkit.ir.core.types import Type
 IDENTITY: Final[list[tuple[int, ...]]] = [tuple(range(lanes)) for lanes in range(17)]
 LANE_COUNTS: Final = (1, 2, 3, 4, 5, 8, 16)
 BIT_SIZES: Final = (1, 8, 16, 32, 64)
+_BY_ALL: Final = 0xFF
 
 
 class Lanes:
@@ -63,6 +64,7 @@ class Src(Lanes):
         """Read another value, through the same swizzle unless one is given."""
         self.unlink()
         self.value = value
+        self.user.unseen = _BY_ALL
         if swizzle is not None:
             self.swizzle = swizzle
         first = value.first_use
@@ -80,6 +82,8 @@ class Src(Lanes):
         if after is not None:
             after.prev_use = before
         self.prev_use = self.next_use = None
+        if self.value.has_one_use():  # which lets a pass rewrite it together with its user
+            self.value.unseen = _BY_ALL
 
 
 class Watch:
@@ -140,6 +144,7 @@ class Instr:
         self.name = ""  # a hint, as in `%uv`; it need not be unique
         self.line = 0  # in the .nir text that it was read from
         self.mark = 0  # scratch: a pass writes it before it reads it
+        self.unseen = _BY_ALL  # by which passes, since it last changed; see `analysis/changes.py`
         self.records: list[Record] | None = None  # those between it and the next instruction
         self.watches: list[Watch] | None = None
 
@@ -159,6 +164,10 @@ class Instr:
         """The value and lane that this lane is a copy of, if this is a move."""
         return None
 
+    def note_change(self) -> None:
+        """After an edit in place, such as of a swizzle, which no method here has seen."""
+        self.unseen = _BY_ALL
+
     def take_watches(self) -> list[Watch]:
         """For the caller to bind again."""
         watches, self.watches = self.watches, None
@@ -167,6 +176,7 @@ class Instr:
     def add_src(self, value: Instr, swizzle: tuple[int, ...] | None = None) -> Src:
         src = Src(self, value, IDENTITY[value.components] if swizzle is None else swizzle)
         self.srcs.append(src)
+        self.unseen = _BY_ALL
         return src
 
     def remove_src(self, src: Src) -> None:
@@ -361,6 +371,7 @@ class Block:
         """Put `instr` before an instruction of this block, or at the very end."""
         after = self.last if before is None else before.prev
         instr.block = self
+        instr.unseen = _BY_ALL
         instr.prev = after
         instr.next = before
         if after is None:

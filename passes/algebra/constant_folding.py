@@ -10,6 +10,7 @@ from nirkit.ir.core.float_controls import FloatControls
 from nirkit.ir.core.instructions import DEREF_ARRAY, Alu, Const, Deref
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import before
+from nirkit.passes.analysis.changes import BY_FOLDING, unseen_instructions
 from nirkit.passes.analysis.folding import fold
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
@@ -19,7 +20,7 @@ from nirkit.passes.registry import function_pass
 def constant_folding(function: Function, context: Context) -> bool:
     controls = FloatControls(function.shader)
     progress = False
-    for instr in function.instructions():
+    for instr in unseen_instructions(function, context, BY_FOLDING):
         if isinstance(instr, Alu):
             if _fold_operation(instr, context.exact, controls):
                 progress = True

@@ -15,7 +15,7 @@ from nirkit.ir.core.graph import Block, Branch, Choice, If, Instr, Phi, Src, Swi
 from nirkit.ir.core.instructions import Alu, Const, Undef
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import at_start
-from nirkit.passes.analysis.partial_folding import fold_known
+from nirkit.passes.analysis.partial_folding import fold_known, may_ignore_operand
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 
@@ -152,6 +152,10 @@ class _Propagation:
             self._learn(phi, self._value_of(src.value))
 
     def _compute(self, alu: Alu) -> None:
+        for src in alu.srcs:
+            if src.value.mark != _CONSTANT and not may_ignore_operand(alu):
+                self._learn(alu, None)  # the usual case, in which nothing need be gathered
+                return
         known = [self._value_of(src.value) for src in alu.srcs]
         self._learn(alu, fold_known(alu, known, self.exact or alu.exact, self.controls))
 

@@ -15,6 +15,7 @@ from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Alu, Const
 from nirkit.ir.core.shader import Function
 from nirkit.ir.errors import NirError
+from nirkit.passes.analysis.changes import BY_RULES, unseen_instructions
 from nirkit.passes.analysis.operands import sole_user
 from nirkit.passes.context import Context
 from nirkit.passes.rules.index import Index
@@ -57,10 +58,10 @@ def apply_lowering_rules(
 def _sweep(
     function: Function, context: Context, index: Index, only: Callable[[Alu], bool] | None
 ) -> bool:
-    instructions = function.instructions()
-    rewriter = _Rewriter(function, context, index, len(instructions) + _SPARE_GENERATIONS)
+    limit = len(function.instructions()) + _SPARE_GENERATIONS
+    rewriter = _Rewriter(function, context, index, limit)
     rewriter.only = only
-    for instr in instructions:
+    for instr in unseen_instructions(function, context, BY_RULES):
         if isinstance(instr, Alu) and rewriter.rewrite(instr, None, False):
             rewriter.drain()
     return rewriter.progress

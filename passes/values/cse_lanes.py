@@ -11,6 +11,7 @@ from nirkit.ir.core.instructions import Alu, Const
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import before
 from nirkit.ir.edit.dominance import dominates, require_dominance
+from nirkit.passes.analysis.changes import BY_NUMBERING, unseen_instructions
 from nirkit.passes.analysis.lanes import Scalar, gather, is_per_lane, origin
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
@@ -18,15 +19,18 @@ from nirkit.passes.registry import function_pass
 
 @function_pass("cse-lanes", "Reuse single lanes that were computed before.", CONTROL_FLOW)
 def cse_lanes(function: Function, context: Context) -> bool:
+    # Two lanes can only have become equal if one of them has changed.
+    unseen = unseen_instructions(function, context, BY_NUMBERING)
+    opcodes = {instr.op for instr in unseen if isinstance(instr, Alu)}
     require_dominance(function)
     known: dict[object, Scalar] = {}
     progress = False
     numbering = _Numbering()
     for instr in function.instructions():
         numbering.number(instr)
-        if not isinstance(instr, Alu) or not is_per_lane(instr) or instr.exact:
+        if not isinstance(instr, Alu) or instr.op not in opcodes or not is_per_lane(instr):
             continue
-        if instr.components > 4 or instr.first_use is None:
+        if instr.exact or instr.components > 4 or instr.first_use is None:
             continue
         keys = [_lane_key(instr, lane) for lane in range(instr.components)]
         new: list[int] = []

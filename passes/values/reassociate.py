@@ -16,6 +16,7 @@ from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import Builder, before, whole
 from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.passes.analysis import regrouping
+from nirkit.passes.analysis.changes import BY_REASSOCIATION, unseen_instructions
 from nirkit.passes.analysis.ranges import Ranges
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
@@ -59,7 +60,7 @@ def reassociate(function: Function, context: Context) -> bool:
     floats_too = regrouping.may_regroup_floats(function, context)
     ranges = Ranges()
     progress = False
-    for instr in reversed(function.instructions()):
+    for instr in reversed(list(unseen_instructions(function, context, BY_REASSOCIATION))):
         if not isinstance(instr, Alu) or instr.first_use is None:
             continue
         if floats_too and move_scale(instr):

@@ -84,6 +84,7 @@ def _keep_lanes(instr: Instr, kept: tuple[int, ...]) -> bool:
 def _renumber_uses(value: Instr, kept: tuple[int, ...]) -> None:
     moved = tuple([kept.index(lane) if lane in kept else 0 for lane in range(value.components)])
     value.components = len(kept)
+    value.note_change()
     keep_watched_lanes(value, kept, True)
     value.mark = (1 << len(kept)) - 1
     widened: Instr | None = None

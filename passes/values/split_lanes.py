@@ -13,6 +13,7 @@ from nirkit.ir.core.instructions import Alu, Const
 from nirkit.ir.core.numbers import bits_to_float
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import before
+from nirkit.passes.analysis.changes import BY_SPLITTING, unseen_instructions
 from nirkit.passes.analysis.lanes import Scalar, gather, is_per_lane, origin, origins
 from nirkit.passes.analysis.regrouping import is_authors_fma
 from nirkit.passes.context import Context
@@ -38,7 +39,7 @@ def split_lanes(function: Function, context: Context) -> bool:
     if context.exact:
         return False
     progress = False
-    for instr in function.instructions():
+    for instr in unseen_instructions(function, context, BY_SPLITTING):
         if not isinstance(instr, Alu) or not 1 < instr.components <= 4 or not is_per_lane(instr):
             continue
         if instr.flags.bits & STRICT or is_authors_fma(instr.op):

@@ -3,7 +3,7 @@
 # What the IR caches, derives or uses as scratch.
 _NOT_CONTENT = frozenset(
     """analyses analysis_results arrays derived dom_enter dom_leave first_use idom mark next_use
-    preds prev_use reachable _positions""".split()
+    preds prev_use reachable unseen _positions""".split()
 )
 _NOT_CONTENT_OF = {"Block": {"index"}, "Location": set(), "Opcode": {"meaning"}}
 
