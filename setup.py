@@ -99,7 +99,7 @@ def compiled_modules():
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
     extensions = mypycify(
         [*flags, f"--cache-dir={BUILD / 'mypy'}", *paths],
-        opt_level="1",
+        opt_level=os.environ.get("MYPYC_OPT_LEVEL", "1"),
         debug_level="0",
         multi_file=True,
         group_name="nirkit",
