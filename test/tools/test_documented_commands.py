@@ -25,7 +25,7 @@ SET_UP = re.compile(
     r"(?m)^(git|cd nirkit|make|pip|sudo|apt|python3? -m venv|\. |source |export PATH).*\n"
 )
 END_OF_BLOCK = "--- end of block ---"
-TUTORIALS = ["docs/writing-a-pass.md", "docs/miscompile.md"]
+TUTORIALS = ["docs/writing-a-pass.md", "docs/miscompile.md", "docs/driver-log.md"]
 
 
 def steps(page):
