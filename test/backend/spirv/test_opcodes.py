@@ -110,7 +110,7 @@ def sizes(op):
 
 
 def agrees(op, bits, found, wanted):
-    if found == wanted or not (op.approximate or op.name == "ffma"):  # Fma may round twice
+    if found == wanted or not (op.approximate or op.name in ("ffma", "ffmaz")):  # may round twice
         return found == wanted
     if op.result_type != "float":
         return all(abs((found >> n & 255) - (wanted >> n & 255)) <= 1 for n in (0, 8, 16, 24))

@@ -289,7 +289,7 @@ def agrees(op, size, ours, theirs):
         return ours == theirs & (1 << size) - 1
     ours, theirs = bits_to_float(ours, size), bits_to_float(theirs, size)
     # This driver does not fuse, and its inverse trigonometry is coarse.
-    close = op.approximate or op.name == "ffma"
+    close = op.approximate or op.name in ("ffma", "ffmaz")
     tolerance = 1e-3 if size == 16 or op.name.startswith(("fasin", "facos")) else 1e-4
     return ours == (pytest.approx(theirs, rel=tolerance, abs=tolerance) if close else theirs)
 

@@ -158,7 +158,7 @@ def test_the_halves_of_a_slot_and_the_two_colours_are_apart():
             }}""")
 
     assert nirkit.compare(shader("", ""), shader("mediump", "slots=1")).verdict == "same"
-    assert nirkit.compare(shader("", ""), shader("high_16bits", "")).verdict == "different"
+    assert nirkit.compare(shader("", ""), shader("high_16bits", "")).interface_changed
     assert nirkit.interpret(shader("", "dualsrc")) != nirkit.interpret(shader("", ""))
 
 
