@@ -4,7 +4,8 @@ Only instructions that are defined everywhere and depend on no other invocation 
 is arithmetic where a phi was none, and a driver flattens ifs with its own costs anyway. So unless
 the if is marked `Flatten`, or the target sets `prefer_select`, this takes only an if that yields
 one scalar: a minimum or maximum, which its comparison pays for, or within a loop a boolean, as `&&`
-and `||` give. `DontFlatten` is obeyed.
+and `||` give, or one of a few constants, which can then be shared and hoisted. `DontFlatten` is
+obeyed.
 """
 
 from __future__ import annotations
@@ -106,11 +107,19 @@ def _should_flatten(construct: If, generous: bool, in_loop: bool, buffers: Bound
         phi = construct.after.first
         if not isinstance(phi, Phi) or isinstance(phi.next, Phi) or phi.components != 1:
             return False
-        if not (in_loop if phi.bit_size == 1 else _is_extremum(phi, construct.condition.value)):
-            return False
+        is_setting = all([_is_choice_of_constants(src.value) for src in phi.srcs])
+        if not (in_loop and (phi.bit_size == 1 or is_setting)):
+            if phi.bit_size == 1 or not _is_extremum(phi, construct.condition.value):
+                return False
         limit = _FRUGAL_LIMIT
     bound = buffers.after(construct.before)
     return all([_is_cheap(arm, limit, bound) for arm in construct.bodies])
+
+
+def _is_choice_of_constants(value: Instr) -> bool:
+    if isinstance(value, Alu) and value.op.name == "bcsel":
+        return all([isinstance(src.value, Const) for src in value.srcs[1:]])
+    return isinstance(value, Const)
 
 
 def _is_extremum(phi: Phi, condition: Instr) -> bool:

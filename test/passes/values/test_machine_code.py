@@ -139,6 +139,16 @@ def test_a_cheap_select_stays():
     assert named(optimized("vec4 x = a + b; o = s > 0.5 ? x : c;"), "bcsel")
 
 
+@pytest.mark.parametrize(("last", "hoisted"), [("9.0", True), ("o.y", False)])
+def test_a_choice_of_constants_leaves_its_loop(last, hoisted):
+    after = optimized(
+        f"""o = a;
+        for (uint i = 0; i < (row.x & 3u); i++) o += sin(s > 1.0 ? 3.0 : k > 1.0 ? 5.0 : {last});"""
+    )
+    (sine,) = named(after, "fsin")
+    assert (enclosing_loop(sine.block) is None) == hoisted
+
+
 def taps(count, offset="0.0"):
     return "".join(
         f"x += texture(t, a.xy + vec2({n}.0, {offset})) * b.{'xyzw'[n % 4]};" for n in range(count)
