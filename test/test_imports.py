@@ -8,7 +8,8 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 
 # A module may import from its own layer and from those before it. `tools` is the commands.
-LAYERS = "ir passes backend tools.driver tools.api tools.stats tools.cli tools.watch tools".split()
+LAYERS = """ir passes backend
+    tools.driver tools.api tools.stats tools.gpu tools.cli tools.watch tools""".split()
 
 USE_OF_THE_API = """
 import sys, nirkit

@@ -1,24 +1,25 @@
 """Compare the counts of two sets of shaders, and say it as shader-db's report does."""
 
+import math
 import re
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypedDict
 
-from nirkit.tools.stats.counts import Counts
-
-CountsByName = dict[str, Counts]
+CountsByName = Mapping[str, Mapping[str, float]]
 
 
 class Change(TypedDict):
     name: str
-    before: int
-    after: int
+    before: float
+    after: float
 
 
 class Measure(TypedDict):
     """`helped` has the greatest relative gain first, and `hurt` the greatest loss."""
 
-    before: int
-    after: int
+    before: float
+    after: float
+    geometric_mean: float | None
     helped: list[Change]
     hurt: list[Change]
 
@@ -30,8 +31,8 @@ class Comparison(TypedDict):
     measures: dict[str, Measure]
 
 
-def totals(shaders: CountsByName) -> Counts:
-    summed: Counts = {}
+def totals(shaders: CountsByName) -> dict[str, float]:
+    summed: dict[str, float] = {}
     for counts in shaders.values():
         for what, number in counts.items():
             summed[what] = summed.get(what, 0) + number
@@ -52,26 +53,41 @@ def pair_by_name(before: list[str], after: list[str]) -> dict[str, str]:
     return pairs
 
 
-def compare(before: CountsByName, after: CountsByName, pairs: dict[str, str]) -> Comparison:
-    measures: dict[str, Measure] = {}
+def mean_ratio(pairs: Iterable[tuple[float, float]]) -> float | None:
+    """The geometric mean of after / before, over the pairs in which neither is 0."""
+    logarithms = [math.log(after / before) for before, after in pairs if min(before, after) > 0]
+    return math.exp(math.fsum(logarithms) / len(logarithms)) if logarithms else None
+
+
+def compare(
+    before: CountsByName,
+    after: CountsByName,
+    pairs: dict[str, str],
+    more_is_better: Callable[[str], bool] = lambda what: False,
+) -> Comparison:
+    changes: dict[str, list[Change]] = {}
     for name, partner in pairs.items():
         for what, old in before[name].items():
-            if (new := after[partner].get(what)) is None:
-                continue
-            measure = measures.setdefault(what, Measure(before=0, after=0, helped=[], hurt=[]))
-            measure["before"] += old
-            measure["after"] += new
-            if new != old:
-                changes = measure["helped"] if new < old else measure["hurt"]
-                changes.append(Change(name=name, before=old, after=new))
-    for measure in measures.values():
-        measure["helped"].sort(key=_growth)
-        measure["hurt"].sort(key=_growth, reverse=True)
+            if (new := after[partner].get(what)) is not None:
+                changes.setdefault(what, []).append(Change(name=name, before=old, after=new))
     return Comparison(
         shared=len(pairs),
         lost=sorted(before.keys() - pairs.keys()),
         gained=sorted(after.keys() - set(pairs.values())),
-        measures=measures,
+        measures={what: _measure(each, more_is_better(what)) for what, each in changes.items()},
+    )
+
+
+def _measure(changes: list[Change], more_is_better: bool) -> Measure:
+    fell = sorted((each for each in changes if each["after"] < each["before"]), key=_growth)
+    rose = [each for each in changes if each["after"] > each["before"]]
+    rose.sort(key=_growth, reverse=True)
+    return Measure(
+        before=sum(each["before"] for each in changes),
+        after=sum(each["after"] for each in changes),
+        geometric_mean=mean_ratio((each["before"], each["after"]) for each in changes),
+        helped=rose if more_is_better else fell,
+        hurt=fell if more_is_better else rose,
     )
 
 
@@ -79,17 +95,20 @@ def _growth(change: Change) -> float:
     return change["after"] / change["before"] if change["before"] else float("inf")
 
 
-def _arrow(before: int, after: int) -> str:
-    return f"{before} -> {after}" + (f" ({after / before - 1:+.2%})" if before else "")
+def _arrow(before: float, after: float) -> str:
+    change = f" ({after / before - 1:+.2%})" if before else ""
+    return f"{round(before, 3)} -> {round(after, 3)}{change}"
 
 
-def format_comparison(comparison: Comparison, worst: int) -> str:
+def format_comparison(comparison: Comparison, worst: int, means: bool = False) -> str:
     lines = [f"shared shaders: {comparison['shared']}"]
     for what, measure in comparison["measures"].items():
         lines += [
             "",
             f"total {what} in shared shaders: {_arrow(measure['before'], measure['after'])}",
         ]
+        if means and (mean := measure["geometric_mean"]):
+            lines.append(f"geometric mean: {mean:.3f}")
         if affected := measure["helped"] + measure["hurt"]:
             sums = sum(each["before"] for each in affected), sum(each["after"] for each in affected)
             lines.append(f"{what} in affected shaders: {_arrow(*sums)}")
@@ -104,4 +123,5 @@ def format_comparison(comparison: Comparison, worst: int) -> str:
 
 def format_totals(shaders: CountsByName) -> str:
     rows = {"shaders": len(shaders), **totals(shaders)}
-    return "".join(f"{what:<14}{number:>9}\n" for what, number in rows.items())
+    width = max(14, *map(len, rows))
+    return "".join(f"{what:<{width}}{round(number, 3):>9}\n" for what, number in rows.items())

@@ -57,11 +57,11 @@ class Grid:
             width, height = launch.size
             self.count, self.positions = width * height, _even(width) * _even(height)
         elif self.stage == "tess_ctrl":
-            self.local_size = _local_size(shader, entry, symbols)
+            self.local_size = local_size(shader, entry, symbols)
             team = max(self.local_size[0], 1)
             self.count = self.positions = math.ceil(launch.vertices / team) * self.local_size[0]
         elif self.stage in WORKGROUP_STAGES:
-            self.local_size = _local_size(shader, entry, symbols)
+            self.local_size = local_size(shader, entry, symbols)
             self.count = self.positions = math.prod(self.local_size) * math.prod(launch.groups)
         self.group_size = math.prod(self.local_size)
         self.subgroup_size = launch.subgroup_size or _subgroup_size(shader)
@@ -154,7 +154,7 @@ def _subgroup_size(shader: Shader) -> int:
     return fixed if fixed >= 4 else min(max(least, _DEFAULT_SUBGROUP_SIZE), most or 128)
 
 
-def _local_size(shader: Shader, entry: EntryPoint, symbols: Symbols) -> tuple[int, int, int]:
+def local_size(shader: Shader, entry: EntryPoint, symbols: Symbols) -> tuple[int, int, int]:
     is_patch = entry.stage == "tess_ctrl"
     stated = shader.info.get("tcs_vertices_out" if is_patch else "workgroup_size", "")
     size = [int(n) for n in re.findall(r"\d+", stated)]
