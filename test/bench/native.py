@@ -5,14 +5,12 @@ compiles partly in its first dispatch, so its compile time includes what that on
 """
 
 import argparse
-import contextlib
 import statistics
 import sys
 import time
 from pathlib import Path
 
 import numpy as np
-import vulkan as vk
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
@@ -22,6 +20,7 @@ from nirkit.backend.llvm.compiler import processor_name
 from nirkit.backend.llvm.run import Kernel
 from nirkit.ir.exec.interface.grid import Launch
 from nirkit.ir.exec.interface.inputs import Inputs
+from nirkit.tools.gpu.interface import STORAGE_BUFFER
 from support import lavapipe
 from support.toolchain import compile_glsl
 
@@ -45,36 +44,6 @@ def timed(action):
     return action(), np.array([time.perf_counter(), time.process_time()]) - before
 
 
-class Peer(lavapipe.Dispatch):
-    def bind_texture(self, binding, texels):
-        kind = {"format": vk.VK_FORMAT_R32G32B32A32_SFLOAT}
-        image = self.create(
-            "Image",
-            imageType=vk.VK_IMAGE_TYPE_2D,
-            extent=vk.VkExtent3D(TEXTURE_SIDE, TEXTURE_SIDE, 1),
-            mipLevels=1,
-            arrayLayers=1,
-            samples=1,
-            tiling=vk.VK_IMAGE_TILING_LINEAR,
-            usage=vk.VK_IMAGE_USAGE_SAMPLED_BIT,
-            **kind,
-        )
-        self.back("Image", image)[: texels.nbytes] = texels.tobytes()
-        whole = vk.VkImageSubresourceRange(vk.VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1)
-        view = self.create(
-            "ImageView",
-            image=image,
-            viewType=vk.VK_IMAGE_VIEW_TYPE_2D,
-            subresourceRange=whole,
-            **kind,
-        )
-        sampler = self.create(
-            "Sampler", magFilter=vk.VK_FILTER_LINEAR, minFilter=vk.VK_FILTER_LINEAR
-        )
-        info = vk.VkDescriptorImageInfo(sampler, view, vk.VK_IMAGE_LAYOUT_GENERAL)
-        self.bindings.append((0, binding, vk.VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, info))
-
-
 def measure_kernel(name, side, runs):
     """Ours and lavapipe's: the seconds of a run, and of compiling."""
     source = (Path(__file__).parent / "Inputs/native" / f"{name}.comp").read_text()
@@ -91,10 +60,10 @@ def measure_kernel(name, side, runs):
         used = {name: array for name, array in arrays.items() if f" {name}" in source}
         return Kernel(shader, Inputs(), Launch(groups=groups), in_place=used).dispatch
 
-    with contextlib.ExitStack() as cleanup:
-        peer = Peer(cleanup)
-        peer_result = peer.bind(0, lavapipe.STORAGE, result.tobytes())
-        peer.bind(1, lavapipe.STORAGE, data.tobytes())
+    with lavapipe.new_objects() as objects:
+        peer = lavapipe.Dispatch(objects)
+        peer_result = peer.bind(0, STORAGE_BUFFER, result.tobytes())
+        peer.bind(1, STORAGE_BUFFER, data.tobytes())
         peer.bind_texture(2, texels)
         ours, our_compile = timed(compile_ours)
         theirs, their_compile = timed(lambda: peer.prepare(module, "main", {}, b"", groups))

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from bench import large_shaders
+from support.lavapipe import driver_environment
 from support.toolchain import compile_glsl
 
 WASTEFUL = """#version 450
@@ -61,10 +62,25 @@ def test_speed_for_vec4():
 
 
 def test_quality_counts_scalars_and_a_callee_at_each_call(corpus):
-    text, rows = run("quality.py", corpus)
+    text, rows = run("quality.py", corpus, "--no-driver")
     assert "left out: bad.spv: refused by spirv-opt and nirc" in text
     given, _, ours = rows["alu, total"]
     assert (given, ours) == ("12", "4")
+
+
+def test_quality_estimates_the_cycles_of_ready_made_outputs(tmp_path, monkeypatch):
+    for name, value in driver_environment("radeon").items():
+        monkeypatch.setenv(name, value)
+    slow = WASTEFUL.replace("v * 1.0", "sin(exp(v))")
+    for folder, source in {"given": WASTEFUL, "peer": slow, "ours": WASTEFUL}.items():
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "x.spv").write_bytes(compile_glsl(source, "frag"))
+    outputs = ["--peer", tmp_path / "peer", "--ours", tmp_path / "ours"]
+    _, rows = run("quality.py", tmp_path / "given", *outputs, "--no-static")
+    peer, ours = rows["fragment: cycles of 1, geometric mean"]
+    assert float(peer) > 1.05 and ours == "1.000"
+    assert rows["all stages: over 5% slower"] == ["1", "0"]
+    assert "alu, total" not in rows
 
 
 def test_linking_counts_what_a_pipeline_saves(corpus):

@@ -79,7 +79,7 @@ class MadeUp:
             np.sin(np.arange(count)[:, None] * np.pi / 8 + phase).astype(np.float32)
             for count, phase in zip((rows, width), phases, strict=True)
         )
-        return (down[:, None] * across * 0.4 + 0.5).astype(np.float32, copy=False)
+        return np.asarray(down[:, None] * across * 0.4 + 0.5, np.float32)
 
 
 def _put(data: bytearray, shape: Shape, start: int, values: ArrayLike) -> None:
