@@ -39,7 +39,7 @@ bench: $(BUILDS:%=$(BENCH)/%/.installed) $(BENCH)/xdsl/.installed
 	$(PYTHON) test/bench/speed.py "$(CORPUS)" $(BUILDS:%=--build $(BENCH)/%/bin) \
 	    --spirv-opt "$(SPIRV_OPT)" --xdsl-opt $(BENCH)/xdsl/bin/xdsl-opt $(BENCH_FLAGS)
 
-bench-quality: $(VENV)/.nirkit
+bench-quality: $(VENV)/.nirkit-vulkan
 	$(BIN)/python test/bench/quality.py "$(CORPUS)" --spirv-opt "$(SPIRV_OPT)" $(BENCH_FLAGS)
 
 reference: $(VENV)/.nirkit
@@ -59,10 +59,14 @@ $(VENV)/.nirkit: pyproject.toml setup.py | $(BIN)/python
 	$(PIP) install -e .
 	@touch $@
 
+$(VENV)/.nirkit-vulkan: $(VENV)/.nirkit
+	$(PIP) install -e ".[vulkan]"
+	@touch $@
+
 $(VENV)/.nirkit-dev: pyproject.toml setup.py | $(BIN)/python
 	@echo "Installing nirkit and the Python packages of its tests into $(VENV)"
 	$(PIP) install -e ".[dev]"
-	@touch $@ $(VENV)/.nirkit
+	@touch $@ $(VENV)/.nirkit $(VENV)/.nirkit-vulkan
 
 # Both builds of the wheel work in build/wheel.
 .NOTPARALLEL:
