@@ -115,9 +115,9 @@ _LLVM_LEGALIZERS: Final = (
     "lower-global-vars-to-local",
     "lower-vars-to-ssa",  # divergence analysis cannot see through memory
 )
-_VEC4_COSTS: Final = (
-    "prefer_select prefer_unroll prefer_fdph prefer_bit_ops flip_matrices fuse_ffma"
-)
+_VEC4_COSTS: Final = """
+    prefer_select prefer_unroll prefer_fdph prefer_bit_ops prefer_vectors flip_matrices fuse_ffma
+"""
 _VEC4_LACKS: Final = """
     lower_switch inline_all lower_io lower_explicit_io lower_scratch lower_vector_index
     lower_compound lower_fsub lower_fdiv lower_fpow lower_flrp lower_fmod lower_ffract lower_fsign

@@ -180,7 +180,7 @@ def gather(channel: int, texels: Texels, operands: Numbers) -> list[Lane]:
 def sample(op: Tex, texels: Texels, operands: Numbers) -> list[Lane]:
     """With a comparator, the share of the texels that are not below it."""
     point, reference = _point(texels, operands)
-    lod, zero = _wanted_level(texels, operands), point[0].constant(0.0)
+    lod, zero = _wanted_level(texels, point, operands), point[0].constant(0.0)
     level = texels.level_count.constant(0) if lod is None else lod.to_integer(32, signed=True)
     # After a comparison, a second lane is a residency code.
     lanes = 1 if reference is not None and op.components == 2 else 4
@@ -231,13 +231,29 @@ def _point(texels: Texels, operands: Numbers) -> tuple[list[Float], Float | None
     return [select(x.is_nan(), zero, _clamped(x, -_FARTHEST, far)) for x in point], reference
 
 
-def _wanted_level(texels: Texels, operands: Numbers) -> Float | None:
+def _squared_step(texels: Texels, point: list[Float], slope: list[Float]) -> Float:
+    """Of a gradient, in texels of the first level. A cube's is taken on the face."""
+    sides = [_double(side) for side in texels.sides]
+    if texels.type.dim == "Cube" and len(slope) == 3:
+        major, change = point[0], slope[0]
+        for lane, step in zip(point[1:3], slope[1:], strict=True):
+            wins = abs(lane) >= abs(major)
+            major, change = select(wins, lane, major), select(wins, step, change)
+        slope = [
+            (d - x * change / major) / (major * 2.0) for x, d in zip(point, slope, strict=False)
+        ]
+        sides = [sides[0]] * 3
+    steps = [d * side for d, side in zip(slope, sides, strict=False)]
+    return reduce(operator.add, [step * step for step in steps])
+
+
+def _wanted_level(texels: Texels, point: list[Float], operands: Numbers) -> Float | None:
     """Within the texture's levels. None is the first."""
     lod: Float | None = operands.get("lod", operands.get("bias", [None]))[0]
     if "ddx" in operands and "ddy" in operands:
-        across, down = (reduce(operator.add, [d * d for d in operands[r]]) for r in ("ddx", "ddy"))
+        across, down = (_squared_step(texels, point, operands[r]) for r in ("ddx", "ddy"))
         longer = select((across < down) | down.is_nan(), down, across)
-        lod = longer.transcendental("log2") * 0.5 + _double(texels.sides[0]).transcendental("log2")
+        lod = longer.transcendental("log2") * 0.5
     if "min_lod" in operands:
         least = operands["min_lod"][0]
         lod = least if lod is None else select((lod < least) | least.is_nan(), least, lod)

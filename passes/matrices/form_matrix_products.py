@@ -37,7 +37,7 @@ def form_matrix_products(function: Function, context: Context) -> bool:
 
 def form_products(function: Function, context: Context, keep_square: bool) -> bool:
     """With `keep_square`, no matrix that is not square appears unless the shader loads one."""
-    if not may_regroup_floats(function, context):
+    if "lower_to_scalar" in context.options or not may_regroup_floats(function, context):
         return False
     progress = False
     # Last first: replacing a product's results then mends the operands of those already formed.

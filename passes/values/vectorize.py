@@ -33,6 +33,9 @@ _MAX_SPREAD: Final = 16  # lanes that may be computed between the first of a pac
 
 @function_pass("vectorize", "Pack like scalar operations into vector ones.", CONTROL_FLOW)
 def vectorize(function: Function, context: Context) -> bool:
+    if "lower_to_scalar" in context.options:
+        return False
+    takes_exact = "prefer_vectors" in context.options
     seeds: list[Alu] = []
     defined = 0
     for instr in function.instructions():
@@ -45,7 +48,7 @@ def vectorize(function: Function, context: Context) -> bool:
     progress = False
     while seeds:
         seed = seeds.pop()
-        for pack in _packs(seed):
+        for pack in _packs(seed, takes_exact):
             if (context.for_size or _is_close(pack)) and _pack(pack, seeds):
                 progress = True
     return progress
@@ -55,13 +58,16 @@ def _is_seed(alu: Alu) -> bool:
     return alu.op is not MOV and is_move(alu) and alu.components <= 4
 
 
-def _packs(seed: Alu) -> list[list[Alu]]:
-    """Groups of like scalar operations that only `seed` reads."""
+def _packs(seed: Alu, takes_exact: bool) -> list[list[Alu]]:
+    """Groups of like scalar operations that only `seed` reads.
+
+    A driver might treat an exact vector unlike its scalars, so only a target can allow those.
+    """
     groups: dict[tuple[int, int, int], list[Alu]] = {}
     for src in seed.srcs:
         value = src.value
         if isinstance(value, Alu) and value.components == 1 and is_per_lane(value):
-            is_fixed = value.exact or is_authors_fma(value.op)
+            is_fixed = not takes_exact and (value.exact or is_authors_fma(value.op))
             if value.has_one_use() and value.block is seed.block and not is_fixed:
                 key = (value.op.number, value.operand_bit_size(), value.flags.bits)
                 groups.setdefault(key, []).append(value)

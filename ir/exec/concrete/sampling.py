@@ -24,6 +24,8 @@ from nirkit.ir.ops.machine import Operands, Vector
 
 # Between points this close, filtering is as good as linear. Beyond, the result may be anything.
 _SMALL_MOVE: Final = 1 / 256
+# Hardware, or a lowering, computes with these in floats, where the interpreter has doubles.
+_ROUNDED_ROLES: Final = ("projector", "ddx", "ddy")
 _FLOAT_STEP: Final = 2.0**-21
 
 
@@ -101,9 +103,12 @@ def _sensitivity(
             small = _SMALL_MOVE if isinstance(value, Float) else 0
             wild = (word.bound() > small) | ~np.isfinite(value.term)
             total = total + np.where(wild, UNDEFINED, 0)
-            if word.error is None or not (word.error > NEGLIGIBLE).any() or not small:
+            error = word.error
+            if role in _ROUNDED_ROLES:
+                error = word.bound() + np.abs(value.term) * _FLOAT_STEP
+            if error is None or not (error > NEGLIGIBLE).any() or not small:
                 continue
-            for move in (word.error, -word.error):
+            for move in (error, -error):
                 moved = list(operands[role])
                 moved[lane] = Float(value.domain, value.term + move, 64)
                 total = total + 2 * np.abs(_stacked(evaluate({**operands, role: moved})) - result)

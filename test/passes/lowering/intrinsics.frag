@@ -1,6 +1,6 @@
 // Each pass takes its own operations, and with an option only those that the option names.
 // RUN: nir-import -target-env vulkan1.1 %s -o %t
-// RUN: nir-opt -pass lower-system-values,lower-subgroups=size=32,lower-tex %t | FileCheck %s
+// RUN: nir-opt -check-each -pass lower-system-values,lower-subgroups=size=32,lower-tex %t | FileCheck %s
 // RUN: nir-lower -option lower_vote,lower_txd %t | FileCheck %s --check-prefix=SOME
 #version 450
 #extension GL_KHR_shader_subgroup_vote : require

@@ -4,6 +4,7 @@ import functools
 
 import pytest
 
+from nirkit.backend.spirv.emitter import emit_spirv
 from nirkit.ir.core.instructions import Intrinsic
 from nirkit.ir.edit.clone import clone_shader
 from nirkit.ir.errors import NirError
@@ -14,6 +15,7 @@ from nirkit.passes.manager import run_passes
 from support.execute import assert_same_results, results
 from support.lowered import from_glsl, lowered, names_in
 from support.snippets import instructions
+from support.toolchain import validate
 
 EXTENSIONS = "basic vote ballot arithmetic shuffle shuffle_relative clustered quad".split()
 ANYWHERE = """
@@ -99,6 +101,12 @@ def test_shuffles_become_reads():
     left = checked("lower-subgroups", 8, ["lower_shuffle", "lower_quad", "lower_relative_shuffle"])
     names = {each.info.name for each in left}
     assert "reduce" in names and not [name for name in names if "shuffle" in name or "quad" in name]
+
+
+def test_spirv_gains_the_capabilities():
+    source = """#extension GL_KHR_shader_subgroup_arithmetic : require
+        layout(binding = 0) buffer B { uint x; }; void main() { x = subgroupAdd(x); }"""
+    validate(emit_spirv(lowered(from_glsl(source), options=["lower_subgroups"])))
 
 
 def test_narrow_operations_widen():

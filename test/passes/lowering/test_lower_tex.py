@@ -12,6 +12,7 @@ from nirkit.ir.exec.report import as_data
 from nirkit.ir.exec.run import run
 from nirkit.ir.glsl.compiler import compile_glsl
 from nirkit.ir.spirv.importer import import_spirv
+from support.execute import assert_same_results
 from support.lowered import lowered
 from support.snippets import instructions
 from support.toolchain import validate
@@ -68,6 +69,7 @@ def test_a_source_goes(option, role, type, call):
     assert role in roles(before) - roles(after)
     assert role in roles(lowered(before, options=["lower_txs_lod", "lower_txd_cube_map"]))
     assert_samples_alike(before, after)
+    assert_same_results(before, after)
     validate(emit_spirv(after))
 
 
@@ -79,6 +81,7 @@ def test_a_cube_gradient_is_taken_on_the_face():
     by_hand = shader(
         "samplerCube", "textureLod(s, vec3(p.xy / 2, 1), log2(p.z / 2 * textureSize(s, 0).x))"
     )
+    assert_samples_alike(by_hand, before)
     assert_samples_alike(by_hand, lowered(before, options=["lower_txd_cube_map"]))
 
 
