@@ -65,7 +65,7 @@ def passes():
         yield table(["Pass", "Effect"], [[f"`{n}`", find_pass(n).summary] for n in names])
     yield "### The pipeline of `-O`"
     yield "A stage that repeats runs until none of its passes has anything left to do."
-    flag = {"": "", "speed": "`-O`", "size": "`-Os`"}
+    flag = {"": "", "speed": "`-O`", "size": "`-Os`", "scalar": "`lower_to_scalar`"}
     rows = [
         [each.name, code(each.passes), "yes" * each.repeat, flag[each.goal]] for each in PIPELINE
     ]

@@ -18,7 +18,8 @@ class Stage:
     """With `repeat`, the passes run in turn until none of them has anything left to do.
 
     An `early` stage makes forms that a target may lack, so a lowered shader skips it. One with a
-    `goal` runs only for that: "speed" is `-O`, and "size" is `-Os`.
+    `goal` runs only for that: "speed" is `-O`, "size" is `-Os`, and "scalar" is either of them
+    under `lower_to_scalar`.
     """
 
     def __init__(
@@ -67,6 +68,7 @@ PIPELINE: Final = [
     Stage("shape for a GPU", "chain-products reduce-strength branch-selects", goal="speed"),
     Stage("place", "sink narrow-stores combine-stores dce"),
     _LATE_RULES,
+    Stage("split vectors", "alu-to-scalar copy-prop constant-folding cse dce", goal="scalar"),
     Stage("compact", "vectorize copy-prop constant-folding cse dce", repeat=True, early=True),
 ]
 
@@ -94,9 +96,10 @@ ORDER: Final = [
 
 def optimize(shader: Shader, context: Context, late_rules: bool = True) -> None:
     """Without `late_rules`, the caller may go on with the main rules, and runs the late ones."""
-    goal = "size" if context.for_size else "speed"
+    goals = ["", "size" if context.for_size else "speed"]
+    goals += ["scalar"] * ("lower_to_scalar" in context.options)
     for stage in PIPELINE:
-        if stage.goal not in ("", goal) or (stage.early and shader.late_rules_done):
+        if stage.goal not in goals or (stage.early and shader.late_rules_done):
             continue
         if late_rules or stage is not _LATE_RULES:
             try:

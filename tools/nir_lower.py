@@ -56,7 +56,8 @@ def main(
         load_installed_plugins()
         asked = options_for(target or None, options)
         shown = [each for each in OPTIONS.values() if each.name in asked or not target]
-        write_output(output, "".join(f"{each.name:<26}{each.summary}\n" for each in shown))
+        width = max(len(name) for name in OPTIONS) + 2
+        write_output(output, "".join(f"{each.name:<{width}}{each.summary}\n" for each in shown))
         return
     refuse_to_replace(html, [source, *(rules or ()), *(plugins or ())])
     settings = Optimization(rule_files=rules or (), exact=exact, reassociate=not no_reassociate)

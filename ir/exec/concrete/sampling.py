@@ -25,7 +25,8 @@ from nirkit.ir.ops.machine import Operands, Vector
 # Between points this close, filtering is as good as linear. Beyond, the result may be anything.
 _SMALL_MOVE: Final = 1 / 256
 # Hardware, or a lowering, computes with these in floats, where the interpreter has doubles.
-_ROUNDED_ROLES: Final = ("projector", "ddx", "ddy")
+_GRADIENTS: Final = ("ddx", "ddy")
+_PROJECTED: Final = ("coord", "comparator")
 _FLOAT_STEP: Final = 2.0**-21
 
 
@@ -104,8 +105,10 @@ def _sensitivity(
             wild = (word.bound() > small) | ~np.isfinite(value.term)
             total = total + np.where(wild, UNDEFINED, 0)
             error = word.error
-            if role in _ROUNDED_ROLES:
+            if role in _GRADIENTS or (role in _PROJECTED and "projector" in sources):
                 error = word.bound() + np.abs(value.term) * _FLOAT_STEP
+                divisor = operands["projector"][0].term if role in _PROJECTED else 1.0
+                total = total + np.where(error > small * np.abs(divisor), UNDEFINED, 0)
             if error is None or not (error > NEGLIGIBLE).any() or not small:
                 continue
             for move in (error, -error):

@@ -104,9 +104,9 @@ def test_shuffles_become_reads():
 
 
 def test_spirv_gains_the_capabilities():
-    source = """#extension GL_KHR_shader_subgroup_arithmetic : require
-        layout(binding = 0) buffer B { uint x; }; void main() { x = subgroupAdd(x); }"""
-    validate(emit_spirv(lowered(from_glsl(source), options=["lower_subgroups"])))
+    source = """#extension GL_KHR_shader_subgroup_vote : require
+        layout(binding = 0) buffer B { bool x; }; void main() { x = subgroupAny(x); }"""
+    validate(emit_spirv(lowered(from_glsl(source), options=["lower_vote"])))
 
 
 def test_narrow_operations_widen():
