@@ -39,6 +39,15 @@ def inline_only(shader: Shader, context: Context, chosen: set[Function]) -> bool
     return _inline(shader, context, chosen)
 
 
+def inline_into_entries(shader: Shader, context: Context, chosen: set[Function]) -> bool:
+    """Inline these and all that lead to them, so that their code ends up in the entry points."""
+    chosen = set(chosen)
+    for function, calls in _callees_first(shader.functions)[0].items():
+        if any([call.callee in chosen for call in calls]):
+            chosen.add(function)
+    return _inline(shader, context, chosen)
+
+
 def _inline(shader: Shader, context: Context, chosen: set[Function] | None) -> bool:
     if len(shader.functions) < 2:
         return False

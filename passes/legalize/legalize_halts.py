@@ -1,4 +1,4 @@
-"""Inline the calls of a shader in which a callee halts: in SPIR-V only an entry point can."""
+"""Inline the functions that halt, whatever their hints and their cost: only an entry point can."""
 
 from __future__ import annotations
 
@@ -11,11 +11,12 @@ from nirkit.passes.registry import shader_pass
 @shader_pass("legalize-halts", "Inline, if a function that is no entry point halts.")
 def legalize_halts(shader: Shader, context: Context) -> bool:
     entries = [entry.function for entry in shader.entry_points]
-    if not any([_halts(function) for function in shader.functions if function not in entries]):
+    halting = {each for each in shader.functions if each not in entries and _halts(each)}
+    if not halting:
         return False
-    from nirkit.passes.control.inline import inline
+    from nirkit.passes.control.inline import inline_into_entries
 
-    return inline(shader, context)
+    return inline_into_entries(shader, context, halting)
 
 
 def _halts(function: Function) -> bool:
