@@ -2,53 +2,36 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirkit.ir.core.graph import Phi
-from nirkit.ir.core.instructions import DEREF_WILDCARD, Deref, Intrinsic, Tex
-from nirkit.ir.core.shader import CONTROL_FLOW, Function
-from nirkit.ir.core.stages import Stages
+from nirkit.ir.core.instructions import DEREF_WILDCARD, Deref, Intrinsic
+from nirkit.ir.core.shader import Function, Shader
 from nirkit.ir.edit.builder import Builder, at_end, at_start, before, lane, whole
 from nirkit.ir.errors import NirError
 from nirkit.ir.limits import MAX_INSTRUCTIONS
 from nirkit.ir.ops.intrinsics import COPY_DEREF
 from nirkit.passes.analysis.spirv_support import MOST_LANES
 from nirkit.passes.context import Context
-from nirkit.passes.registry import function_pass
-
-_DERIVATIVE_GROUPS: Final = [
-    f"DerivativeGroup{shape}{vendor}" for shape in ("Quads", "Linear") for vendor in ("KHR", "NV")
-]
+from nirkit.passes.legalize._levels import give_levels
+from nirkit.passes.registry import shader_pass
 
 
-@function_pass(
-    "legalize-forms", "Split wide phis and wildcard copies; give `tex` a level.", CONTROL_FLOW
-)
-def legalize_forms(function: Function, context: Context) -> bool:
-    progress, instructions = False, function.instructions()
-    needs_levels = any([isinstance(each, Tex) for each in instructions])
-    needs_levels = needs_levels and not _has_derivatives(function)
-    for instr in instructions:
+@shader_pass("legalize-forms", "Split wide phis and wildcard copies; give `tex` a level.")
+def legalize_forms(shader: Shader, context: Context) -> bool:
+    split = [_split_forms(function) for function in shader.functions]
+    return give_levels(shader, context) or any(split)
+
+
+def _split_forms(function: Function) -> bool:
+    progress = False
+    for instr in function.instructions():
         if isinstance(instr, Phi) and instr.components > MOST_LANES:
             _split_phi(instr)
-        elif isinstance(instr, Tex) and instr.op == "tex" and needs_levels:
-            instr.op = "txl"  # with no derivatives, NIR samples the first level
-            instr.add_role("lod", before(instr).real(0.0))
         elif isinstance(instr, Intrinsic) and instr.info is COPY_DEREF and _has_wildcard(instr):
             _expand_wildcards(instr)
         else:
             continue
         progress = True
     return progress
-
-
-def _has_derivatives(function: Function) -> bool:
-    stages = Stages(function.shader).all_of(function)
-    return any(
-        entry.stage == "fragment" or any(mode.name in _DERIVATIVE_GROUPS for mode in entry.modes)
-        for entry in function.shader.entry_points
-        if entry.stage in stages
-    )
 
 
 def _has_wildcard(copy: Intrinsic) -> bool:

@@ -1,11 +1,16 @@
 """The stage belongs to an entry point, not to the module."""
 
+import pytest
+
 from nirkit.ir.core.instructions import Intrinsic, Tex
 from nirkit.ir.core.stages import Stages
+from nirkit.ir.errors import NirError
 from nirkit.ir.text.parser import parse_shader
 from nirkit.ir.text.printer import print_shader
 from nirkit.passes.context import Context
 from nirkit.passes.manager import run_pass
+from support.round_trip import emitted
+from support.toolchain import disassemble
 
 MODULE = """
 decl_var shader_in vec2 corner location=0
@@ -67,3 +72,37 @@ def test_only_a_stage_without_derivatives_gets_a_level():
     run_pass(shader, "legalize-forms", Context())
     found = [instr for function in shader.functions for instr in function.instructions()]
     assert [instr.op for instr in found if isinstance(instr, Tex)] == ["txl", "tex"]
+
+
+SHARED = """
+decl_var uniform sampler2D image
+decl_function sample () [DontInline]
+{entries}
+impl sample {{
+    %image = deref_var &image
+    %uv = load_const (0.5, 0.5)
+    %texel = (float32)tex %image (texture_deref), %image (sampler_deref), %uv (coord)
+}}
+impl between {{
+    call sample
+}}
+impl vs {{
+    call between
+}}
+impl fs {{
+    call between
+}}
+"""
+
+
+def test_a_shared_function_samples_in_each_stage_as_that_stage_does():
+    module = emitted(SHARED.format(entries="decl_entry vertex vs\ndecl_entry fragment fs"))
+    vs, fs, _ = disassemble(module).split("OpFunctionEnd")
+    assert "OpImageSampleExplicitLod" in vs and "OpImageSampleImplicitLod" in fs
+
+
+def test_one_function_cannot_be_the_entry_point_of_both():
+    shader = parse_shader(SHARED.format(entries="decl_entry vertex vs\ndecl_entry fragment fs"))
+    shader.entry_points[1].function = shader.entry_points[0].function
+    with pytest.raises(NirError, match="'vs' samples for stages with and without derivatives"):
+        run_pass(shader, "legalize-forms", Context())
