@@ -187,6 +187,12 @@ def test_nir_lower_and_nirc_write_the_page(run):
     assert nirc.main("-O -html c.html . -o out".split()) == 2
 
 
+def test_nircs_page_shows_the_legalising_passes(run):
+    run("", SHADER.replace("fmax %4, %1.y", "fsat %4"))
+    assert nirc.main("-html page.html blur.nir -o a.spv".split()) == 0
+    assert "legalize-alu" in Page("page.html").text
+
+
 def test_printing_around_one_pass(run):
     err = run("-pass cse,dce,cse -print-before=dce -print-after=dce")[2]
     titles = re.findall(r"\*\*\* IR (.*) \*\*\*", err)

@@ -13,6 +13,7 @@ from nirkit.tools.driver.usage import UsageError
 
 if TYPE_CHECKING:
     from nirkit.ir.core.shader import Shader
+    from nirkit.passes.context import Context
 
 NATIVE_TARGETS: Final = ("llvm", "object")
 
@@ -35,12 +36,14 @@ def output_suffix(target: str) -> str:
     return {"spirv": ".spv", "llvm": ".ll", "object": ".o"}.get(target, f".{target}")
 
 
-def generate(shader: Shader, target: str, registers: int) -> bytes | str:
+def generate(
+    shader: Shader, target: str, registers: int, watched: Context | None = None
+) -> bytes | str:
     if target == "vec4":
         from nirkit.backend.vec4 import compile_shader
 
         return compile_shader(shader, registers)
-    return emit(shader, target)
+    return emit(shader, target, watched)
 
 
 def native_files(shader: Shader, target: str, path: str) -> dict[str, bytes | str]:
@@ -61,10 +64,18 @@ def native_files(shader: Shader, target: str, path: str) -> dict[str, bytes | st
     return {f"{stem}.h": header, path: code}
 
 
-def emit(shader: Shader, target: str) -> bytes | str:
+def emit(shader: Shader, target: str, watched: Context | None = None) -> bytes | str:
+    """The observers of `watched` see the legalising passes, which take none of its settings."""
     from nirkit.backend.target import find_target
+    from nirkit.passes.context import Context
 
-    code: object = find_target(target).emit(shader)
+    context = Context()
+    if watched is not None:
+        context.steps, context.announcers = watched.steps, watched.announcers
+        context.observers, context.rule_observers = watched.observers, watched.rule_observers
+    found = find_target(target)
+    found.legalize(shader, context)
+    code: object = found.write(shader)
     if not isinstance(code, bytes | str):
         kind = type(code).__name__
         raise InternalError(f"the target {target} emitted {kind}, and must emit str or bytes")

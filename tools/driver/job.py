@@ -191,7 +191,7 @@ class _Compilation:
             verifier.after_lowering(shader)
         if verifier:
             verifier.before_emission(shader)
-        output = generate(shader, settings.target, settings.registers)
+        output = generate(shader, settings.target, settings.registers, self.context)
         # A plug-in's code cannot be read back.
         if verifier and settings.target in ("spirv", "vec4"):
             verifier.after_emission(output)
