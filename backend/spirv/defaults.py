@@ -24,6 +24,7 @@ from nirkit.ir.core.types import (
     Word,
     without_arrays,
 )
+from nirkit.ir.edit.control import loops_within
 from nirkit.ir.errors import NirError
 
 _RAY_TRACING: Final = ("RayTracingKHR", "SPV_KHR_ray_tracing")
@@ -55,19 +56,26 @@ _BUILTIN_NEEDS: Final = {
     "NumSubgroups": "GroupNonUniform",
     "SubgroupLocalInvocationId": "GroupNonUniform",
 }
+_HINTS_OF_1_4: Final = (
+    "MinIterations MaxIterations IterationMultiple PeelCount PartialCount".split()
+)
 _OPENGL_BUILTINS: Final = {"VertexId": "VertexIndex", "InstanceId": "InstanceIndex"}
 _BLOCKS: Final = modes.UBO | modes.SSBO | modes.PUSH_CONST | modes.CONSTANT
 _DESCRIPTORS: Final = modes.UBO | modes.SSBO | modes.UNIFORM | modes.IMAGE
 
 
 def default_environment(shader: Shader) -> Environment:
-    """Vulkan 1.1, or SPIR-V 1.4 for the stages that need it."""
+    """Vulkan 1.1, or SPIR-V 1.4 for the stages and the hints that need it."""
     environment = Environment()
     environment.capabilities.append("Shader")
     environment.version = 0x10300
     for entry in shader.entry_points:
         if _STAGE_NEEDS.get(entry.stage, _RAY_TRACING)[1]:
             environment.version = 0x10400
+    for function in shader.functions:
+        for loop in loops_within(function.body):
+            if any([hint.partition("=")[0] in _HINTS_OF_1_4 for hint in loop.hints]):
+                environment.version = 0x10400
     return environment
 
 

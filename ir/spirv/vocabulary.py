@@ -281,8 +281,20 @@ def control_words(kind: str, hints: list[str]) -> list[int]:
     words = [0]
     if hints:
         given = {hint.split("=")[0]: hint.split("=")[1:] for hint in hints}
-        for bit, name in grammar.enumeration(kind).names.items():
+        known = grammar.enumeration(kind)
+        for bit, name in known.names.items():
             if name in given:
                 words[0] |= bit
-                words += [int(text) for text in given[name]]
+                words += _hint_operands(name, given[name], len(known.parameters[bit]))
+        for name in given:
+            if f"Dont{name}" in given and name in known.values:
+                raise NirError(f"the hints {name} and Dont{name} contradict each other")
     return words
+
+
+def _hint_operands(name: str, texts: list[str], count: int) -> list[int]:
+    words = [int(text) for text in texts if text.isdecimal() and len(text) <= 10]
+    if len(words) == len(texts) == count and not any([word >> 32 for word in words]):
+        return words
+    wanted = f"takes a 32-bit count, as in {name}{'=4' * count}" if count else "takes no operand"
+    raise NirError(f"the hint '{'='.join([name, *texts])}' is malformed: {name} {wanted}")

@@ -132,3 +132,44 @@ def test_a_precise_variable_marks_what_it_is_given():
 def test_it_says_what_is_missing(declarations, body, message):
     with pytest.raises(NirError, match=message):
         emitted(f"{declarations}\nimpl main {{\n{body}\n}}")
+
+
+@pytest.mark.parametrize("kept", ["stop", "between"])
+def test_a_halt_ends_the_invocation_from_a_function_that_asks_not_to_be_inlined(kept):
+    functions = f"""decl_function {kept} () [DontInline]
+    impl stop {{
+        halt
+    }}
+    impl between {{
+        call stop
+    }}"""
+    body = "@store_deref (%at, %one)\ncall between\n@store_deref (%at, %nine)"
+    assert result(body, functions)[0] == 1
+
+
+def hinted(hints):
+    return f"impl main {{\nloop [{hints}] {{\nbreak\n}}\n}}"
+
+
+@pytest.mark.parametrize(
+    "hints",
+    [
+        "MaxIterations=x",
+        "MaxIterations",
+        "MaxIterations=-1",
+        "MaxIterations=4294967296",
+        "PeelCount=1=2",
+        "Unroll=3",
+        "Unroll, DontUnroll",
+    ],
+)
+def test_a_hint_that_spirv_cannot_take_is_named(hints):
+    with pytest.raises(NirError, match=f"the hints? '?{hints.split(',')[0]}"):
+        emitted(hinted(hints))
+
+
+def test_a_hint_gets_the_version_that_has_it():
+    text = disassemble(emitted(hinted("Unroll, MaxIterations=4"), "vulkan1.2"))
+    assert "Unroll|MaxIterations 4" in text
+    assert emitted(hinted("MaxIterations=4"), "vulkan1.2")[4:8] == b"\0\4\1\0"
+    assert emitted(hinted("Unroll"))[4:8] == b"\0\3\1\0"
