@@ -13,6 +13,7 @@ from nirkit.backend.llvm.interface import (
     Port,
     Program,
 )
+from nirkit.ir.exec.batch import DEFAULT_STEP_LIMIT
 from nirkit.ir.exec.interface.resources import ELEMENTS, Resources
 from nirkit.ir.exec.interface.slots import LOCATION
 
@@ -35,7 +36,7 @@ typedef struct {{
     const nirkit_buffer *buffers;
     nirkit_buffer push_constants;
     uint32_t size[3];    /* workgroups; or a width and a height; or a number of vertices */
-    uint64_t step_limit; /* 0 for none */
+    uint64_t step_limit; /* 0 is {DEFAULT_STEP_LIMIT:,} */
     /* For descriptors that are chosen at run time, and device addresses. It may give NULL. */
     const nirkit_buffer *(*find)(void *context, uint32_t number);
     void *context;

@@ -9,6 +9,7 @@ import numpy as np
 
 from nirkit.backend.llvm.interface import MAX_BUFFER_BYTES
 from nirkit.ir.core import modes
+from nirkit.ir.core.layout import Shape
 from nirkit.ir.core.shader import Shader, Variable
 from nirkit.ir.core.types import Image
 from nirkit.ir.errors import NirError
@@ -34,7 +35,21 @@ def arrays_by_number(
         if variable in resources.given:
             raise NirError(f"{name} is both in place and among the inputs")
         found[number] = _checked(variable, name, value)
+        _require_same_scalars(resources.binding(number).shape, name, value)
     return found
+
+
+def _require_same_scalars(shape: Shape | None, name: str, array: Array) -> None:
+    """Where a buffer has one type of number, an array of another is a slip. Bytes fit any."""
+    pending, scalars = [shape] if shape else [], set()
+    while pending:
+        part = pending.pop()
+        pending += [member for _, member in part.members] + ([part.element] if part.element else [])
+        if part.type.components == 1:
+            scalars.add(f"{part.base}{part.type.bit_size}")
+    is_raw = array.dtype.names or array.dtype == np.uint8
+    if len(scalars) == 1 and not is_raw and not scalars & {array.dtype.name, "bool1"}:
+        raise NirError(f"{name} holds {scalars.pop()}, and the array has {array.dtype.name}")
 
 
 def _checked(variable: Variable, name: str, array: Any) -> Array:

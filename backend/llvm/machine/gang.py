@@ -17,6 +17,7 @@ from nirkit.ir.core.opcode import Opcode
 from nirkit.ir.core.shader import Shader
 from nirkit.ir.core.types import Symbol
 from nirkit.ir.errors import NirError
+from nirkit.ir.exec.batch import DEFAULT_STEP_LIMIT
 from nirkit.ir.exec.errors import Unsupported
 from nirkit.ir.exec.interface.resources import Resources
 from nirkit.ir.ops.domain import Bits, apply, select
@@ -235,7 +236,6 @@ class Gang:
 
     def check_steps(self) -> None:
         limit = self.dispatch.field(self.dispatch.launch, Launch.step_limit)
-        # With 0, which is what a caller gets who leaves it out, there is no limit to speak of.
-        limit = select(limit.equals(0), ~limit, limit)
+        limit = select(limit.equals(0), limit.constant(DEFAULT_STEP_LIMIT), limit)
         with self.code.when((limit < self.bits_of(self.code.get(self._steps))).term, rare=True):
             self.fail_if(self.mask, interface.OUT_OF_STEPS, lambda *_: "is still in this loop")
