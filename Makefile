@@ -7,7 +7,7 @@ PIP = $(BIN)/python -m pip --disable-pip-version-check --quiet
 # Without cached bytecode, each start of a tool would compile its sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench bench-quality reference dev clean
+.PHONY: demo test lint bench bench-native bench-quality reference dev clean
 
 demo: $(VENV)/.nirkit
 	$(BIN)/nir-opt -pass copy-prop-vars,dce examples/tint.nir
@@ -35,9 +35,12 @@ ifneq ($(filter bench bench-quality,$(MAKECMDGOALS)),)
 $(if $(CORPUS),,$(error name a folder of .spv files: make $(MAKECMDGOALS) CORPUS=path))
 endif
 
-bench: $(BUILDS:%=$(BENCH)/%/.installed) $(BENCH)/xdsl/.installed
+bench: bench-native $(BUILDS:%=$(BENCH)/%/.installed) $(BENCH)/xdsl/.installed
 	$(PYTHON) test/bench/speed.py "$(CORPUS)" $(BUILDS:%=--build $(BENCH)/%/bin) \
 	    --spirv-opt "$(SPIRV_OPT)" --xdsl-opt $(BENCH)/xdsl/bin/xdsl-opt $(BENCH_FLAGS)
+
+bench-native: $(VENV)/.nirkit-dev
+	$(BIN)/python test/bench/native.py
 
 bench-quality: $(VENV)/.nirkit-vulkan
 	$(BIN)/python test/bench/quality.py "$(CORPUS)" --spirv-opt "$(SPIRV_OPT)" $(BENCH_FLAGS)

@@ -94,3 +94,8 @@ def test_linking_counts_what_a_pipeline_saves(corpus):
     _, rows = run("linking.py", corpus, "-j", "1")
     assert rows["Varying components"][:2] == ["6", "4"]
     assert rows["Arithmetic in it"][:2] == ["4", "0"]
+
+
+def test_native_code_beside_lavapipe():
+    _, rows = run("native.py", "histogram", "--side", "2", "--runs", "1")
+    assert list(rows) == ["histogram", "geometric mean"]

@@ -7,6 +7,8 @@ need() { command -v "$1" >/dev/null || missing="$missing $2"; }
 need glslangValidator glslang-tools
 need spirv-val spirv-tools
 need spirv-cross spirv-cross
+need llc llvm
+need cc gcc
 need cmake cmake
 need ninja ninja-build
 ls /usr/share/vulkan/icd.d/lvp_icd*.json >/dev/null 2>&1 || missing="$missing mesa-vulkan-drivers"

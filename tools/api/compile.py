@@ -140,6 +140,7 @@ def interpret(
     vertices: int = 4,
     size: tuple[int, int] = (2, 2),
     groups: tuple[int, int, int] = (1, 1, 1),
+    steps: int = 1_000_000,
     native: bool = False,
     in_place: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
@@ -147,6 +148,7 @@ def interpret(
 
     With `native` it runs as machine code, and may use the numpy arrays of `in_place` as they lie.
     """
+    from nirkit.ir.exec.batch import Settings
     from nirkit.ir.exec.interface.grid import Launch
     from nirkit.ir.exec.interface.inputs import Inputs
     from nirkit.ir.exec.interface.seeds import Seed
@@ -155,14 +157,14 @@ def interpret(
 
     validate(shader)
     given = Inputs(inputs, None if seed is None else Seed(seed, 0), spec)
-    launch = Launch(vertices, size, groups, entry)
+    launch, settings = Launch(vertices, size, groups, entry), Settings(steps)
     if native:
         from nirkit.backend.llvm.run import run_natively
 
-        return as_data(run_natively(shader, given, launch, in_place=in_place))
+        return as_data(run_natively(shader, given, launch, settings, in_place))
     if in_place:
         raise NirError("in_place needs native=True")
-    return as_data(run(shader, given, launch))
+    return as_data(run(shader, given, launch, settings))
 
 
 def compare(before: Shader, after: Shader, *, seed: int = 0, lowering: bool = False) -> Comparison:
