@@ -80,7 +80,8 @@ void main() {
     uint kept[3] = uint[](id, 2, 3), x = data[id];
     if (own == 0) sum = 0;
     for (uint i = 0; i < count; i++) {
-        cells[own] = x + gl_LocalInvocationID.y * 7 + gl_GlobalInvocationID.x * gl_LocalInvocationID.z;
+        x += gl_LocalInvocationID.y * 7 + gl_GlobalInvocationID.x * gl_LocalInvocationID.z;
+        cells[own] = x;
         barrier();
         x += cells[(own + 17) % cells.length()] + kept[x % 3]++;
         if (i != 1) atomicAdd(sum, x);
