@@ -14,6 +14,8 @@ SIZE = 100_000
 LOOPS = 256
 LIVE = 600
 ELEMENTS = 200_000
+BREAKS = 10_000
+DEPTH = 1000
 
 _SHADER = """#version 450
 #extension GL_EXT_control_flow_attributes : require
@@ -107,6 +109,30 @@ def array_copy(length):
 layout(binding = 0) buffer Data {{ float given[{length}], copied[{length}]; }};
 void main() {{ copied = given; }}
 """
+
+
+def reversed_breaks(count):
+    """As `.nir`, since no front end lists a phi's sources in this order."""
+    exits = "".join(
+        f"%k{i} = load_const ({i})\n%v{i} = imul %n, %k{i}\n%c{i} = ieq %v{i}, %x\n"
+        f"if %c{i} {{\nblock exit{i}:\nbreak\n}}\n"
+        for i in range(count)
+    )
+    sources = ", ".join(f"exit{i}: %v{i}" for i in reversed(range(count)))
+    return (
+        "decl_var shader_in flat uint x location=0\ndecl_var shader_out uint y location=0\n"
+        "impl main {\nblock top:\n%in = deref_var &x\n%x = @load_deref (%in)\n"
+        f"loop {{\n%n = phi top: %x, again: %next\n{exits}block again:\n%next = iadd %n, %x\n}}\n"
+        f"%found = phi {sources}\n%out = deref_var &y\n@store_deref (%out, %found)\n}}\n"
+    )
+
+
+def call_chain(depth):
+    functions = ["float f0(float x) { return x; }"] + [
+        f"float f{i}(float x) {{ if (x > {i}.5) return x; return f{i - 1}(x * 1.5) + x; }}"
+        for i in range(1, depth)
+    ]
+    return _compute([f"a.x = f{depth - 1}(b.x);"], functions)
 
 
 SHAPES = {"straight": straight_line, "ifs": sequential_ifs, "calls": small_calls}

@@ -119,18 +119,41 @@ class Benchmark:
         peer, costs = self.optimized(large_shaders.write_loops(count, self.work))
         yield self.against(f"{count} small loops to unroll", peer, costs, 0.25)
 
-    def _for_vec4(self, shape, count, what):
-        """No peer has this target, so the goal is for the growth alone."""
+    def _growth(self, write, count, what, *flags):
+        """The goal is for the growth alone. `write(size, path)` gives the input's path."""
         costs = []
         for size in (count, max(count // 10, 2)):
-            path = self.work / f"{shape.__name__}-{size}.spv"
-            large_shaders.write_spirv(shape(size), path, ["--target-env", "vulkan1.2"])
-            costs.append(self.ours("nirc", "-O", "-target", "vec4", path))
+            costs.append(self.ours("nirc", "-O", *flags, write(size, self.work / f"grow-{size}")))
         shown = [f"{cost.cpu:.2f} s, {cost.megabytes:,.0f} MB" for cost in costs[0]]
-        yield [f"vec4: {count:,} {what}", "", *shown, "", "", ""]
+        yield [what.format(count), "", *shown, "", "", ""]
         growth = [whole.cpu / tenth.cpu for whole, tenth in zip(*costs, strict=True)]
         shown, holds = [f"{each:.1f}×" for each in growth], verdict(growth[0] <= MOST_GROWTH)
         yield ["… against a tenth of its size", "", *shown, "", f"at most {MOST_GROWTH}×", holds]
+
+    def _glsl_growth(self, shape, count, what, *flags):
+        def write(size, path):
+            version = ["--target-env", "vulkan1.2"]
+            return large_shaders.write_spirv(shape(size), path.with_suffix(".spv"), version)
+
+        return self._growth(write, count, what, *flags)
+
+    def _for_vec4(self, shape, count, what):
+        return self._glsl_growth(shape, count, f"vec4: {{:,}} {what}", "-target", "vec4")
+
+    def _scaled(self, count):
+        return max(count * self.arguments.size // large_shaders.SIZE, 2)
+
+    def breaks(self):
+        def write(size, path):
+            path.with_suffix(".nir").write_text(large_shaders.reversed_breaks(size))
+            return path.with_suffix(".nir")
+
+        what = "A loop with {:,} breaks, which its phi lists backwards"
+        return self._growth(write, self._scaled(large_shaders.BREAKS), what)
+
+    def chain(self):
+        what = "A chain of {:,} calls with early returns"
+        return self._glsl_growth(large_shaders.call_chain, self._scaled(large_shaders.DEPTH), what)
 
     def live(self):
         shape = large_shaders.live_variables
@@ -180,7 +203,7 @@ class Benchmark:
         yield [work, "", *shown, f"{many / few:.2f}×", goal, holds]
 
 
-ROWS = "corpus straight ifs calls loops live copy text startup jobs memory".split()
+ROWS = "corpus straight ifs calls loops breaks chain live copy text startup jobs memory".split()
 NEED_CORPUS = {"corpus", "jobs", "memory"}
 NEED_XDSL = {"text", "startup"}
 
