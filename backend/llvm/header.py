@@ -38,7 +38,7 @@ typedef struct {{
     uint32_t size[3];    /* workgroups; or a width and a height; or a number of vertices */
     uint64_t step_limit; /* 0 is {DEFAULT_STEP_LIMIT:,} */
     /* For descriptors that are chosen at run time, and device addresses. It may give NULL. */
-    const nirkit_buffer *(*find)(void *context, uint32_t number);
+    const nirkit_buffer *(*find)(void *context, uint32_t number, uint32_t reserved);
     void *context;
 }} nirkit_launch;
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import threading
 from collections.abc import Mapping
 from functools import cached_property
 
@@ -37,6 +38,7 @@ class Host:
         self._kept: list[Array] = []
         self._outputs: dict[Port, tuple[Array, Array]] = {}
         self._found: dict[int, Buffer] = {}
+        self._finding = threading.Lock()  # or two threads might each make the buffer
         self.error: BaseException | None = None  # from a call of `find`
         buffers = [
             self._port(slot) if isinstance(slot, Port) else self._resource(slot)
@@ -59,19 +61,17 @@ class Host:
         self._kept += data, marks
         return Buffer(data=data.ctypes.data, size=size, marks=marks.ctypes.data)
 
-    def _find(self, context: int, number: int) -> int | None:
+    def _find(self, context: int, number: int, pointee: int) -> int | None:
         try:
-            if number not in self._found:
-                self._suggest_type(number)
-                self._found.setdefault(number, self._resource(number))
+            with self._finding, np.errstate(all="ignore"):
+                if number not in self._found:
+                    if pointee:
+                        self._resources.suggest_type(number, self._program.pointees[pointee - 1])
+                    self._found[number] = self._resource(number)
             return ctypes.addressof(self._found[number])
         except BaseException as error:  # none can pass through the shader's frames
             self.error = error
             return None
-
-    def _suggest_type(self, number: int) -> None:
-        if self._program.pointees:
-            self._resources.suggest_type(number, self._program.pointees[0])
 
     def _resource(self, number: int) -> Buffer:
         resources, own = self._resources, self._arrays.get(number)

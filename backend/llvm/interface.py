@@ -47,7 +47,7 @@ class Failure(ctypes.Structure):
     _fields_ = tuple((name, c_uint32) for name in ("line", "invocation", "site", "value", "buffer"))
 
 
-Find: Final = ctypes.CFUNCTYPE(c_void_p, c_void_p, c_uint32)
+Find: Final = ctypes.CFUNCTYPE(c_void_p, c_void_p, c_uint32, c_uint32)
 Entry: Final = ctypes.CFUNCTYPE(ctypes.c_int, c_void_p, c_uint64, c_uint64, c_void_p)
 
 
@@ -92,7 +92,7 @@ class Program:
     slots: list[int | Port] = field(default_factory=list)
     push_constants: int = 0  # their number, if they are read
     finds: bool = False  # it calls `Launch.find`
-    pointees: list[Shape] = field(default_factory=list)  # what it casts addresses to
+    pointees: list[Shape] = field(default_factory=list)  # by `find`'s last argument, from 1
     # For each `Failure.site`, what the invocation did, from its `value` and `buffer`.
     sites: list[Callable[[int, int], str]] = field(default_factory=list)
     output_types: dict[Key, str] = field(default_factory=dict)  # of those that are lowered

@@ -29,16 +29,18 @@ class Buffers(Gang):
         table = dispatch.field(dispatch.launch, Launch.buffers)
         return table + slots.index(what) * ctypes.sizeof(Buffer)
 
-    def record_of(self, number: Bits) -> Bits:
+    def record_of(self, number: Bits, pointee: int = 0) -> Bits:
         """The address of each active lane's `Buffer`. One that is missing is empty."""
         code, term = self.code, number.term
         if term.known is not None and not term.lanes:
             return self.slot(term.known[0])
-        if not term.lanes:
-            return self._find(select(self.bits_of(self.anyone_in(self.mask)), number, number & 0))
-        records = code.holding(self.addresses.zeros().term, varying=True)
-        with code.each_lane(self.mask.term) as lane:
-            code.set_lane(records, lane, self._find(self.bits_of(code.lane(term, lane))).term)
+        records = code.holding(self.addresses.zeros().term, varying=term.lanes > 0)
+        if term.lanes:
+            with code.each_lane(self.mask.term) as lane:
+                code.set_lane(records, lane, self._find(code.lane(term, lane), pointee))
+        else:
+            with code.when(self.anyone_in(self.mask)):
+                code.set(records, self._find(term, pointee))
         return self.bits_of(code.get(records))
 
     def field(self, record: Bits, field: Any) -> Bits:
@@ -48,26 +50,33 @@ class Buffers(Gang):
         size = self.field(record, Buffer.size)
         return select(size < MAX_BUFFER_BYTES, size, size.constant(MAX_BUFFER_BYTES)).resize(32)
 
-    def _find(self, number: Bits) -> Bits:
+    def _find(self, number: Term, pointee: int) -> Term:
         if self._answers is None:
             area = self.dispatch.of_launch
             self._answers = area.start + area.reserve(_REMEMBERED * _ANSWER_BYTES)
             self.program.finds = True
-        arguments = [self.dispatch.launch.term, self._answers.term, number.term]
-        return self.bits_of(self.code.outlined("find", None, arguments, self._write_find)[0])
+        arguments = [
+            self.dispatch.launch.term,
+            self._answers.term,
+            number,
+            self.number(pointee).term,
+        ]
+        return self.code.outlined("find", None, arguments, self._write_find)[0]
 
     def _write_find(self, *parameters: Term) -> list[Term]:
-        launch, answers, number = map(self.bits_of, parameters)
+        launch, answers, number, pointee = map(self.bits_of, parameters)
         code, addresses = self.code, self.addresses
         place = (number + (number >> 16) * 37) & (_REMEMBERED - 1)
         answer = answers + place.resize(64) * _ANSWER_BYTES
-        with code.when((~addresses.read(answer, 32).equals(number)).term, rare=True):
-            addresses.write(answer, number)
+        key = number.resize(64) + 1  # 0 is no answer yet
+        with code.when((~addresses.read(answer, 64).equals(key)).term, rare=True):
+            addresses.write(answer, key)
             find, context = (self.field(launch, each) for each in (Launch.find, Launch.context))
             addresses.write(answer + 8, find.constant(0))
             with code.when((~find.equals(0)).term):
-                function = addresses.pointer(find, "i64 (i64, i32)")
-                call = f"call i64 {function.text}({context.term.typed}, {number.term.typed})"
+                function = addresses.pointer(find, "i64 (i64, i32, i32)")
+                arguments = ", ".join(each.term.typed for each in (context, number, pointee))
+                call = f"call i64 {function.text}({arguments})"
                 addresses.write(answer + 8, self.bits_of(code.effect("i64", 0, call)))
         found = addresses.read(answer + 8, 64)
         return [select(found.equals(0), addresses.zeros(), found).term]

@@ -150,9 +150,9 @@ class Derefs(Buffers):
         known = known_value(pointer.number)
         if known is not None:
             resources.suggest_type(known, shape)
-        else:
-            self.program.pointees.append(shape)
-        return pointer
+            return pointer
+        self.program.pointees.append(shape)
+        return replace(pointer, pointee=len(self.program.pointees))
 
     def at_address(self, address: Bits, shape: Shape, name: str) -> Pointer:
         address = address.resize(64)
@@ -169,7 +169,7 @@ class Derefs(Buffers):
 
     def buffer_size(self, start: Pointer, bits: int) -> Bits:
         skipped = check_indices(self, start, writing=False)
-        size = self.size_of(self.record_of(start.number))
+        size = self.size_of(self.record_of(start.number, start.pointee))
         return select(skipped | (size < start.offset), size & 0, size - start.offset).resize(bits)
 
     def array_length(self, array: Pointer, bits: int) -> Bits:

@@ -35,6 +35,7 @@ class Pointer:
     offset: Bits
     name: str
     number: Bits  # of its buffer or texture
+    pointee: int = 0  # which of `Program.pointees` its buffer was cast to, from 1
     problems: tuple[Problem, ...] = ()
     # The offset is `start`, and some multiple of `step`.
     start: int = 0

@@ -169,7 +169,7 @@ class Heap(Memory):
         self._record = self._start  # of the latest access
 
     def _bounds(self, pointer: Pointer) -> tuple[Bits, Bits]:
-        self._record = record = self.m.record_of(pointer.number)
+        self._record = record = self.m.record_of(pointer.number, pointer.pointee)
         return self.m.field(record, Buffer.data), self.m.size_of(record)
 
     def _describe(self, pointer: Pointer, number: int) -> tuple[str, int]:

@@ -128,12 +128,15 @@ def test_descriptor_arrays_and_addresses():
     body = """
     layout(binding = 2) buffer Many { float values[]; } many[3];
     layout(buffer_reference) buffer Far { float numbers[64]; };
-    layout(push_constant) uniform Push { Far far; uint which; };
+    layout(buffer_reference) buffer Other { int whole[64]; };
+    layout(push_constant) uniform Push { Far far; Other other; uint which; };
     void main() {
         float x = many[which].values[id] + far.numbers[own] + many[2].values.length();
         many[nonuniformEXT(data[id] % 3)].values[id + 100] = x;
+        if (id < 37) other.whole[own] += int(x);
     }"""
     assert_agrees(compute(body, head=head), VARIED)
+    assert_agrees(compute(body, head=head), VARIED | {"far": 0})
 
 
 VERTEX = """
