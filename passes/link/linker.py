@@ -6,6 +6,7 @@ from typing import Final
 
 from nirkit.ir.core import modes
 from nirkit.ir.errors import warn
+from nirkit.passes.link.arrays import unroll_over_varyings
 from nirkit.passes.link.blocks import split_rigid_blocks
 from nirkit.passes.link.boundary import Boundary
 from nirkit.passes.link.check import check_boundary
@@ -25,6 +26,7 @@ _TIDY: Final = """lower-global-vars-to-local lower-variable-initializers lower-v
     copy-prop-vars copy-prop constant-folding remove-phis dead-cf cse dead-write-vars
     shrink-vectors dce remove-dead-variables""".split()
 _MOST_TIDYING_ROUNDS: Final = 16
+_MOST_NESTED_LOOPS: Final = 3  # over an array, its columns and their components
 # Each round leaves less to do, and few pipelines need a third. This guards against a cycle.
 _MOST_ROUNDS: Final = 32
 
@@ -52,6 +54,7 @@ class _Linker:
             if split_rigid_blocks(Boundary(producer, consumer)):
                 self._tidy(producer)
                 self._tidy(consumer)
+            self._unroll(producer, consumer)
         for _ in range(_MOST_ROUNDS):
             if not self._simplify_boundaries() and not self._optimize_changed():
                 break
@@ -75,6 +78,15 @@ class _Linker:
                 self._edited(stage)
             if linked & modes.SHADER_OUT and shadow_read_outputs(stage):
                 self._edited(stage)
+
+    def _unroll(self, producer: Stage, consumer: Stage) -> None:
+        if not self._optimizing or producer.context.for_size:
+            return
+        for _ in range(_MOST_NESTED_LOOPS):
+            if not unroll_over_varyings(Boundary(producer, consumer)):
+                return
+            self._edited(producer)
+            self._edited(consumer)
 
     def _simplify_boundaries(self) -> bool:
         """Need flows backwards and values forwards. Arithmetic moves once those have settled."""

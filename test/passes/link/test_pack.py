@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.linking import declared, linked
+from support.linking import arithmetic, declared, linked
 
 
 def packed(varyings, writes, colour, **options):
@@ -71,6 +71,33 @@ def test_what_has_a_dynamic_index_keeps_its_place(type, pick):
     colour = f"vec4({pick.replace('i', 'int(gl_FragCoord.x) & 1')}, b, 0, 1)"
     found = packed(varyings, f"{writes} b = q.z * p.x; dead = q;", colour)
     assert found == ["float b 0", "vec2[2] a 1" if "[" in type else "vec3 a 1"]
+
+
+_ROWS = "layout(location=0) IO vec4 a[3];"
+_FILL_ROWS = "for (int i = 0; i < 3; i++) a[i] = sin(q * i + p.x);"
+
+
+def test_loops_over_an_array_are_unrolled_at_both_ends():
+    stages = linked(
+        vert=f"{_ROWS.replace('IO', 'out')} void main() {{ gl_Position = p; {_FILL_ROWS} }}",
+        frag=_ROWS.replace("IO", "in")
+        + """void main() { o = vec4(1);
+            for (int i = 1; i < 3; i++) for (int j = 0; j < 2; j++) o = sin(o + a[i][j]); }""",
+    )
+    assert declared(stages["vert"], "out") == declared(stages["frag"], "in") == ["vec4 a 0"]
+
+
+@pytest.mark.parametrize(
+    ("hint", "index"), [("[[dont_unroll]]", "1"), ("", "int(gl_FragCoord.x) & 1")]
+)
+def test_a_loop_stays_if_it_is_told_to_or_its_array_stays_anyway(hint, index):
+    stages = linked(
+        vert=f"{_ROWS.replace('IO', 'out')} void main() {{ gl_Position = p; {hint} {_FILL_ROWS} }}",
+        frag=f"{_ROWS.replace('IO', 'in')} void main() {{ o = a[{index}]; }}",
+        extensions=["control_flow_attributes"],
+    )
+    assert declared(stages["frag"], "in") == ["vec4[3] a 0"]
+    assert arithmetic(stages["vert"]).count("fsin") == 1
 
 
 def test_a_dynamic_index_holds_only_its_own_member_of_a_block():
