@@ -8,7 +8,7 @@ from __future__ import annotations
 import importlib
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Final
 
 from nirkit.ir.core.shader import Function, Shader
@@ -39,6 +39,7 @@ class Pass:
 
 
 _PASSES: Final[dict[str, Pass]] = {}
+_PLUGIN_PREFIX: Final = "plugin:"
 
 
 def shader_pass(name: str, summary: str, preserves: int = 0) -> Callable[[ShaderPass], ShaderPass]:
@@ -87,6 +88,19 @@ def find_pass(name: str) -> Pass | None:
         if module is not None:
             importlib.import_module(module)
     return _PASSES.get(name)
+
+
+def name_for_plugin(name: str) -> str:
+    """What a plug-in's pass is registered as. It never replaces one that `-O` may rely on."""
+    return _PLUGIN_PREFIX + name if name in _builtin_modules() else name
+
+
+def as_user_means(names: Iterable[str]) -> list[str]:
+    """To a user, a name that a plug-in shares with a built-in pass means the plug-in's."""
+    return [
+        _PLUGIN_PREFIX + name if _PLUGIN_PREFIX + name.partition("=")[0] in _PASSES else name
+        for name in names
+    ]
 
 
 def pass_names() -> list[str]:

@@ -24,6 +24,7 @@ SURFACE = """
     Alu Const Deref Intrinsic Tex Call Phi Jump Opaque Undef LoadSymbol
     Builder before after at_start at_end lane
     Type Analysis can_move can_speculate kind_of mode_of get_index set_index
+    define_opcode define_intrinsic
 """.split()
 
 EVERY_KIND = """#version 450
@@ -147,7 +148,6 @@ def test_an_edit_of_control_flow_between_calls_is_seen():
         (lambda _: nirkit.load("absent.spv"), "absent.spv: error: cannot read"),
         (lambda _: nirkit.load(b"void main() {}", stage="fragg"), "did you mean 'frag'"),
         (lambda _: nirkit.parse("impl main {\n %a = fneg %b\n}", "a.nir"), "a.nir:2:"),
-        (lambda _: nirkit.shader_pass("dce", ""), "built-in pass named 'dce'"),
         (lambda _: nirkit.shader_pass("a,b", ""), "letters, digits and hyphens"),
     ],
 )
@@ -174,6 +174,17 @@ def test_a_plugin_is_blamed_for_its_own_faults(body, message, tmp_path, monkeypa
     )
     assert nir_opt.main("-load faulty.py -pass faulty in.nir".split()) == 1
     assert message in capsys.readouterr().err
+
+
+def test_a_plugin_may_share_the_name_of_a_built_in_pass(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import nirkit\n@nirkit.function_pass('dce', '')\n"
+        "def run(function, context):\n    function.name += '_mine'\n    return True\n"
+    )
+    command = "nir-opt -load mine.py -pass dce -O -print-after dce".split()
+    done = subprocess.run(command, input=SQUARE, text=True, cwd=tmp_path, capture_output=True)
+    assert "impl main_mine {" in done.stdout  # once only, as -O runs the built-in pass
+    assert re.findall(r"IR after (\S+)", done.stderr) == ["plugin:dce"]
 
 
 def test_an_installed_plugin_needs_no_flag(tmp_path):

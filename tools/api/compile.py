@@ -82,14 +82,14 @@ def clone(shader: Shader) -> Shader:
 
 def run_passes(shader: Shader, names: Iterable[str], context: Context | None = None) -> bool:
     """Run these passes in order, in place, and say whether any changed the shader."""
-    from nirkit.passes import manager
+    from nirkit.passes import manager, registry
     from nirkit.tools.driver.optimization import check_pass_names
 
     names = _names(names)
     with _misuse_as_error():
         check_pass_names(names)
     validate(shader)
-    return manager.run_passes(shader, names, context or Context())
+    return manager.run_passes(shader, registry.as_user_means(names), context or Context())
 
 
 def optimize(shader: Shader, context: Context | None = None) -> None:

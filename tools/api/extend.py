@@ -24,7 +24,6 @@ ShaderPass = Callable[[Shader, Context], bool]
 
 Meaning = Callable[..., Any]
 
-_USER_PASSES: Final[set[str]] = set()
 _USER_OPERATIONS: Final[set[str]] = set()
 _OPERAND: Final = r"(float|int|uint|bool)(1|8|16|32|64)?(x[0-9]+)?"
 
@@ -33,8 +32,6 @@ def shader_pass(name: str, summary: str) -> Callable[[ShaderPass], ShaderPass]:
     """Make `-pass NAME` call `run(shader, context)`, which says whether it changed anything."""
     if not re.fullmatch(r"\w[\w-]*", name):
         raise NirError(f"a pass's name is made of letters, digits and hyphens, unlike '{name}'")
-    if name not in _USER_PASSES and name in registry.pass_names():
-        raise NirError(f"there is a built-in pass named '{name}'")
 
     def register(run: ShaderPass) -> ShaderPass:
         def run_and_validate(shader: Shader, context: Context) -> bool:
@@ -45,8 +42,7 @@ def shader_pass(name: str, summary: str) -> Callable[[ShaderPass], ShaderPass]:
                 raise InternalError(f"{name} left an invalid shader: {error.message}") from error
             return progress
 
-        _USER_PASSES.add(name)
-        registry.shader_pass(name, summary)(run_and_validate)
+        registry.shader_pass(registry.name_for_plugin(name), summary)(run_and_validate)
         return run
 
     return register

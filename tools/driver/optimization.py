@@ -69,12 +69,13 @@ class Optimization(NamedTuple):
 
     def run_before_linking(self, shader: Shader, context: Context) -> None:
         from nirkit.passes.manager import run_passes
+        from nirkit.passes.registry import as_user_means
 
         if self.spec_constants_optional:
             ids = {symbol.spec_id for symbol in shader.symbols}
             context.spec_values = {id: v for id, v in context.spec_values.items() if id in ids}
         run_passes(shader, ["specialize"] * bool(self.spec_constants), context)
-        run_passes(shader, [*self.edits, *self.passes], context)
+        run_passes(shader, [*self.edits, *as_user_means(self.passes)], context)
         if self.optimize:
             from nirkit.passes.pipeline import optimize
 

@@ -106,9 +106,11 @@ class Watch(NamedTuple):
     @contextlib.contextmanager
     def watching(self, shader: Shader, context: Context, source: str) -> Iterator[None]:
         """Run the passes inside this. The reports are made even if one of them fails."""
+        from nirkit.passes.registry import as_user_means
+
         named = [*self.debug_only, *self.print_before, *self.print_after]
         check_pass_names(named)
-        context.traced = set(self.debug_only)
+        context.traced = set(as_user_means(self.debug_only))
         context.write = lambda line: print(line, file=sys.stderr)
         with contextlib.ExitStack() as stack:
             if self.time_passes or self.stats or self.bisect_limit is not None:
@@ -146,12 +148,14 @@ class Watch(NamedTuple):
     def _keep_history(
         self, shader: Shader, context: Context, source: str, stack: contextlib.ExitStack
     ) -> None:
+        from nirkit.passes.registry import as_user_means
         from nirkit.tools.watch.history import History, Snapshot, Tracer, print_diff, print_whole
 
         history = History(shader, context)
         if self.print_after_all:
             history.listeners.append(print_whole)
-        history.print_around(self.print_before, () if self.print_after_all else self.print_after)
+        after = () if self.print_after_all else self.print_after
+        history.print_around(as_user_means(self.print_before), as_user_means(after))
         if self.print_changed:
             print_whole(history.last, history.last)
             history.listeners.append(print_diff)
