@@ -51,6 +51,8 @@ MIXED_STEPS: Final = 1200
 _FEWEST_MIXED_RUNS: Final = 2
 _SEEDS_APART: Final = 1 << 16
 _HINTED_RUNS: Final = 4
+_FULL_GROUP_RUNS: Final = 4
+_ELEMENTS_PER_INVOCATION: Final = 4  # in the buffers of those runs
 _RERUNS: Final = 3
 _LINES_OF_INPUT: Final = 24
 
@@ -133,6 +135,7 @@ class Reference:
         """The plain spreads, then the shader's edge cases, and then mixed magnitudes."""
         self._runs, self._entered = 0, set()
         longest, raced, has_integers = 0, False, False
+        patient, first_trial = settings, len(self._trials)
         for spread in (*TAME_SPREADS, *BOLD_SPREADS)[: self._wanted_runs or None]:
             if spread != TAME_SPREADS[-1] or has_integers:  # or else it is the first over again
                 inputs = seeded_inputs(Seed(self._seed, spread), self._spec)
@@ -146,6 +149,8 @@ class Reference:
             if spread == TAME_SPREADS[-1]:
                 limit = min(4 * longest + 1000, settings.step_limit)
                 settings = dataclasses.replace(settings, step_limit=limit)
+        if result.grid.group_size > 1 and not any(map(defined_results, self._trials[first_trial:])):
+            self._try_full_groups(shader, launch, patient, result.grid.group_size)
         chosen = np.arange(result.grid.count) == 0 if raced else None
 
         def steps_on(seed: Seed) -> int:
@@ -175,6 +180,21 @@ class Reference:
                 if count >= fewest and spent >= limit:
                     break
                 spent += steps_on(seed)
+
+    def _try_full_groups(
+        self, shader: Shader, launch: Launch, settings: Settings, size: int
+    ) -> None:
+        """Try counts that keep a whole workgroup busy, and buffers with room for them.
+
+        Under a small count most invocations leave early, and the rest read workgroup memory that
+        nobody has written.
+        """
+        length = max(_RUNTIME_LENGTH, _ELEMENTS_PER_INVOCATION * size)
+        for turn in range(_FULL_GROUP_RUNS):
+            seed = Seed(self._seed * _SEEDS_APART + turn, NEAR_SPREAD, near=(size,))
+            self._try(shader, seeded_inputs(seed, self._spec, length), launch, settings, None)
+            if self._trials and defined_results(self._trials[-1]):
+                return
 
     def _edge_seeds(self, edges: Edges, endless: bool) -> Iterator[Seed]:
         """A run on edge cases, and one aimed at an arm that none has entered yet, in turn."""
@@ -277,8 +297,10 @@ def settle(
     return None
 
 
-def seeded_inputs(seed: Seed, spec: Mapping[str, Any] | None) -> Inputs:
-    return Inputs(seed=seed, spec=spec, runtime_length=_RUNTIME_LENGTH)
+def seeded_inputs(
+    seed: Seed, spec: Mapping[str, Any] | None, length: int = _RUNTIME_LENGTH
+) -> Inputs:
+    return Inputs(seed=seed, spec=spec, runtime_length=length)
 
 
 def defined_results(trial: Trial) -> int:
@@ -402,7 +424,7 @@ class Judge:
         if any(
             memory.shape and memory.shape.is_open() for _, memory in _buffers(self.before).values()
         ):
-            flags += f" -length {_RUNTIME_LENGTH}"
+            flags += f" -length {self.trial.inputs.runtime_length}"
         if self.trial.half_range:
             what += "\nnote: on these inputs, relaxed arithmetic overflows where a half would"
         inputs = "".join(f"\n  {line}" for line in lines)

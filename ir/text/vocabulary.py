@@ -46,7 +46,7 @@ KNOWN_KEYS: Final = frozenset(
     samplers_used scratch separate_shader source_blake3 source_sha1 stage subgroup_size
     system_values_read textures_used textures_used_by_txf uniforms uses_control_barrier
     uses_discard uses_fddx_fddy uses_memory_barrier uses_resource_info_query uses_sample_shading
-    uses_texture_gather writes_memory
+    uses_texture_gather writes_memory divergence_analysis_run
     late_rules_done numbered_by_name transposed whole_products""".split()
 )
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 import numpy as np
 
 from nirkit.ir.core.instructions import Alu, Intrinsic
@@ -13,6 +15,10 @@ from nirkit.ir.exec.numbers.arrays import Array
 from nirkit.ir.exec.numbers.word import Word
 from nirkit.ir.ops.intrinsics import signature_of
 from nirkit.ir.ops.machine import Vector
+
+_SIZE: Final = "size"
+# In bytes, and at most twice this: a loop over such a buffer is short, and stays in range.
+_LEAST_SIZE: Final = 64
 
 
 class Seeded(Invocations):
@@ -32,8 +38,11 @@ class Seeded(Invocations):
         words = [word for source in operands for word in source]
         if isinstance(op, Intrinsic) and op.info.known and not op.info.traits & UNIFORM:
             words.append(Word.of(self.batch.ids, 32))
-        numbers = range(op.components)
-        return as_vector([self._lane(name, f"{label} {n}", words, base, op) for n in numbers])
+        # In every four words of a descriptor, drivers put an address first and sizes after it.
+        bases = [_SIZE if base == HANDLE and n % 4 >= 2 else base for n in range(op.components)]
+        return as_vector(
+            [self._lane(name, f"{label} {n}", words, each, op) for n, each in enumerate(bases)]
+        )
 
     def _lane(
         self, name: str, label: str, words: list[Word], base: str, op: Alu | Intrinsic
@@ -48,6 +57,9 @@ class Seeded(Invocations):
         if base == HANDLE and inputs.seed is not None:
             # Small numbers would make different resources one.
             made = Word.of(inputs.seed.noise(label, digest), op.bit_size)
+        elif base == _SIZE and inputs.seed is not None:
+            size = _LEAST_SIZE + inputs.seed.noise(label, digest) % _LEAST_SIZE
+            made = Word.of(size, op.bit_size)
         else:
             made = inputs.made_up(label, name, digest, base, op.bit_size)
         return made.undefined_where(uncertain)

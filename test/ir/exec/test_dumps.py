@@ -144,6 +144,40 @@ def test_every_lane_of_a_descriptor_counts():
     assert verdict(code.format(1), code.format(2)) != "same"
 
 
+def test_the_size_in_a_descriptor_is_within_its_buffer():
+    code = """
+        64 %table = load_const (0)
+        32x4 %buffer = @load_smem_amd (%table, %c0)
+        %words = ushr %buffer.z, %c2
+        %offset = ishl %words, %c2
+        32 %v = @load_ssbo (%buffer, %offset)
+        %r = iadd %v, %c{}
+        @store_ssbo (%r, %c0, %c0)"""
+    assert verdict(code.format(1), code.format(1)) == "same"
+    assert verdict(code.format(1), code.format(2)) == "different"
+
+
+def test_a_count_is_tried_that_fills_the_workgroup():
+    source = """#version 450
+        layout(local_size_x = 128) in;
+        layout(binding = 0) uniform Job { uint count; };
+        layout(binding = 1) buffer Data { float data[]; };
+        shared float tile[128];
+        void main() {
+            uint i = gl_LocalInvocationID.x;
+            if (gl_GlobalInvocationID.x >= count) return;
+            tile[i] = data[i];
+            barrier();
+            data[128 + gl_GlobalInvocationID.x] = tile[127 - i] * SCALE;
+        }"""
+    double, triple = (
+        nirkit.load(source.encode(), stage="comp", defines={"SCALE": scale}) for scale in (2.0, 3.0)
+    )
+    found = nirkit.compare(double, triple)
+    assert found.verdict == "different"
+    assert "-near=128 -length 512" in found.message
+
+
 @pytest.mark.parametrize("prefix", ["image", "bindless_image"])
 def test_images_by_handle(prefix):
     kind = "(image_dim=2D, image_array=false, format=r32_uint)"
