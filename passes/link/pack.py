@@ -7,11 +7,13 @@ from __future__ import annotations
 
 from typing import Final, TypeAlias
 
-from nirkit.ir.core.graph import Lanes
+from nirkit.ir.core.graph import Instr, Lanes, Phi
+from nirkit.ir.core.instructions import Alu
 from nirkit.ir.core.shader import Shader, Variable
 from nirkit.ir.core.types import numeric
 from nirkit.ir.core.varyings import Slot, cells_per_lane, location_of
 from nirkit.ir.edit.builder import Builder
+from nirkit.ir.edit.records import keep_watched_lanes
 from nirkit.passes.analysis.variable_usage import drop_variables
 from nirkit.passes.link.accesses import Side, Varying, VaryingAccess
 from nirkit.passes.link.boundary import Boundary
@@ -25,6 +27,7 @@ Places: TypeAlias = dict[int, tuple[Variable, int]]
 
 def pack(boundary: Boundary) -> None:
     """The stores to unread cells must be gone. It leaves dead derefs for `dce`."""
+    _hide_unsent_lanes(boundary.inputs)
     staying = _staying(boundary)
     taken = {location_of(cell) for varying in staying for cell in varying.cells}
     outputs: Places = {}
@@ -47,6 +50,21 @@ def pack(boundary: Boundary) -> None:
         (boundary.consumer, boundary.inputs),
     ):
         drop_variables(stage.shader, {v.variable for v in side.varyings if v not in staying})
+
+
+def _hide_unsent_lanes(inputs: Side) -> None:
+    """A lane that nothing needs no longer arrives, so a debugger must not show what it feeds."""
+    pending: list[Instr] = [read.instr for read in inputs.reads()]
+    seen = set(pending)
+    while pending:
+        value = pending.pop()
+        needed = tuple([lane for lane in range(value.components) if value.mark >> lane & 1])
+        if value.watches is not None:
+            keep_watched_lanes(value, needed, False)
+        for use in value.uses():
+            if isinstance(use.user, (Alu, Phi)) and use.user not in seen:
+                seen.add(use.user)
+                pending.append(use.user)
 
 
 def _staying(boundary: Boundary) -> set[Varying]:

@@ -22,18 +22,19 @@ _PROLOGUES = {
 }
 
 
-def module_of(stage, body, extensions=()):
+def module_of(stage, body, extensions=(), flags=()):
     """A vertex shader has the attributes `p` and `q`, and a fragment shader the output `o`."""
     lines = ["#version 450", *(f"#extension GL_EXT_{name} : require" for name in extensions)]
-    return compile_glsl("\n".join([*lines, _PROLOGUES.get(stage, ""), body]), stage, _ENVIRONMENT)
+    source = "\n".join([*lines, _PROLOGUES.get(stage, ""), body])
+    return compile_glsl(source, stage, _ENVIRONMENT, flags)
 
 
-def linked(draw=True, extensions=(), optimize=True, exact=False, without=(), **sources):
+def linked(draw=True, extensions=(), optimize=True, exact=False, without=(), flags=(), **sources):
     """The shaders by stage. They are valid, verify, and with `draw`, give the same picture.
 
-    `without` are capabilities that glslang declares and the modules are to lack.
+    `without` are capabilities that glslang declares and the modules are to lack. `flags` are its.
     """
-    modules = [module_of(stage, body, extensions) for stage, body in sources.items()]
+    modules = [module_of(stage, body, extensions, flags) for stage, body in sources.items()]
     settings = Optimization(optimize=optimize, exact=exact)
     stages = [
         Stage(nirkit.load(module), f"a.{name}", settings.context())

@@ -2,6 +2,7 @@
 
 import pytest
 
+from nirkit.ir.edit.records import block_records
 from support.linking import arithmetic, declared, linked
 
 TESC = "layout(vertices=3) out;"
@@ -130,3 +131,15 @@ def test_the_last_sample_input_stays_since_it_asks_for_sample_shading(use):
         frag=f"layout(location=0) sample in float s; void main() {{ {use}; }}",
     )
     assert declared(stages["frag"], "in") == declared(stages["vert"], "out") == ["float s 0"]
+
+
+def test_a_debugger_is_shown_only_the_components_that_still_arrive():
+    stages = linked(
+        vert="layout(location=0) out vec3 a; void main() { gl_Position = p; a = q.xyz; }",
+        frag="layout(location=0) in vec3 a; void main() { vec3 n = a; o = vec4(sin(n.y)); }",
+        flags=("-gVS",),
+    )
+    assert declared(stages["frag"], "in") == ["float a 0"]
+    blocks = stages["frag"].entry_points[0].function.blocks()
+    [record] = [each for block in blocks for each in block_records(block) if each.lanes]
+    assert [lane.value is not None for lane in record.lanes] == [False, True, False]
