@@ -78,6 +78,11 @@ def is_bias(operand: Lanes) -> bool:
     return any([abs(value) > _LARGEST_EPSILON for value in constant_floats(operand) or []])
 
 
+def is_epsilon(operand: Lanes) -> bool:
+    """Whether it is a constant that is neither zero nor a bias."""
+    return any(constant_floats(operand) or []) and not is_bias(operand)
+
+
 def has_moderate_constants(factors: list[Term]) -> bool:
     """Whether the constants of a product may be moved past its run-time factors."""
     for operand, _ in factors:

@@ -195,6 +195,8 @@ def _accumulates(phi: Phi, add: Alu) -> bool:
     owner = phi.block.parent.owner
     if not isinstance(owner, Loop) or phi.block is not owner.body.first:
         return False
+    if _starts_from_epsilon(phi):
+        return False
     step: Alu | None = add
     for _ in range(_MOST_STEPS):
         if step is None:
@@ -202,4 +204,19 @@ def _accumulates(phi: Phi, add: Alu) -> bool:
         if any([use.user is phi for use in step.uses()]):
             return True
         step = _next_add(step)
+    return False
+
+
+def _starts_from_epsilon(phi: Phi) -> bool:
+    """As a total weight often does, so that dividing by it is safe. Outer loops count too."""
+    pending, seen = [phi], {phi}
+    while pending and len(seen) < _MOST_STEPS:
+        for src in pending.pop().srcs:
+            value = src.value
+            if not isinstance(value, Phi):
+                if regrouping.is_epsilon(src):
+                    return True
+            elif value not in seen:
+                seen.add(value)
+                pending.append(value)
     return False

@@ -235,3 +235,20 @@ def test_a_nest_that_indexes_an_array_by_both_counters_is_unrolled(shift, arrays
     )
     assert len(after.functions[0].locals) == arrays
     assert len(function_loops(after.functions[0])) == 2 * arrays
+
+
+@pytest.mark.parametrize(("start", "dots"), [("0.0", 0), ("0.5", 0), ("1e-6", 1)])
+@pytest.mark.parametrize("outer", ["", "for (uint j = 0; j < (row.y & 1u); j++)"])
+def test_a_loop_keeps_the_epsilon_that_its_sum_starts_from(start, dots, outer):
+    loop = "for (uint i = 0; i < (row.x & 1u); i++) x += dot(a + float(i), b);"
+    assert len(named(optimized(f"float x = {start}; {outer} {loop} o.x = x;"), "fdot4")) == dots
+
+
+@pytest.mark.parametrize(
+    ("leaving", "sinks"), [("o.x = 1.0;", True), ("discard;", False), ("return;", False)]
+)
+def test_coordinates_stay_where_all_neighbours_compute_them(leaving, sinks):
+    body = "vec2 uv = sin(a.xy) * b.xy; o = c;"
+    body += f"if (row.x == 1u) {leaving} if (s > 0.5) o = texture(t, uv);"
+    (sine,) = named(optimized(body), "fsin")
+    assert is_in_branch(sine) == sinks
