@@ -261,7 +261,7 @@ class SymbolicMachine(Invocation):
             key = variable_key(variable, shape, offset, self.stage)[0]
             changes = variable.builtin in CHANGING_BUILTINS
             args = (self.terms.truth(self.state.discarded),) * changes
-            name = ("input", key, qualifiers_at(variable, shape, offset))
+            name = ("input", key, variable.builtin, qualifiers_at(variable, shape, offset))
             return Value(self.terms.make(CALL, args, bits, name))
         if variable.initializer is None:
             return self.values.undefined(bits)

@@ -60,6 +60,7 @@ class TermDomain:
         self._exact = exact
         self._inexact = inexact
         self._is_second = is_second
+        self.selects_floats = False  # the opcode that is running gives a float
 
     def derived(self, node: Node, *operands: Value, rounded: bool = False) -> Value:
         undefined = FALSE
@@ -313,7 +314,8 @@ class RealDomain(TermDomain):
     def select(self, condition: Value, a: Value, b: Value) -> Value:
         """The table writes minima, maxima and clamps as selects; this finds them again."""
         reals, logic, chosen, x, y = self._reals, self.logic, condition.node.data, a.node, b.node
-        if chosen > TRUE and not (x.op == y.op == CONST) and UNDEF not in (x.op, y.op):
+        is_open = chosen > TRUE and not (x.op == y.op == CONST) and UNDEF not in (x.op, y.op)
+        if is_open and self.selects_floats:
             below, above = reals.less(x, y), reals.less(y, x)
             for first, second, pick in (
                 (below, above, reals.minimum),
@@ -354,6 +356,8 @@ class RealDomain(TermDomain):
             node, outside = reals.function(rest[0], nodes), reals.outside_domain(rest[0], nodes)
         else:
             return super()._computed(name, operands, rest, bits)
+        if name != "from_integer" and any(n.op == CONST and n.number is None for n in nodes):
+            outside = TRUE  # NaN and infinity are no reals
         return self.derived(node, Value(node, outside), *operands, rounded=True)
 
     def _test(self, name: str, a: Node, b: Node) -> Condition:

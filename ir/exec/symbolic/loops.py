@@ -214,6 +214,8 @@ class _Induction:
         staying = m.suspend()
         self._walker._rejoin("break", self._loop)
         leaving = state.mask
+        if leaving == FALSE:
+            raise Unsupported("a loop with no way out")
         if logic.or_(staying, leaving) != entry or state.discarded != saved.state.discarded:
             raise Unsupported(
                 "a return, a discard or an outer jump in a loop with no constant bound"

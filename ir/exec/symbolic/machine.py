@@ -88,6 +88,7 @@ class Invocation:
         domain: Any = self._exact if is_exact else self._inexact
         if op.name in _CLASSIFYING or not is_exact and op.result_type == "any":
             domain = self.values
+        domain.selects_floats = op.result_type == "float"
         operands = [[Bits(domain, lane.term, lane.bits) for lane in source] for source in sources]
         if op.commutative and not op.result_size:
             for at, pair in enumerate(zip(*operands[:2], strict=True)):

@@ -43,6 +43,8 @@ FRAGMENTS = {
     "constants": ["r = a * 0.1 * 3.0", "r = a * 0.3", "r = a * 0.30001"],
     "a constant's last bit": ["r = a * 0.5", "r = a / 2", "r = a * 0.50000006"],
     "a new pole": ["r = a + 1", "r = 1 + a", "r = a + 1 + (1 / b - 1 / b)", "r = a * b / b + 1"],
+    "infinity": ["r = a + 1", "r = 1 + a", "r = a + 1 + b * (1.0 / 0.0) * 0"],
+    "no way out": ["r = a", "r = v.x", "r = a; for (uint i = 0; true; i++) r += b"],
     "a guard": ["r = b != 0 ? 1 / b : 0", "r = 0; if (b != 0) r = 1 / b", "r = 1 / b"],
     "a moved value": ["r = a", "float m = a; r = m", "r = (a + b) - b"],
     "clamps": ["r = clamp(a, 0, 1)", "r = max(min(a, 1), 0)", "r = max(a, 0)"],
