@@ -66,16 +66,16 @@ def prove_refinement(before: Shader, after: Shader, effort: int = 1) -> Proof:
             obstacle = attempt.obstacle(pairs)
             if not obstacle:
                 return Proof(over_reals=strength > _SHARING and attempt.has_used_reals())
-            if attempt.is_hopeless and strength > _SHARING:
+            if attempt.is_exhausted or (attempt.is_hopeless and strength > _SHARING):
                 break
     except _Mismatch as mismatch:
         return Proof(str(mismatch))
     assert attempt is not None
     if not has_solver and not attempt.is_hopeless:
         obstacle += "; pip install 'nirkit[prove]' adds a solver"
-    is_bounded = attempt.has_loops and not _Attempt(before, after, _REALS, effort, BOUND).obstacle(
-        pairs
-    )
+    is_bounded = attempt.is_worth_bounding and not _Attempt(
+        before, after, _REALS, effort, BOUND
+    ).obstacle(pairs)
     return Proof(obstacle, bound=BOUND * is_bounded, hints=attempt.hints())
 
 
@@ -122,6 +122,7 @@ class _Attempt:
         )
         self._assumed = self._excused = FALSE
         self._walkers: list[LoopWalker] = []
+        self.is_exhausted = False
         self.is_hopeless = False  # knowing more would not help
         if strength > _SHARING:
             from nirkit.ir.exec.symbolic.sweeping import Sweeper
@@ -133,8 +134,8 @@ class _Attempt:
             self._sweeper.solver = self._solver = TermSolver(terms, effort)
 
     @property
-    def has_loops(self) -> bool:
-        return any(walker.used_induction for walker in self._walkers)
+    def is_worth_bounding(self) -> bool:
+        return not self.is_exhausted and any(walker.used_induction for walker in self._walkers)
 
     def has_used_reals(self) -> bool:
         assert isinstance(self._inexact, RealDomain)
@@ -154,7 +155,7 @@ class _Attempt:
             self.is_hopeless = True
             return error.message.replace("cannot run", "there is no model of")
         except (OutOfBudget, RecursionError):
-            self.is_hopeless = True
+            self.is_hopeless = self.is_exhausted = True
             return "the budget ran out"
         return ""
 

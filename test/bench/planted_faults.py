@@ -1,6 +1,6 @@
 """Plant faults in the -O forms of a folder's SPIR-V modules, and see that none is proved.
 
-    python test/bench/planted_faults.py FOLDER [--faults 500] [--seed 0]
+    python test/bench/planted_faults.py FOLDER [--faults 500] [--seed 0] [--largest BYTES]
 
 Only modules whose sound form is proved are used. A fault that is proved is listed and sampled hard.
 It may be harmless, as in dead code; if the interpreter shows a difference, the proof was false.
@@ -44,8 +44,10 @@ def main(arguments=None):
     parser.add_argument("folder", type=Path)
     parser.add_argument("--faults", type=int, default=500)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--largest", type=int, default=1 << 30, help="bytes of a module")
     options = parser.parse_args(arguments)
     rng, paths = random.Random(options.seed), sorted(options.folder.rglob("*.spv"))
+    paths = [path for path in paths if path.stat().st_size <= options.largest]
     rng.shuffle(paths)
     planted, harmless, false = Counter(), Counter(), Counter()
     for path, kind, before, after, what in itertools.islice(faults_in(paths, rng), options.faults):
@@ -54,7 +56,9 @@ def main(arguments=None):
             verdict = Reference(before, mixed_steps=None, runs=12).check(after).verdict
             (false if verdict == "different" else harmless)[kind] += 1
             print(f"{path}: {what}: proved, and sampling says {verdict}", flush=True)
-    print("| Fault | Planted | Proved, and harmless in sampling | Proved falsely |")
+    print(
+        "| Fault | Planted | Proved, and harmless in sampling | Proved falsely |\n| --- | --- | --- | --- |"
+    )
     for kind, count in [*planted.items(), ("all", planted.total())]:
         rest = [each.total() if kind == "all" else each[kind] for each in (harmless, false)]
         print(f"| {kind.replace('_', ' ')} | {count} | {rest[0]} | {rest[1]} |")

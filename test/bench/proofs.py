@@ -1,6 +1,6 @@
 """How many of a folder's SPIR-V modules are proved against their twins in another, and how fast.
 
-    python test/bench/proofs.py ORIGINALS OPTIMISED [--sample N] [--refute]
+    python test/bench/proofs.py ORIGINALS OPTIMISED [--sample N] [--only GROUP] [--refute]
 
 Times are CPU seconds for importing both and proving, in one process. With --refute, each pair that
 is not proved is sampled too, as nir-tv does.
@@ -36,6 +36,7 @@ def main(arguments=None):
     parser.add_argument("originals", type=Path)
     parser.add_argument("optimised", type=Path)
     parser.add_argument("--sample", type=int, help="take so many modules, at random")
+    parser.add_argument("--only", default="", help="the groups whose name has this, as loop-free")
     parser.add_argument("--refute", action="store_true")
     options = parser.parse_args(arguments)
     paths = sorted(options.originals.rglob("*.spv"))
@@ -48,13 +49,15 @@ def main(arguments=None):
         except (NirError, OSError):
             print(f"{path}: left out, as one of the two cannot be read")
             continue
+        if options.only not in group_of(before):
+            continue
         proof = prove_refinement(before, after)
         seconds = time.process_time() - started
         groups[group_of(before)].append((not proof.obstacle, seconds))
         if proof.obstacle:
             sampled = options.refute and Validation(effort=0).of_shaders(before, after).status
             print(f"{path}: {seconds:.1f} s: {proof.obstacle}; {sampled or 'not run'}", flush=True)
-    print("| Modules | Pairs | Proved | Median | Longest |")
+    print("| Modules | Pairs | Proved | Median | Longest |\n| --- | --- | --- | --- | --- |")
     for name, rows in sorted(groups.items()):
         proved, times = sum(row[0] for row in rows), [row[1] for row in rows]
         print(

@@ -99,3 +99,10 @@ def test_linking_counts_what_a_pipeline_saves(corpus):
 def test_native_code_beside_lavapipe():
     _, rows = run("native.py", "histogram", "--side", "2", "--runs", "1")
     assert list(rows) == ["histogram", "geometric mean"]
+
+
+def test_proofs_are_tallied_and_faults_are_planted(corpus):
+    _, rows = run("proofs.py", corpus, corpus)
+    assert rows["vertex and fragment, loop-free"][:2] == ["1", "1 (100%)"]
+    _, rows = run("planted_faults.py", corpus, "--faults", "2")
+    assert rows["all"] == ["2", "0", "0"]

@@ -12,7 +12,6 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any, Final, NamedTuple
 
-from nirkit.ir.core import modes
 from nirkit.ir.core.graph import Block, If, Instr, Loop
 from nirkit.ir.exec.errors import Unsupported
 from nirkit.ir.exec.symbolic.accesses import SymbolicMachine
@@ -65,6 +64,7 @@ class LoopWalker(OperationWalker):
         frame = self._frames[-1]
         jumped = {key: list(waiting) for key, waiting in frame.jumped.items()}
         state = self.symbolic.state.copy()
+        self.symbolic.spend(len(state.cells) + len(frame.values) // 16)
         return _Saved(state, dict(frame.values), dict(frame.arrivals), jumped, frame.result)
 
     def _restore(self, saved: _Saved) -> None:
@@ -127,18 +127,18 @@ class _Induction:
         self._frame = walker._frames[-1]
         self._entry = saved.state.mask
         self._phis = loop.body.first.phis()
-        self._has_effects = False
+        self._effects = 0  # the modes of memory that an iteration changes
 
     def run(self) -> None:
         """Assume that nothing changes, and give a symbol to whatever does, until that is true."""
         symbols: dict[Slot, Node] = {}
         renamings = 0
         for _ in range(_MOST_ROUNDS):
-            had_effects, following = self._has_effects, self._round(symbols)
+            effects, following = self._effects, self._round(symbols)
             changed = [
                 s for s, n in following.items() if s not in symbols and n is not self._first(s)
             ]
-            if changed or had_effects != self._has_effects:
+            if changed or effects != self._effects:
                 symbols = {slot: self._symbol(self._first(slot)) for slot in (*symbols, *changed)}
                 renamings = 0
             elif renamings < _NAMING_ROUNDS:
@@ -179,8 +179,8 @@ class _Induction:
         self._walker._restore(self._saved)
         state = m.state
         state.misbehaves = state.unsure = FALSE
-        if self._has_effects:
-            state.memory.happen(named_event("a loop", self._entry), modes.ALL_MODES, m.levels)
+        if self._effects:
+            state.memory.happen(named_event("a loop", self._entry), self._effects, m.levels)
         memory, heads = state.memory.copy(), {}
         phi_lanes = [(phi, lane) for phi in self._phis for lane in range(phi.components)]
         for key in dict.fromkeys([*phi_lanes, *(slot[0] for slot in symbols)]):
@@ -193,11 +193,12 @@ class _Induction:
         state.cells |= {key: value for key, value in heads.items() if key not in phi_lanes}
         self._walker._iterate(self._loop)
         state = m.state
-        self._has_effects |= not state.memory.is_same_as(memory)
+        self._effects |= state.memory.changed_since(memory)
         if state.mask == FALSE:
             return {}
         ends = {k: v for k, v in state.cells.items() if v is not self._saved.state.cells.get(k)}
         ends |= {(phi, lane): frame.arrivals[phi][lane].term for phi, lane in phi_lanes}
+        m.spend(len(state.cells) + len(ends))
         following = {}
         for key, end in ends.items():
             end, first = (m.values.given(v, state.mask) for v in (end, self._first_value(key)))
@@ -222,9 +223,9 @@ class _Induction:
             )
         stay = m.terms.truth(logic.given(staying, entry))
         state.mask, m.levels = entry, m.levels & ~self._level
-        if self._has_effects:
+        if self._effects:
             event = named_event("the end of a loop", entry, [Value(stay)])
-            state.memory.happen(event, modes.ALL_MODES, m.levels)
+            state.memory.happen(event, self._effects, m.levels)
 
         def in_some_iteration(condition: Condition) -> Condition:
             lifted = self._lifted("in some iteration", stay, logic.given(condition, entry))

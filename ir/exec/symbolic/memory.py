@@ -49,8 +49,11 @@ class Memory:
         twin.writes, twin._epochs = dict(self.writes), dict(self._epochs)
         return twin
 
-    def is_same_as(self, earlier: Memory) -> bool:
-        return len(self.events) == len(earlier.events) and self.writes == earlier.writes
+    def changed_since(self, earlier: Memory) -> int:
+        """The modes that have been written or published. `modes.OTHER` stands for any event."""
+        now, then = (self.writes, self._epochs), (earlier.writes, earlier._epochs)
+        changed = [s for s in SPACES if any(a[s] != b[s] for a, b in zip(now, then, strict=True))]
+        return sum(changed) | modes.OTHER * (len(self.events) != len(earlier.events))
 
     def happen(self, event: Event, mode_bits: int, levels: int) -> Node:
         """Publish the writes in these modes. Gives a term that stands for all that it returned."""

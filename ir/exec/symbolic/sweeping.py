@@ -37,6 +37,7 @@ _REAL: Final[dict[str, Callable[..., Any]]] = {
 _BITS: Final = np.uint64(1) << np.arange(SAMPLES, dtype=np.uint64)
 _WEIGHTS: Final = np.linspace(1.0, 2.0, SAMPLES) / SAMPLES
 _TOLERANCE: Final = {16: 1e-2, 32: 2e-5, 64: 1e-9}
+_SIMULATION_COST: Final = 4
 _MOST_CANDIDATES: Final = 3
 _WORK: Final = 20_000  # for one pair
 _WORK_ON_CHOICES: Final = 1500  # an arm that no sample takes makes many pairs look alike
@@ -61,6 +62,7 @@ class Sweeper:
         self._by_truth: dict[int, list[Condition]] = {0: [FALSE], EVERY_SAMPLE: [TRUE]}
 
     def representative(self, node: Node) -> Node:
+        self._terms.budget.spend(_SIMULATION_COST + len(node.args))
         with np.errstate(all="ignore"):
             self._simulate(node)
         if node.op == BOOL:
@@ -112,6 +114,7 @@ class Sweeper:
         return (older for older in usable if self.look_alike(older, node, TRUE))
 
     def look_alike(self, a: Node, b: Node, context: Condition) -> bool:
+        self._terms.budget.spend(_SIMULATION_COST // 2)
         where = slice(None) if context == TRUE else self._where(context)
         if a.bits == 1 or not (a.is_real or b.is_real):
             return bool((self._integers[a] == self._integers[b])[where].all())

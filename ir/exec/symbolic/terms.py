@@ -187,6 +187,7 @@ class Terms:
     def choice(self, arms: Sequence[tuple[Condition, Node]]) -> Node:
         """From conditions of which exactly one holds. No argument of the result is a choice."""
         logic, bits = self.logic, arms[0][1].bits
+        self.budget.spend(sum(len(node.args) if node.op == CHOICE else 1 for _, node in arms))
         if bits == 1:
             result = FALSE
             for guard, node in arms:

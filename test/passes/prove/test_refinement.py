@@ -135,6 +135,11 @@ KERNELS = {
         "int o = atomicAdd(p[0], 2); q[i] = o",
         "q[i] = p[0]; p[0] += 2",
     ],
+    "a loop that leaves buffers alone": [
+        "int o = p[i]; for (uint n = 0; n < j; n++) { s[i] = o; barrier(); } q[i] = p[i]",
+        "int o = p[i]; for (uint n = 0; n < j; n++) { s[i] = o; barrier(); } q[i] = o",
+        "int o = p[i]; for (uint n = 0; n < j; n++) { s[i] = o; } q[i] = o",
+    ],
     "stores in a loop": [
         "for (uint n = i; n < j; n++) p[n] = q[n] * 2",
         "for (uint n = i; j > n; n++) p[n] = q[n] << 1",
