@@ -218,6 +218,8 @@ class _Attempt:
             return
         x, y = (self._terms.given(side.node, where) for side in (a, b))
         if x is not y and not (self._sweeper and self._sweeper.equal(x, y, where)):
+            if self._sweeper and self._sweeper.is_faithful and not self.is_worth_bounding:
+                self.is_hopeless = not self._sweeper.look_alike(x, y, where)
             raise _Mismatch(f"{what} may differ")
         if b.rounded and not a.rounded:
             raise _Mismatch(f"{what} may be rounded")

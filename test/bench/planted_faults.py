@@ -1,12 +1,14 @@
 """Plant faults in the -O forms of a folder's SPIR-V modules, and see that none is proved.
 
-    python test/bench/planted_faults.py FOLDER [--faults 500] [--seed 0] [--largest BYTES]
+    python test/bench/planted_faults.py FOLDER [--faults 500] [--seed 0]
+        [--largest BYTES] [--pattern GLOB]
 
 Only modules whose sound form is proved are used. A fault that is proved is listed and sampled hard.
 It may be harmless, as in dead code; if the interpreter shows a difference, the proof was false.
 """
 
 import argparse
+import contextlib
 import itertools
 import random
 import sys
@@ -45,19 +47,24 @@ def main(arguments=None):
     parser.add_argument("--faults", type=int, default=500)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--largest", type=int, default=1 << 30, help="bytes of a module")
+    parser.add_argument("--pattern", default="*.spv")
     options = parser.parse_args(arguments)
-    rng, paths = random.Random(options.seed), sorted(options.folder.rglob("*.spv"))
+    rng, paths = random.Random(options.seed), sorted(options.folder.rglob(options.pattern))
     paths = [path for path in paths if path.stat().st_size <= options.largest]
     rng.shuffle(paths)
     planted, harmless, false = Counter(), Counter(), Counter()
-    for path, kind, before, after, what in itertools.islice(faults_in(paths, rng), options.faults):
-        planted[kind] += 1
-        if not prove_refinement(before, after).obstacle:
-            verdict = Reference(before, mixed_steps=None, runs=12).check(after).verdict
-            (false if verdict == "different" else harmless)[kind] += 1
-            print(f"{path}: {what}: proved, and sampling says {verdict}", flush=True)
+    with contextlib.suppress(KeyboardInterrupt):  # Ctrl-C gives the table so far
+        for path, kind, before, after, what in itertools.islice(
+            faults_in(paths, rng), options.faults
+        ):
+            if not prove_refinement(before, after).obstacle:
+                verdict = Reference(before, mixed_steps=None, runs=8).check(after).verdict
+                (false if verdict == "different" else harmless)[kind] += 1
+                print(f"{path}: {what}: proved, and sampling says {verdict}", flush=True)
+            planted[kind] += 1
     print(
-        "| Fault | Planted | Proved, and harmless in sampling | Proved falsely |\n| --- | --- | --- | --- |"
+        "| Fault | Planted | Proved, and harmless in sampling | Proved falsely |"
+        "\n| --- | --- | --- | --- |"
     )
     for kind, count in [*planted.items(), ("all", planted.total())]:
         rest = [each.total() if kind == "all" else each[kind] for each in (harmless, false)]

@@ -7,6 +7,7 @@ is not proved is sampled too, as nir-tv does.
 """
 
 import argparse
+import contextlib
 import random
 import resource
 import statistics
@@ -42,21 +43,27 @@ def main(arguments=None):
     paths = sorted(options.originals.rglob("*.spv"))
     random.Random(0).shuffle(paths)
     groups = defaultdict(list)
-    for path in paths[: options.sample]:
-        twin, started = options.optimised / path.relative_to(options.originals), time.process_time()
-        try:
-            before, after = (import_spirv(each.read_bytes(), "") for each in (path, twin))
-        except (NirError, OSError):
-            print(f"{path}: left out, as one of the two cannot be read")
-            continue
-        if options.only not in group_of(before):
-            continue
-        proof = prove_refinement(before, after)
-        seconds = time.process_time() - started
-        groups[group_of(before)].append((not proof.obstacle, seconds))
-        if proof.obstacle:
-            sampled = options.refute and Validation(effort=0).of_shaders(before, after).status
-            print(f"{path}: {seconds:.1f} s: {proof.obstacle}; {sampled or 'not run'}", flush=True)
+    with contextlib.suppress(KeyboardInterrupt):  # Ctrl-C gives the table so far
+        for path in paths[: options.sample]:
+            twin, started = (
+                options.optimised / path.relative_to(options.originals),
+                time.process_time(),
+            )
+            try:
+                before, after = (import_spirv(each.read_bytes(), "") for each in (path, twin))
+            except (NirError, OSError):
+                print(f"{path}: left out, as one of the two cannot be read")
+                continue
+            if options.only not in group_of(before):
+                continue
+            proof = prove_refinement(before, after)
+            seconds = time.process_time() - started
+            groups[group_of(before)].append((not proof.obstacle, seconds))
+            if proof.obstacle:
+                sampled = options.refute and Validation(effort=0).of_shaders(before, after).status
+                print(
+                    f"{path}: {seconds:.1f} s: {proof.obstacle}; {sampled or 'not run'}", flush=True
+                )
     print("| Modules | Pairs | Proved | Median | Longest |\n| --- | --- | --- | --- | --- |")
     for name, rows in sorted(groups.items()):
         proved, times = sum(row[0] for row in rows), [row[1] for row in rows]

@@ -54,6 +54,7 @@ class Sweeper:
     def __init__(self, terms: Terms) -> None:
         self._terms = terms
         self.solver: Solver | None = None
+        self.is_faithful = True  # terms that do not look alike are very likely to differ
         self._random = np.random.default_rng(0)
         self._reals: dict[Node, Array] = {}
         self._integers: dict[Node, Array] = {}
@@ -136,6 +137,7 @@ class Sweeper:
                     return older
         # An atom that never changes would hide one arm of each choice from the simulation.
         noise = random.Random(atom.id).getrandbits(SAMPLES) if samples in (0, EVERY_SAMPLE) else 0
+        self.is_faithful &= not (noise and is_interpreted)
         found = logic.atom(atom, atom.levels, samples ^ noise)
         if is_interpreted:
             self._by_truth.setdefault(samples, []).append(found)
@@ -191,7 +193,7 @@ class Sweeper:
 
     def _scrambled(self, node: Node) -> Array:
         """For a function, a smooth one of its arguments, so that equal arguments still show."""
-        if node.op != CALL or not node.args:
+        if not node.args or (node.op == OPAQUE and node.levels):
             return np.asarray(self._random.uniform(-2.0, 2.0, SAMPLES))
         angle: Any = zlib.crc32(repr(node.data).encode()) % 1000
         for position, arg in enumerate(node.args):
