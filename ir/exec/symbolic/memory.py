@@ -51,8 +51,12 @@ class Memory:
 
     def changed_since(self, earlier: Memory) -> int:
         """The modes that have been written or published. `modes.OTHER` stands for any event."""
-        now, then = (self.writes, self._epochs), (earlier.writes, earlier._epochs)
-        changed = [s for s in SPACES if any(a[s] != b[s] for a, b in zip(now, then, strict=True))]
+        changed = [
+            space
+            for space in SPACES
+            if self.writes[space] != earlier.writes[space]
+            or self._epochs[space] != earlier._epochs[space]
+        ]
         return sum(changed) | modes.OTHER * (len(self.events) != len(earlier.events))
 
     def happen(self, event: Event, mode_bits: int, levels: int) -> Node:
