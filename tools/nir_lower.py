@@ -8,7 +8,7 @@ from nirkit.tools.cli import flags
 from nirkit.tools.cli.command import tool
 from nirkit.tools.cli.shaders import read_shader, write_shader
 from nirkit.tools.driver.codegen import check_target
-from nirkit.tools.driver.files import refuse_to_replace, write_output
+from nirkit.tools.driver.files import check_page_path, write_output
 from nirkit.tools.driver.optimization import Optimization
 from nirkit.tools.driver.plugins import load_installed_plugins, load_plugins
 from nirkit.tools.watch import options as watch
@@ -59,7 +59,7 @@ def main(
         width = max(len(name) for name in OPTIONS) + 2
         write_output(output, "".join(f"{each.name:<{width}}{each.summary}\n" for each in shown))
         return
-    refuse_to_replace(html, [source, *(rules or ()), *(plugins or ())])
+    check_page_path(html, output, [source, *(rules or ()), *(plugins or ())])
     settings = Optimization(rule_files=rules or (), exact=exact, reassociate=not no_reassociate)
     context = settings.context()
     observers = watch.Watch(

@@ -10,7 +10,7 @@ from nirkit.tools.cli import flags
 from nirkit.tools.cli.command import tool
 from nirkit.tools.cli.shaders import read_shader, write_shader
 from nirkit.tools.driver.codegen import check_target
-from nirkit.tools.driver.files import refuse_to_replace, write_output
+from nirkit.tools.driver.files import check_page_path, refuse_to_replace, write_output
 from nirkit.tools.driver.optimization import Optimization
 from nirkit.tools.driver.plugins import load_installed_plugins, load_plugins
 from nirkit.tools.watch import options as watch
@@ -61,7 +61,7 @@ def main(
         write_output(output, _pass_list())
         return
     refuse_to_replace(output, [*(rule_files or ()), *(plugins or ()), *[source] * dot])
-    refuse_to_replace(html, [source])
+    check_page_path(html, output, [source, *(rule_files or ()), *(plugins or ())])
     optimization = Optimization(
         passes=flags.split_commas(passes),
         optimize=optimize,

@@ -13,7 +13,7 @@ from nirkit.tools.cli.batch import Batch
 from nirkit.tools.cli.command import tool
 from nirkit.tools.driver.codegen import output_suffix
 from nirkit.tools.driver.executors import Executor, InProcess, ProcessPool
-from nirkit.tools.driver.files import display_name, make_folder, names_a_folder, refuse_to_replace
+from nirkit.tools.driver.files import check_page_path, display_name, make_folder, names_a_folder
 from nirkit.tools.driver.folders import Task, output_name, plan_folder
 from nirkit.tools.driver.frontend import Import
 from nirkit.tools.driver.job import Settings, run_job
@@ -134,7 +134,7 @@ def main(
         raise UsageError("-MD needs a named input and -o FILE")
     if html and (link or os.path.isdir(source) or cache_folder or scheduler):
         raise UsageError("-html shows one shader: give a file, and no -link, -cache or -scheduler")
-    refuse_to_replace(html, [source, *settings.files()])
+    check_page_path(html, output, [source, *settings.files()])
     if link:
         from nirkit.tools.driver.pipelines import plan_pipelines
 

@@ -77,3 +77,10 @@ def test_a_test_that_cannot_be_updated_is_left_alone(update, capsys, test, messa
     status, path = update(test)
     assert (status, path.read_text()) == (1, test)
     assert message in capsys.readouterr().err
+
+
+def test_checks_hold_wherever_the_test_lies(update):
+    status, test = update("// RUN: echo error in %s and %t.spv | FileCheck %s\n")
+    assert status == 0
+    assert passes(test, "error in /elsewhere/a.nir and /build/a.nir.tmp.spv\n")
+    assert not passes(test, "error in /elsewhere/b.nir and /build/a.nir.tmp.spv\n")

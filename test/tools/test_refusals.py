@@ -94,3 +94,12 @@ def test_bad_assembly(refused):
     refused(
         [(nir_run, "-o out"), (nir_stats, "-o out")], "bad.vec4", garbled, ":\\d+:\\d+: error: "
     )
+
+
+@pytest.mark.parametrize("tool", [nirc, nir_opt, nir_lower])
+def test_a_page_does_not_replace_the_output(tool, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("in.nir").write_text("impl main {\n}\n")
+    assert tool.main("in.nir -o out -html ./out".split()) == 1
+    assert "-html and -o name the same file" in capsys.readouterr().err
+    assert not Path("out").exists()

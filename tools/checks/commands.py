@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from nirkit.ir.errors import NirError
+from nirkit.tools.checks.patterns import ANYTHING
 
 _PREFIX_FLAG = re.compile(r"--?check-prefix(?:es)?[= ]([\w,-]+)")
 _FILECHECK = re.compile(r"\b(?:FileCheck|filecheck)\b([^|;&]*)")
@@ -54,6 +55,8 @@ def outputs_by_prefix(path: str, text: str, substitutions: Mapping[str, str]) ->
         for line in run_lines(text):
             producer = re.split(r"\|\s*(?:FileCheck|filecheck)\b", line.command)[0]
             output = _run(_substituted(producer, words | dict(substitutions)), scratch, line, path)
+            # These paths are others when lit runs the test, or on another machine.
+            output = output.replace(paths["t"], ANYTHING).replace(folder + os.sep, ANYTHING)
             for prefix in prefixes_of(line.command)[-1:]:
                 if outputs.setdefault(prefix, output) != output:
                     message = f"an earlier RUN line has the prefix {prefix} too, and other output"

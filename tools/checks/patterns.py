@@ -10,6 +10,8 @@ _FUNCTION = re.compile(rf"\s*impl\s+({_STRING}(?:#\d+)?|[^\s{{]+)")
 _TOKEN = re.compile(rf"(?P<string>{_STRING})|(?P<name>%\w+(?:#\d+)?|\bb\d+\b)|\[(?=[%\[])|{{(?={{)")
 _SPECIAL = re.compile(r"\[(?=\[)|{(?={)")
 
+ANYTHING = "\0"  # in an output, stands for text that varies from run to run
+
 Sections = dict[str, list[str]]  # lines by function; under "", those of output that has none
 
 
@@ -61,7 +63,7 @@ def _checks(lines: list[str], prefix: str, is_function: bool) -> list[str]:
         if code:
             directive = f"{prefix}{suffix}:".ljust(len(prefix) + len("-LABEL:"))
             pattern = _literal(code) if suffix == "-LABEL" else _pattern(code, variables)
-            checks.append(f"{directive} {pattern}")
+            checks.append(f"{directive} " + pattern.replace(ANYTHING, "{{.*}}"))
         suffix = "-NEXT" if code else ""
     return checks
 

@@ -124,6 +124,13 @@ def refuse_to_replace(output: str, inputs: Iterable[str]) -> None:
                 raise NirError(f"{message}; give -o another name", output)
 
 
+def check_page_path(page: str, output: str, inputs: Iterable[str]) -> None:
+    """The page of `-html` may replace neither an input nor the tool's output."""
+    refuse_to_replace(page, inputs)
+    if page not in ("", "-") and os.path.realpath(page) == os.path.realpath(output):
+        raise NirError("-html and -o name the same file", page)
+
+
 def write_output(path: str, content: str | bytes) -> None:
     """Write all of `content` or nothing. Bytes are a binary, which a terminal is spared."""
     name = "<stdout>" if path == "-" else path
