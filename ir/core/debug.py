@@ -7,13 +7,16 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.core.types import Operand, Text, Type
+from nirkit.ir.core.types import Operand, Text, Type, Word
 
 DEBUG_SET: Final = "NonSemantic.Shader.DebugInfo."  # a version follows
 FIRST_DEBUG_SET: Final = DEBUG_SET + "100"  # later ones only add instructions and operands
+HLSL: Final = 5  # as a SourceLanguage
 
 # The set's instructions that mean something to us.
 INFO_NONE: Final = 0
+COMPILATION_UNIT: Final = 1
+TYPE_MEMBER: Final = 11
 GLOBAL_VARIABLE: Final = 18
 SCOPE: Final = 23
 NO_SCOPE: Final = 24
@@ -67,6 +70,11 @@ class DebugInfo:
         operands = self.operands[node]
         found = operands[position] if position < len(operands) else None
         return found if isinstance(found, DebugNode) else None
+
+    def is_of_hlsl(self) -> bool:
+        units = [each for node, each in self.operands.items() if node.op == COMPILATION_UNIT]
+        languages = [operands[3] for operands in units if len(operands) > 3]
+        return any([isinstance(each, Word) and each.value == HLSL for each in languages])
 
     def text_of(self, node: DebugNode) -> str:
         """The name of a variable, or the file of a source."""

@@ -9,7 +9,6 @@ from nirkit.ir.spirv.binary import encode_string
 from nirkit.ir.spirv.khronos import op
 
 DEBUG_FLAG = "-gVS"
-_TYPE_MEMBER = 11
 _SOURCE_CONTINUED = 102
 _LONGEST_TEXT = 4 * 65_000  # bytes that fit in one instruction
 
@@ -43,7 +42,7 @@ def restore_sources(spirv: bytes, glslang: Glslang, path: str, texts: Sequence[s
 def _forget_builtin_columns(module: Module, sets: set[int], strings: dict[int, list[int]]) -> None:
     """glslang 12 gives built-in members their columns in a text of its own, which is invalid."""
     for each in module.having(op.OpExtInst):
-        is_member = each[3] in sets and each[4] == _TYPE_MEMBER
+        is_member = each[3] in sets and each[4] == debug.TYPE_MEMBER
         if is_member and string_of(strings[each[5]][2:]).startswith("gl_"):
             each[9] = each[10]  # the offset, which it always gives as 0
 

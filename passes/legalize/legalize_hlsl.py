@@ -15,6 +15,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core import modes
+from nirkit.ir.core.debug import HLSL
 from nirkit.ir.core.graph import Instr, Loop, Phi, enclosing_loop
 from nirkit.ir.core.instructions import Call, Deref, Intrinsic
 from nirkit.ir.core.resources import holds_resource
@@ -32,7 +33,6 @@ from nirkit.passes.legalize._resource_variables import keep_pointers_instead
 from nirkit.passes.manager import run_pass, run_passes
 from nirkit.passes.registry import shader_pass
 
-_HLSL: Final = 5  # as a SourceLanguage
 _MOST_ROUNDS: Final = 24
 _INTO_SSA: Final = """deref lower-global-vars-to-local lower-variable-initializers
     find-array-copies lower-vars-to-ssa copy-prop-vars copy-prop constant-folding remove-phis sccp
@@ -74,7 +74,9 @@ def legalize_hlsl(shader: Shader, context: Context) -> bool:
 def _is_hlsl(shader: Shader) -> bool:
     lines = [] if shader.environment is None else shader.environment.debug
     languages = [line.operands[0] for line in lines if line.name == "OpSource" and line.operands]
-    return any([isinstance(each, Word) and each.value == _HLSL for each in languages])
+    if shader.debug is not None and shader.debug.is_of_hlsl():
+        return True  # with -gVS, glslang writes no OpSource
+    return any([isinstance(each, Word) and each.value == HLSL for each in languages])
 
 
 class _Rules:

@@ -15,6 +15,7 @@ from nirkit.ir.validate import validate_shader
 from nirkit.passes.context import Context
 from nirkit.passes.manager import run_pass
 from nirkit.passes.pipeline import optimize
+from nirkit.tools.nirc import main as nirc
 from support.execute import assert_same_results
 from support.lavapipe import run_compute
 from support.toolchain import assemble, compile_glsl, disassemble, validate
@@ -348,3 +349,13 @@ def test_a_legal_module_is_not_touched():
     helpers = "float4 tap(float2 uv) { return A.GatherRed(S, uv, int2(n, n)); }"
     shader = import_spirv(fragment("return tap(uv) + A.Sample(S, uv, int2(1, 2));", helpers))
     assert not run_pass(shader, "legalize-hlsl", Context())
+
+
+@pytest.mark.parametrize("flags", [[], ["--strip-nonsemantic"]])
+def test_debug_information_says_that_a_module_is_hlsl(tmp_path, flags):
+    source, output = tmp_path / "a.frag.hlsl", tmp_path / "a.spv"
+    body = "for (int i = 0; i < 3; i++) sum += A.Sample(S, uv, int2(i, 1));"
+    main = f"float4 main(float2 uv : T) : SV_Target {{ float4 sum = 0; {body} return sum; }}"
+    source.write_text(f"{RESOURCES}{main}\n")
+    assert nirc([*flags, "-O", "-g", str(source), "-o", str(output)]) == 0
+    assert disassemble(output.read_bytes()).count("ConstOffset") == 3
