@@ -22,6 +22,8 @@ def lower_switch(function: Function, context: Context) -> bool:
     edits = Reshaping(function)
     inner_first = [block.prev for block in function.blocks() if isinstance(block.prev, Switch)]
     for switch in inner_first:
+        if not switch.branch.srcs:
+            continue  # lowering an earlier one showed that this is never reached, and deleted it
         merge_cases(switch)
         edits.demote(switch.after)
         for case in switch.cases:

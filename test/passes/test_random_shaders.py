@@ -25,6 +25,13 @@ SEEDS = range(*map(int, os.environ.get("NIRKIT_SEEDS", "0:8").split(":")))
 INTO_SSA = ["inline", "lower-var-copies", "split-struct-vars", "lower-vars-to-ssa", "copy-prop"]
 # Nothing that optimises may follow these.
 LAST = ["lower-io", "lower-explicit-io", "lower-scratch", "lower-bool-to-int32", "algebraic-late"]
+# These do nothing without an argument, and compute nothing.
+NEED_AN_ARGUMENT = [
+    "check-version",
+    "maximal-reconvergence",
+    "move-descriptor-set",
+    "set-spec-defaults",
+]
 
 
 def check(reference, shader, what):
@@ -42,7 +49,7 @@ def start(seed, **options):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_each_pass_in_a_random_order(seed):
     (shader, reference), rng, context = start(seed), random.Random(seed), Context()
-    names = [name for name in pass_names() if name not in LAST]
+    names = [name for name in pass_names() if name not in LAST + NEED_AN_ARGUMENT]
     order = rng.sample(names, 4) + rng.sample(INTO_SSA, 4) + rng.sample(names, len(names)) + LAST
     for name in order:
         if run_pass(shader, name, context):

@@ -140,7 +140,7 @@ def test_check_each_passes_a_right_pipeline(run):
 
 
 @pytest.mark.parametrize(
-    "text", [SHADER.replace("%2 = fsin %1", "@summon_rain (%1)"), "impl main { }"]
+    "text", [SHADER.replace("%2 = fsin %1", "@summon_rain (%0)"), "impl main { }"]
 )
 def test_check_each_never_passes_what_it_could_not_compare(run, text):
     status, out, err = run("-pass dce -check-each", text)

@@ -8,8 +8,9 @@ import pytest
 from support.execute import assert_pass_keeps_results
 
 FOLDER = Path(__file__).parent
-# Its result is undefined; the interpreter lacks its stage; it calls a function with no body.
-NOT_RUNNABLE = {"past-the-end", "shared-outputs", "dead-write-vars-effects"}
+# Its result is undefined; the interpreter lacks its stage; it calls a function with no body; it has
+# global variables, which have no address to run with.
+NOT_RUNNABLE = {"past-the-end", "shared-outputs", "dead-write-vars-effects", "distinct-globals"}
 TESTS = sorted(path for path in FOLDER.rglob("*.nir") if path.stem not in NOT_RUNNABLE)
 
 

@@ -43,7 +43,7 @@ def rules():
         ("fpow(v, 2.0), fpow(a, 16.0)", "fmul(v, v), fpow(a, 16.0)"),
         ("fadd(a, fdot3(fneg(u), v))", "fsub(a, fdot3(u, v))"),
         ("fdot3(v, const(0.0, 1.0, 0.0))", "v.y"),
-        ("fdot4(m, vec4(v.x, v.y, v.z, 1.0))", "fadd(fdot3(m.xyz, v), m.w)"),
+        ("fdot4(m, vec4(v.x, v.y, v.z, 1.0))", None),  # a driver starts its chain at m.w
         ("fnormalize3(fnormalize3(v))", "fnormalize3(v)"),
         ("flt(flength3(v), 2.0)", "flt(fdot3(v, v), 4.0)"),
         ("flt(flength3(v), -2.0)", "False"),
@@ -97,7 +97,9 @@ def freed(node):
 
 
 def test_no_rule_adds_arithmetic_when_inner_results_have_other_uses(rules):
-    costly = {r.name for r in rules if sum(map(cost, Plan(r, 0).runtime_steps)) > freed(r.pattern)}
+    costly = {
+        r.name for r in rules if sum(map(cost, Plan(r, 0, True).runtime_steps)) > freed(r.pattern)
+    }
     assert costly == set()
 
 
@@ -125,7 +127,7 @@ def plant(program, rule, generator, exact):
 
 def operand(program, rule, node, width, generator):
     size = node.bit_size
-    if node.value in Plan(rule, 0).constants:
+    if node.value in Plan(rule, 0, True).constants:
         values = [
             generator.choice((2, 4, 8, -1, -2, -4, 127)) & (1 << size) - 1 for _ in range(width)
         ]

@@ -25,7 +25,7 @@ def read(text):
         ("r: fadd(a, ) => a", "1:12", "expected an operation, a variable or a constant"),
         ("r: fneg(a) -> a", "1:12", "expected `=>`"),
         ("r: fneg(a) => a looses nan", "1:17", "or `where`, `with`, `loses`"),
-        ("\nr: fad(a, b) => a", "2:4", "unknown opcode fad; did you mean 'fadd'?"),
+        ("\nr: faddd(a, b) => a", "2:4", "unknown opcode faddd; did you mean 'fadd'?"),
         ("r: fadd(a) => a", "1:4", "fadd takes 2 operands, not 1"),
         ("r: fneg(a) => b", "1:15", "b is not a variable of the pattern"),
         ("r: a => a", "1:4", "a pattern starts with an operation"),
