@@ -34,6 +34,7 @@ _MODERATE: Final = 2.0**16
 # `(x + BIG) - BIG` is how shaders round. This is the least that counts as big.
 _BIG: Final = 256.0
 _LARGEST_EPSILON: Final = 0.01
+_SURE_EPSILON: Final = 1.5e-4  # a lane so small is one, however large the lanes beside it are
 
 # An operand of a sum or a product, and whether it is subtracted or divides.
 Term = tuple[Lanes, bool]
@@ -75,7 +76,8 @@ def may_reorder_sum(terms: list[Term], ranges: Ranges) -> bool:
 
 def is_bias(operand: Lanes) -> bool:
     """Whether it is a constant too large to be an epsilon, which a sum of products might absorb."""
-    return any([abs(value) > _LARGEST_EPSILON for value in constant_floats(operand) or []])
+    sizes = [abs(value) for value in constant_floats(operand) or [] if value]
+    return bool(sizes) and max(sizes) > _LARGEST_EPSILON and min(sizes) > _SURE_EPSILON
 
 
 def is_epsilon(operand: Lanes) -> bool:

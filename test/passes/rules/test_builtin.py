@@ -155,6 +155,7 @@ def test_every_rule_fires_somewhere_and_lossless_ones_keep_the_bits(rules):
         for seed in range(200):
             rule = instances[-1 - seed % len(instances)]
             before, after, context = Program(), Program(), Context()
+            context.options = {option for option in rule.options if not option.startswith("!")}
             for program in (before, after):
                 plant(program, rule, random.Random(seed), exact=False)
             after.run("algebraic" if rule.stage == "main" else "algebraic-late", context)

@@ -3,10 +3,13 @@
 import pytest
 
 from nirkit.ir.core.graph import If, enclosing_loop
-from nirkit.ir.core.instructions import Alu, Intrinsic
+from nirkit.ir.core.instructions import Alu, Const, Intrinsic
+from nirkit.ir.core.numbers import float_to_bits
+from nirkit.ir.edit.builder import whole
 from nirkit.ir.edit.clone import clone_shader
 from nirkit.ir.ops.intrinsics import LOAD_DEREF, STORE_DEREF
 from nirkit.ir.validate import validate_shader
+from nirkit.passes.analysis import regrouping
 from nirkit.passes.analysis.loops import function_loops
 from nirkit.passes.analysis.pressure import function_pressure
 from nirkit.passes.context import Context
@@ -242,6 +245,13 @@ def test_a_nest_that_indexes_an_array_by_both_counters_is_unrolled(shift, arrays
 def test_a_loop_keeps_the_epsilon_that_its_sum_starts_from(start, dots, outer):
     loop = "for (uint i = 0; i < (row.x & 1u); i++) x += dot(a + float(i), b);"
     assert len(named(optimized(f"float x = {start}; {outer} {loop} o.x = x;"), "fdot4")) == dots
+
+
+@pytest.mark.parametrize(("lane", "is_bias"), [(0.0, True), (0.002, True), (1e-6, False)])
+def test_an_epsilon_in_one_lane_makes_a_constant_no_bias(lane, is_bias):
+    constant = Const(32, (float_to_bits(lane, 32), float_to_bits(0.5, 32)))
+    assert regrouping.is_bias(whole(constant)) == is_bias
+    assert regrouping.is_epsilon(whole(constant)) != is_bias
 
 
 @pytest.mark.parametrize(
