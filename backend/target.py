@@ -42,11 +42,6 @@ class Target:
         """A second run finds nothing to do, but for what a bisection skipped in the first."""
         run_passes(shader, self.legalizers, context)
 
-    def emit(self, shader: Shader) -> str | bytes:
-        """Legalise the shader, in place, and write it."""
-        self.legalize(shader, Context())
-        return self.write(shader)
-
 
 TARGETS: Final[dict[str, Target]] = {}
 

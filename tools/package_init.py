@@ -13,17 +13,17 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from nirkit.backend.options import define_option as define_option
     from nirkit.backend.target import register_target as register_target
+    from nirkit.ir.core.constructs import Case as Case
+    from nirkit.ir.core.constructs import If as If
+    from nirkit.ir.core.constructs import Loop as Loop
+    from nirkit.ir.core.constructs import Switch as Switch
     from nirkit.ir.core.graph import Block as Block
     from nirkit.ir.core.graph import Body as Body
-    from nirkit.ir.core.graph import Case as Case
-    from nirkit.ir.core.graph import If as If
     from nirkit.ir.core.graph import Instr as Instr
     from nirkit.ir.core.graph import Jump as Jump
     from nirkit.ir.core.graph import Lanes as Lanes
-    from nirkit.ir.core.graph import Loop as Loop
     from nirkit.ir.core.graph import Phi as Phi
     from nirkit.ir.core.graph import Src as Src
-    from nirkit.ir.core.graph import Switch as Switch
     from nirkit.ir.core.instructions import Alu as Alu
     from nirkit.ir.core.instructions import Call as Call
     from nirkit.ir.core.instructions import Const as Const
@@ -76,7 +76,8 @@ _HOMES = {
     "backend.target": "register_target",
     "ir.edit.builder": "Builder after at_end at_start before lane",
     "ir.errors": "NirError NirWarning",
-    "ir.core.graph": "Block Body Case If Instr Jump Lanes Loop Phi Src Switch",
+    "ir.core.constructs": "Case If Loop Switch",
+    "ir.core.graph": "Block Body Instr Jump Lanes Phi Src",
     "ir.core.instructions": "Alu Call Const Deref Intrinsic LoadSymbol Opaque Tex Undef",
     "ir.exec.compare": "Comparison",
     "ir.core.numbers": "bits_to_float",

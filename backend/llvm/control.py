@@ -16,7 +16,8 @@ from nirkit.backend.llvm.machine.gang import unsupported
 from nirkit.backend.llvm.machine.machine import LlvmMachine
 from nirkit.backend.llvm.machine.pointer import Pointer
 from nirkit.backend.llvm.masking import Masking, may_end
-from nirkit.ir.core.graph import Block, Body, If, Instr, Jump, Loop, Phi, Src
+from nirkit.ir.core.constructs import If, Loop
+from nirkit.ir.core.graph import Block, Body, Instr, Jump, Phi, Src
 from nirkit.ir.core.instructions import Alu, Call, Const, Deref, Undef
 from nirkit.ir.core.shader import Function
 from nirkit.ir.errors import NirError

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nirkit.ir.core.graph import Body, Construct, If, Instr, Loop, Src
+from nirkit.ir.core.constructs import If, Loop
+from nirkit.ir.core.graph import Body, Construct, Instr, Src
 from nirkit.ir.core.instructions import Intrinsic
 from nirkit.ir.core.op_info import ENDS
 from nirkit.ir.core.shader import Function

@@ -7,15 +7,9 @@ from nirkit.backend.spirv.values import Code
 from nirkit.backend.spirv.words import (
     write,
 )
+from nirkit.ir.core.constructs import If
 from nirkit.ir.core.flags import Location
-from nirkit.ir.core.graph import (
-    Block,
-    Construct,
-    If,
-    Instr,
-    Jump,
-    Phi,
-)
+from nirkit.ir.core.graph import Block, Construct, Instr, Jump, Phi
 from nirkit.ir.core.types import Type
 from nirkit.ir.spirv import vocabulary
 from nirkit.ir.spirv.khronos import op

@@ -14,16 +14,8 @@ from nirkit.backend.spirv.straight_line import StraightLine
 from nirkit.backend.spirv.words import (
     scalar_words,
 )
-from nirkit.ir.core.graph import (
-    Block,
-    Body,
-    Case,
-    If,
-    Instr,
-    Jump,
-    Loop,
-    Switch,
-)
+from nirkit.ir.core.constructs import Case, If, Loop, Switch
+from nirkit.ir.core.graph import Block, Body, Instr, Jump
 from nirkit.ir.core.instructions import Deref, Opaque
 from nirkit.ir.errors import NirError
 from nirkit.ir.ops.effects import may_end_invocation

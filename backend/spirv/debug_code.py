@@ -21,9 +21,10 @@ from nirkit.backend.spirv.debug_values import (
 from nirkit.backend.spirv.values import Code
 from nirkit.backend.spirv.words import write
 from nirkit.ir.core import debug
+from nirkit.ir.core.constructs import If
 from nirkit.ir.core.debug import DebugNode, SourceVariable
 from nirkit.ir.core.flags import Location
-from nirkit.ir.core.graph import Block, If, Instr, Record
+from nirkit.ir.core.graph import Block, Instr, Record
 from nirkit.ir.core.instructions import Call, Deref, Intrinsic, Opaque, write_records
 from nirkit.ir.core.op_info import LOADS, STORES
 from nirkit.ir.core.types import Pointer, Word

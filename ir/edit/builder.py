@@ -3,21 +3,9 @@
 from __future__ import annotations
 
 from nirkit.ir.core.access import PLAIN, Access
+from nirkit.ir.core.constructs import If, Loop, Switch, enclosing_loop
 from nirkit.ir.core.flags import AS_FLOAT, AUTHOR_TYPE, EXACT, NO_FLAGS, PROMISES, Flags
-from nirkit.ir.core.graph import (
-    IDENTITY,
-    Block,
-    Body,
-    Construct,
-    If,
-    Instr,
-    Jump,
-    Lanes,
-    Loop,
-    Phi,
-    Switch,
-    enclosing_loop,
-)
+from nirkit.ir.core.graph import IDENTITY, Block, Body, Construct, Instr, Jump, Lanes, Phi
 from nirkit.ir.core.instructions import (
     DEREF_ARRAY,
     DEREF_CAST,

@@ -2,20 +2,8 @@
 
 from __future__ import annotations
 
-from nirkit.ir.core.graph import (
-    Block,
-    Body,
-    Choice,
-    Construct,
-    If,
-    Instr,
-    Jump,
-    Loop,
-    Phi,
-    Record,
-    Switch,
-    Watch,
-)
+from nirkit.ir.core.constructs import Choice, If, Loop, Switch
+from nirkit.ir.core.graph import Block, Body, Construct, Instr, Jump, Phi, Record, Watch
 from nirkit.ir.core.instructions import Call, Callback, Deref, Opaque
 from nirkit.ir.core.shader import EntryPoint, Function, Shader, Variable
 from nirkit.ir.core.types import Operand

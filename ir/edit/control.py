@@ -7,21 +7,8 @@ across an edit, never to blocks. None of them invalidates the function's cached 
 
 from __future__ import annotations
 
-from nirkit.ir.core.graph import (
-    Block,
-    Body,
-    Branch,
-    Case,
-    Choice,
-    Construct,
-    Instr,
-    Loop,
-    Phi,
-    Src,
-    Switch,
-    blocks_between,
-    successors,
-)
+from nirkit.ir.core.constructs import Case, Choice, Loop, Switch, successors
+from nirkit.ir.core.graph import Block, Body, Branch, Construct, Instr, Phi, Src, blocks_between
 from nirkit.ir.core.instructions import Const, Deref, Undef
 from nirkit.ir.edit.records import prepend_records, take_records, unavailable
 from nirkit.ir.limits import MAX_NESTING

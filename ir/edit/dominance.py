@@ -6,7 +6,8 @@ pass of Cooper, Harvey and Kennedy's "A Simple, Fast Dominance Algorithm" is eno
 
 from __future__ import annotations
 
-from nirkit.ir.core.graph import Block, successors
+from nirkit.ir.core.constructs import successors
+from nirkit.ir.core.graph import Block
 from nirkit.ir.core.shader import CFG, DOMINANCE, Function
 
 

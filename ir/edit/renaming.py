@@ -7,18 +7,9 @@ current value, and an undo log says what an arm of an if changed.
 
 from __future__ import annotations
 
+from nirkit.ir.core.constructs import If, Loop, Switch
 from nirkit.ir.core.flags import AUTHOR_TYPES, NO_FLAGS, RELAXED, Flags
-from nirkit.ir.core.graph import (
-    IDENTITY,
-    Block,
-    Body,
-    Construct,
-    If,
-    Instr,
-    Loop,
-    Phi,
-    Switch,
-)
+from nirkit.ir.core.graph import IDENTITY, Block, Body, Construct, Instr, Phi
 from nirkit.ir.core.instructions import Deref, Intrinsic, Undef, place_records
 from nirkit.ir.core.shader import Function
 from nirkit.ir.core.types import Numeric, Type

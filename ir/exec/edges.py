@@ -7,7 +7,8 @@ import operator
 from collections.abc import Callable, Container, Iterator
 from typing import Final
 
-from nirkit.ir.core.graph import Block, Case, Choice, Instr, Src
+from nirkit.ir.core.constructs import Case, Choice
+from nirkit.ir.core.graph import Block, Instr, Src
 from nirkit.ir.core.instructions import Alu, Const, Deref, Intrinsic
 from nirkit.ir.core.numbers import bits_to_float
 from nirkit.ir.core.op_info import STORES

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from typing import Any, Protocol, TypeAlias
 
-from nirkit.ir.core.graph import Case, Loop, Switch
+from nirkit.ir.core.constructs import Case, Loop, Switch
 from nirkit.ir.core.instructions import Deref
 from nirkit.ir.core.shader import Variable
 from nirkit.ir.core.types import Symbol

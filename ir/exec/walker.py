@@ -10,7 +10,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Final
 
-from nirkit.ir.core.graph import Block, Body, Construct, If, Instr, Jump, Loop, Phi, Src, Switch
+from nirkit.ir.core.constructs import If, Loop, Switch
+from nirkit.ir.core.graph import Block, Body, Construct, Instr, Jump, Phi, Src
 from nirkit.ir.core.instructions import (
     DEREF_ARRAY,
     DEREF_CAST,

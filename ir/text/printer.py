@@ -8,7 +8,8 @@ from __future__ import annotations
 import re
 from typing import Final, cast
 
-from nirkit.ir.core.graph import Block, Body, Case, Choice, If, Instr, Record, successors
+from nirkit.ir.core.constructs import Case, Choice, If, successors
+from nirkit.ir.core.graph import Block, Body, Instr, Record
 from nirkit.ir.core.shader import UNIFORM_MARKS, Environment, Function, Shader
 from nirkit.ir.core.stages import Stages
 from nirkit.ir.core.types import Decoration, Word

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from nirkit.ir.core import modes
-from nirkit.ir.core.graph import BIT_SIZES, LANE_COUNTS, Branch, If, Instr
+from nirkit.ir.core.constructs import If
+from nirkit.ir.core.graph import BIT_SIZES, LANE_COUNTS, Branch, Instr
 from nirkit.ir.core.instructions import (
     DEREF_CAST,
     DEREF_PTR_AS_ARRAY,

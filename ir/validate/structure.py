@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from nirkit.ir.core.graph import Block, Body, Choice, Instr, Jump, Loop, Phi, Src, Switch
+from nirkit.ir.core.constructs import Choice, Loop, Switch
+from nirkit.ir.core.graph import Block, Body, Instr, Jump, Phi, Src
 from nirkit.ir.core.instructions import Call, Deref, Opaque, callees
 from nirkit.ir.core.modes import FUNCTION_TEMP
 from nirkit.ir.core.shader import CFG, DOMINANCE, Function, Shader, Variable

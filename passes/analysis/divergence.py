@@ -11,18 +11,8 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core import modes
-from nirkit.ir.core.graph import (
-    Block,
-    Choice,
-    Construct,
-    Instr,
-    Jump,
-    Loop,
-    Phi,
-    Src,
-    Switch,
-    blocks_between,
-)
+from nirkit.ir.core.constructs import Choice, Loop, Switch
+from nirkit.ir.core.graph import Block, Construct, Instr, Jump, Phi, Src, blocks_between
 from nirkit.ir.core.instructions import Alu, Call, Deref, Intrinsic, Opaque, Tex
 from nirkit.ir.core.op_info import ALWAYS_UNIFORM, UNIFORM
 from nirkit.ir.core.shader import Function

@@ -12,8 +12,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Final
 
+from nirkit.ir.core.constructs import Choice, If, Loop, Switch
 from nirkit.ir.core.float_controls import FloatControls
-from nirkit.ir.core.graph import Block, Body, Choice, If, Instr, Jump, Loop, Phi, Src, Switch
+from nirkit.ir.core.graph import Block, Body, Instr, Jump, Phi, Src
 from nirkit.ir.core.instructions import Alu, Const
 from nirkit.ir.core.shader import LOOPS, Function
 from nirkit.ir.edit.control import constructs, loops_within

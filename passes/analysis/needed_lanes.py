@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from nirkit.ir.core.graph import Choice, Instr, Phi
+from nirkit.ir.core.constructs import Choice
+from nirkit.ir.core.graph import Instr, Phi
 from nirkit.ir.core.instructions import Alu, Intrinsic
 from nirkit.ir.core.op_info import HAS_WRITE_MASK
 from nirkit.ir.core.shader import Function

@@ -9,7 +9,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.core.graph import Block, Construct, Instr, Loop, Phi, successors
+from nirkit.ir.core.constructs import Loop, successors
+from nirkit.ir.core.graph import Block, Construct, Instr, Phi
 from nirkit.ir.core.instructions import Alu, Const, Deref, LoadSymbol, Undef
 from nirkit.ir.core.shader import Function
 from nirkit.passes.analysis.cache import PRESSURE, cached

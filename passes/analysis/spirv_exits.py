@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from nirkit.ir.core.graph import Body, If, Instr, Jump, Loop
+from nirkit.ir.core.constructs import If, Loop
+from nirkit.ir.core.graph import Body, Instr, Jump
 from nirkit.ir.core.instructions import Intrinsic, Opaque
 from nirkit.ir.core.shader import Function
 from nirkit.ir.edit.dominance import require_cfg

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from nirkit.ir.core.graph import Case, Instr, Jump, Phi, Switch
+from nirkit.ir.core.constructs import Case, Switch
+from nirkit.ir.core.graph import Instr, Jump, Phi
 from nirkit.ir.edit.control import move_body, remove_cases, resolve_phis
 from nirkit.passes.control._reshape import Reshaping
 

@@ -6,7 +6,8 @@ The same holds for the rest of the body when the other arm jumps, and for the op
 
 from __future__ import annotations
 
-from nirkit.ir.core.graph import Block, Body, If, Instr, Phi, Src
+from nirkit.ir.core.constructs import If
+from nirkit.ir.core.graph import Block, Body, Instr, Phi, Src
 from nirkit.ir.core.instructions import Alu, Const
 from nirkit.ir.edit.control import constructs, insert_before_use
 

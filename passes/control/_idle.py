@@ -9,7 +9,8 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core import modes
-from nirkit.ir.core.graph import Block, Body, Choice, Construct, Instr, Jump, Loop, Phi
+from nirkit.ir.core.constructs import Choice, Loop
+from nirkit.ir.core.graph import Block, Body, Construct, Instr, Jump, Phi
 from nirkit.ir.core.shader import Function
 from nirkit.ir.edit.control import constructs
 from nirkit.ir.ops.effects import can_remove, read_modes

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from nirkit.ir.core import debug
+from nirkit.ir.core.constructs import Choice
 from nirkit.ir.core.debug import DebugInfo, DebugNode, Home, SourceVariable
 from nirkit.ir.core.flags import Flags, Location
-from nirkit.ir.core.graph import Body, Choice, Instr, Record
+from nirkit.ir.core.graph import Body, Instr, Record
 from nirkit.ir.core.instructions import DEREF_CAST, Call, Deref
 from nirkit.ir.core.shader import Function, Variable
 from nirkit.ir.core.types import Operand, Word

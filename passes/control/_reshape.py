@@ -11,18 +11,9 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirkit.ir.core.constructs import Case, If, Loop, Switch
 from nirkit.ir.core.flags import NO_FLAGS, Flags
-from nirkit.ir.core.graph import (
-    Block,
-    Body,
-    Case,
-    Construct,
-    If,
-    Instr,
-    Jump,
-    Loop,
-    Switch,
-)
+from nirkit.ir.core.graph import Block, Body, Construct, Instr, Jump
 from nirkit.ir.core.shader import Function, Variable
 from nirkit.ir.core.types import BOOL
 from nirkit.ir.edit.builder import Builder, at_end, at_start

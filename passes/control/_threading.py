@@ -9,7 +9,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.core.graph import Block, Body, If, Instr, Phi, Src
+from nirkit.ir.core.constructs import If
+from nirkit.ir.core.graph import Block, Body, Instr, Phi, Src
 from nirkit.ir.core.instructions import Const, Undef
 from nirkit.ir.edit.control import move_body, nesting_depth, nesting_height, remove_construct
 from nirkit.ir.edit.records import prepend_records, take_records, unavailable

@@ -11,7 +11,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.core.graph import Block, Body, If, Loop, Phi, Switch
+from nirkit.ir.core.constructs import If, Loop, Switch
+from nirkit.ir.core.graph import Block, Body, Phi
 from nirkit.ir.core.instructions import Const, Undef
 from nirkit.ir.core.shader import Function
 from nirkit.ir.edit.control import clear_from, loops_within, remove_construct

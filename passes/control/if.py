@@ -11,7 +11,8 @@ The same invocations run each instruction together afterwards as before.
 
 from __future__ import annotations
 
-from nirkit.ir.core.graph import Body, If, Instr, Phi
+from nirkit.ir.core.constructs import If
+from nirkit.ir.core.graph import Body, Instr, Phi
 from nirkit.ir.core.instructions import Alu, Const
 from nirkit.ir.core.shader import Function
 from nirkit.ir.edit.builder import at_end, at_start

@@ -10,8 +10,9 @@ limits is refused before it starts; the copying goes top-down, so its time is li
 
 from __future__ import annotations
 
+from nirkit.ir.core.constructs import Loop
 from nirkit.ir.core.flags import STRICT
-from nirkit.ir.core.graph import Body, Instr, Jump, Loop
+from nirkit.ir.core.graph import Body, Instr, Jump
 from nirkit.ir.core.instructions import DEREF_CAST, Alu, Call, Deref, Intrinsic, callees
 from nirkit.ir.core.op_info import ENDS
 from nirkit.ir.core.shader import Function, Shader, Variable

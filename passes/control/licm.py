@@ -10,8 +10,9 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirkit.ir.core.constructs import Loop
 from nirkit.ir.core.float_controls import FloatControls
-from nirkit.ir.core.graph import Block, Instr, Loop
+from nirkit.ir.core.graph import Block, Instr
 from nirkit.ir.core.instructions import Alu
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.control import constructs, loops_within

@@ -15,8 +15,9 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core import modes
+from nirkit.ir.core.constructs import Choice, Loop, enclosing_loop
 from nirkit.ir.core.float_controls import FloatControls
-from nirkit.ir.core.graph import Choice, Instr, Loop, Phi, enclosing_loop
+from nirkit.ir.core.graph import Instr, Phi
 from nirkit.ir.core.instructions import Call, Const, Deref, Intrinsic, Opaque, Tex
 from nirkit.ir.core.op_info import LOADS, STORES
 from nirkit.ir.core.shader import Function

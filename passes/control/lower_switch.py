@@ -7,7 +7,8 @@ deep. No code is duplicated, and no loop is added, so jumps to a loop further ou
 
 from __future__ import annotations
 
-from nirkit.ir.core.graph import Case, Instr, Switch
+from nirkit.ir.core.constructs import Case, Switch
+from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.shader import Function
 from nirkit.ir.edit.builder import Builder, at_end
 from nirkit.ir.edit.control import move_body

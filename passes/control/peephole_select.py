@@ -12,8 +12,9 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirkit.ir.core.constructs import If, Loop
 from nirkit.ir.core.flags import STRICT
-from nirkit.ir.core.graph import Body, If, Instr, Loop, Phi
+from nirkit.ir.core.graph import Body, Instr, Phi
 from nirkit.ir.core.instructions import Alu, Call, Const, Intrinsic, LoadSymbol, Opaque
 from nirkit.ir.core.shader import Function, Variable
 from nirkit.ir.core.types import OpaqueType, Type

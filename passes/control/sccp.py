@@ -10,8 +10,9 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirkit.ir.core.constructs import Choice, If, Switch, successors
 from nirkit.ir.core.float_controls import FloatControls
-from nirkit.ir.core.graph import Block, Branch, Choice, If, Instr, Phi, Src, Switch, successors
+from nirkit.ir.core.graph import Block, Branch, Instr, Phi, Src
 from nirkit.ir.core.instructions import Alu, Const, Undef
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import at_start

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirkit.ir.core.constructs import Choice
 from nirkit.ir.core.flags import Flags
-from nirkit.ir.core.graph import Choice, Instr
+from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import EXTENDED_INSTRUCTIONS, Opaque
 from nirkit.ir.core.modes import UNIFORM
 from nirkit.ir.core.shader import CONTROL_FLOW, NUMBERED_BY_NAME, Function, Shader, Variable

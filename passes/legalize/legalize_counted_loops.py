@@ -9,8 +9,9 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirkit.ir.core.constructs import If, Loop
 from nirkit.ir.core.flags import AUTHOR_TYPE, RELAXED
-from nirkit.ir.core.graph import Block, Body, If, Instr, Loop, Phi
+from nirkit.ir.core.graph import Block, Body, Instr, Phi
 from nirkit.ir.core.instructions import Alu, Const, Undef
 from nirkit.ir.core.shader import Function, Variable
 from nirkit.ir.edit.builder import at_end, at_start

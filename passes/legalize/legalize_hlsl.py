@@ -15,8 +15,9 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core import modes
+from nirkit.ir.core.constructs import Loop, enclosing_loop
 from nirkit.ir.core.debug import HLSL
-from nirkit.ir.core.graph import Instr, Loop, Phi, enclosing_loop
+from nirkit.ir.core.graph import Instr, Phi
 from nirkit.ir.core.instructions import Call, Deref, Intrinsic
 from nirkit.ir.core.resources import holds_resource
 from nirkit.ir.core.shader import Function, Parameter, Shader

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirkit.ir.core.constructs import Loop, enclosing_loop
 from nirkit.ir.core.float_controls import FloatControls
-from nirkit.ir.core.graph import Instr, Loop, enclosing_loop
+from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Const
 from nirkit.ir.core.shader import Function
 from nirkit.passes.analysis.loops import count_trips, counted_values, function_loops

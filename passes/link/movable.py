@@ -10,7 +10,8 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core import modes
-from nirkit.ir.core.graph import Choice, Instr, Phi
+from nirkit.ir.core.constructs import Choice
+from nirkit.ir.core.graph import Instr, Phi
 from nirkit.ir.core.instructions import Alu, Const, Intrinsic
 from nirkit.ir.core.numbers import bits_to_float
 from nirkit.ir.core.opcode import DOT

@@ -7,8 +7,9 @@ there, so it stays as it is. So does a product that the author named, which impo
 
 from __future__ import annotations
 
+from nirkit.ir.core.constructs import enclosing_loop
 from nirkit.ir.core.flags import KEPT, STRICT
-from nirkit.ir.core.graph import Instr, enclosing_loop
+from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Alu
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.passes.analysis.lanes import Scalar, is_move, same_scalar

@@ -9,8 +9,9 @@ from typing import Final
 
 from nirkit.ir.core import modes
 from nirkit.ir.core.access import COHERENT
+from nirkit.ir.core.constructs import If
 from nirkit.ir.core.flags import RELAXED
-from nirkit.ir.core.graph import Block, Body, Construct, If, Instr
+from nirkit.ir.core.graph import Block, Body, Construct, Instr
 from nirkit.ir.core.shader import Function, Shader
 from nirkit.ir.edit.builder import before
 from nirkit.passes.analysis.addresses import (

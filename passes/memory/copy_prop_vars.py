@@ -10,8 +10,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final
 
 from nirkit.ir.core.access import COHERENT, PLAIN, Access
+from nirkit.ir.core.constructs import If, Loop, Switch
 from nirkit.ir.core.flags import RELAXED
-from nirkit.ir.core.graph import Body, If, Instr, Lanes, Loop, Switch
+from nirkit.ir.core.graph import Body, Instr, Lanes
 from nirkit.ir.core.instructions import Call, Deref, Intrinsic, Opaque
 from nirkit.ir.core.op_info import STORES
 from nirkit.ir.core.shader import CONTROL_FLOW, Function

@@ -8,8 +8,9 @@ no earlier pass, and must come before any that removes variables or rounds diffe
 from __future__ import annotations
 
 from nirkit.ir.core import modes
+from nirkit.ir.core.constructs import Choice, Loop
 from nirkit.ir.core.flags import EXACT
-from nirkit.ir.core.graph import Block, Body, Choice, Construct, Instr, Loop, Phi
+from nirkit.ir.core.graph import Block, Body, Construct, Instr, Phi
 from nirkit.ir.core.instructions import Alu, Call, Deref, Intrinsic, Opaque, callees
 from nirkit.ir.core.op_info import LOADS, STORES
 from nirkit.ir.core.shader import CONTROL_FLOW, Function, Shader, Variable

@@ -5,8 +5,9 @@ from __future__ import annotations
 from functools import partial
 from typing import Final
 
+from nirkit.ir.core.constructs import Case, If, Loop, Switch
 from nirkit.ir.core.flags import NO_FLAGS
-from nirkit.ir.core.graph import Case, Construct, If, Instr, Jump, Loop, Switch
+from nirkit.ir.core.graph import Construct, Instr, Jump
 from nirkit.ir.core.instructions import Deref, callees
 from nirkit.ir.core.shader import Function, Shader, Variable
 from nirkit.ir.edit.builder import at_end, before

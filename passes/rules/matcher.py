@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nirkit.ir.core.constructs import enclosing_loop
 from nirkit.ir.core.flags import (
     AS_INT,
     EXACT,
@@ -13,7 +14,7 @@ from nirkit.ir.core.flags import (
     Flags,
 )
 from nirkit.ir.core.float_controls import FloatControls
-from nirkit.ir.core.graph import IDENTITY, Instr, Lanes, enclosing_loop
+from nirkit.ir.core.graph import IDENTITY, Instr, Lanes
 from nirkit.ir.core.instructions import Alu, Const
 from nirkit.ir.core.numbers import bits_to_float
 from nirkit.ir.ops.alu.table import OPCODES

@@ -12,7 +12,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.core.graph import Instr, Lanes, Loop, Phi, Src
+from nirkit.ir.core.constructs import Loop
+from nirkit.ir.core.graph import Instr, Lanes, Phi, Src
 from nirkit.ir.core.instructions import Alu
 from nirkit.ir.core.opcode import DOT
 from nirkit.ir.core.shader import CONTROL_FLOW, Function

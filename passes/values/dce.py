@@ -5,7 +5,8 @@ Marks from the roots rather than counting uses, so a dead cycle of phis goes too
 
 from __future__ import annotations
 
-from nirkit.ir.core.graph import Choice, Instr
+from nirkit.ir.core.constructs import Choice
+from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.ops.effects import can_remove
 from nirkit.passes.context import Context

@@ -5,7 +5,8 @@ The marks are a cached analysis, so they go when a later pass changes the functi
 
 from __future__ import annotations
 
-from nirkit.ir.core.graph import Choice, Construct, Loop
+from nirkit.ir.core.constructs import Choice, Loop
+from nirkit.ir.core.graph import Construct
 from nirkit.ir.core.shader import UNIFORM_MARKS, Function
 from nirkit.passes.analysis.cache import cached
 from nirkit.passes.analysis.divergence import Divergence, function_divergence

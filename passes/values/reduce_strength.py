@@ -10,8 +10,9 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirkit.ir.core.constructs import Loop, enclosing_loop
 from nirkit.ir.core.flags import RELAXED
-from nirkit.ir.core.graph import Instr, Lanes, Loop, Phi, enclosing_loop
+from nirkit.ir.core.graph import Instr, Lanes, Phi
 from nirkit.ir.core.instructions import Alu, Const, Intrinsic, LoadSymbol
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import at_end, before, whole

@@ -10,7 +10,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.core.graph import Body, Case, Choice, Phi, Src, successors
+from nirkit.ir.core.constructs import Case, Choice, successors
+from nirkit.ir.core.graph import Body, Phi, Src
 from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.ops.effects import is_convergent, may_end_invocation
 from nirkit.passes.analysis.cones import affordable_cone, number_instructions

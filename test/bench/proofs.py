@@ -16,7 +16,7 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-from nirkit.ir.core.graph import Loop
+from nirkit.ir.core.constructs import Loop
 from nirkit.ir.errors import NirError
 from nirkit.ir.spirv.importer import import_spirv
 from nirkit.passes.prove.refinement import prove_refinement

@@ -1,7 +1,8 @@
 """Plant one fault in a shader. Each kind edits it in place, and says what it did, or else None."""
 
+from nirkit.ir.core.constructs import If
 from nirkit.ir.core.flags import EXACT
-from nirkit.ir.core.graph import Branch, If
+from nirkit.ir.core.graph import Branch
 from nirkit.ir.core.instructions import Alu, Const, Deref, Intrinsic, Tex
 from nirkit.ir.core.op_info import LOADS, STORES
 from nirkit.ir.edit.clone import clone_shader

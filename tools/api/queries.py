@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from nirkit.ir.core import types
+from nirkit.ir.core.constructs import Loop, enclosing_loop
 from nirkit.ir.core.float_controls import FloatControls
-from nirkit.ir.core.graph import Block, Instr, Loop, Phi, Src, enclosing_loop
+from nirkit.ir.core.graph import Block, Instr, Phi, Src
 from nirkit.ir.core.instructions import Deref
 from nirkit.ir.core.modes import MODE_NAMES
 from nirkit.ir.core.shader import Function, Variable

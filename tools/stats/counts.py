@@ -1,7 +1,8 @@
 """Count what is in a shader. Each instruction counts once, however often it would run."""
 
 from nirkit.ir.core import modes
-from nirkit.ir.core.graph import If, Instr, Loop, Phi, Switch
+from nirkit.ir.core.constructs import If, Loop, Switch
+from nirkit.ir.core.graph import Instr, Phi
 from nirkit.ir.core.instructions import Alu, Call, Const, Deref, Intrinsic, Tex, Undef
 from nirkit.ir.core.op_info import LOADS, STORES
 from nirkit.ir.core.opcode import GATHER

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from nirkit.ir.core.graph import Choice, If, Switch, successors
+from nirkit.ir.core.constructs import Choice, If, Switch, successors
 from nirkit.ir.core.shader import Function, Shader
 from nirkit.ir.text.names import spell
 from nirkit.ir.text.printer import Formatter, case_text

@@ -12,7 +12,8 @@ from nirkit.backend.vec4.assembly.interface import Interface
 from nirkit.backend.vec4.assembly.reader import Assembly, read_assembly
 from nirkit.backend.vec4.machine import LETTERS, Instruction, Operand
 from nirkit.ir.core import modes
-from nirkit.ir.core.graph import Construct, If, Instr, Loop
+from nirkit.ir.core.constructs import If, Loop
+from nirkit.ir.core.graph import Construct, Instr
 from nirkit.ir.core.instructions import Deref, Intrinsic, LoadSymbol, Tex
 from nirkit.ir.core.op_info import ATOMIC, FIRST_SOURCE, HAS_WRITE_MASK
 from nirkit.ir.core.shader import Shader, Variable

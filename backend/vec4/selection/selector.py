@@ -11,7 +11,8 @@ from nirkit.backend.vec4.selection.memory import is_folded_address, select_acces
 from nirkit.backend.vec4.selection.parallel_copy import Copy, emit_parallel_copy
 from nirkit.backend.vec4.selection.refusals import refuse
 from nirkit.backend.vec4.selection.values import Values
-from nirkit.ir.core.graph import Block, Body, If, Instr, Jump, Phi, Src, Switch
+from nirkit.ir.core.constructs import If, Switch
+from nirkit.ir.core.graph import Block, Body, Instr, Jump, Phi, Src
 from nirkit.ir.core.instructions import Alu, Const, Deref, Intrinsic, LoadSymbol, Tex, Undef
 from nirkit.ir.core.shader import Function
 from nirkit.passes.analysis.lanes import is_move

@@ -12,8 +12,8 @@ from typing import Final, TypeVar
 
 import numpy as np
 
+from nirkit.ir.core.constructs import Case, Loop, Switch
 from nirkit.ir.core.flags import IN_RANGE
-from nirkit.ir.core.graph import Case, Loop, Switch
 from nirkit.ir.core.instructions import Alu, Intrinsic
 from nirkit.ir.core.opcode import Opcode
 from nirkit.ir.core.shader import Shader, Variable

@@ -12,7 +12,8 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any, Final, NamedTuple
 
-from nirkit.ir.core.graph import Block, If, Instr, Loop
+from nirkit.ir.core.constructs import If, Loop
+from nirkit.ir.core.graph import Block, Instr
 from nirkit.ir.exec.errors import Unsupported
 from nirkit.ir.exec.symbolic.accesses import SymbolicMachine
 from nirkit.ir.exec.symbolic.domain import Value

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Final, TypeVar
 
 from nirkit.ir.core import flags
+from nirkit.ir.core.constructs import Case, Switch
 from nirkit.ir.core.float_controls import FloatControls
-from nirkit.ir.core.graph import Case, Switch
 from nirkit.ir.core.instructions import Alu
 from nirkit.ir.core.opcode import Opcode
 from nirkit.ir.core.shader import Shader

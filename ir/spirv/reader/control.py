@@ -6,7 +6,8 @@ passed on after each in between. Phis and flags are locals until the whole funct
 
 from __future__ import annotations
 
-from nirkit.ir.core.graph import Construct, Instr, Loop
+from nirkit.ir.core.constructs import Loop
+from nirkit.ir.core.graph import Construct, Instr
 from nirkit.ir.core.shader import Variable
 from nirkit.ir.core.types import BOOL
 from nirkit.ir.edit.builder import Builder, at_end

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any, Final
 
-from nirkit.ir.core.graph import Block, Body, Case, Choice, Construct, If, Loop, Switch
+from nirkit.ir.core.constructs import Case, Choice, If, Loop, Switch
+from nirkit.ir.core.graph import Block, Body, Construct
 from nirkit.ir.core.shader import Function
 from nirkit.ir.limits import MAX_NESTING
 from nirkit.ir.suggest import suggestion

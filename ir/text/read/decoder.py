@@ -10,8 +10,9 @@ import re
 from typing import Final
 
 from nirkit.ir.core.access import NON_UNIFORM, Access
+from nirkit.ir.core.constructs import Loop, Switch
 from nirkit.ir.core.flags import EXACT, NO_FLAGS, Flags
-from nirkit.ir.core.graph import IDENTITY, Instr, Jump, Loop, Phi, Switch
+from nirkit.ir.core.graph import IDENTITY, Instr, Jump, Phi
 from nirkit.ir.core.instructions import (
     DEREF_CAST,
     Alu,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirkit.ir.core.access import PLAIN as PLAIN_ACCESS
+from nirkit.ir.core.constructs import If, Switch
 from nirkit.ir.core.flags import (
     EXACT,
     IN_RANGE,
@@ -14,7 +15,7 @@ from nirkit.ir.core.flags import (
     PROMISES,
     Flags,
 )
-from nirkit.ir.core.graph import IDENTITY, Block, Branch, If, Instr, Jump, Phi, Src, Switch
+from nirkit.ir.core.graph import IDENTITY, Block, Branch, Instr, Jump, Phi, Src
 from nirkit.ir.core.instructions import (
     DEREF_ARRAY,
     DEREF_CAST,

@@ -2,7 +2,8 @@
 
 import pytest
 
-from nirkit.ir.core.graph import Phi, successors
+from nirkit.ir.core.constructs import successors
+from nirkit.ir.core.graph import Phi
 from nirkit.ir.core.instructions import Alu, Deref
 from nirkit.ir.edit.builder import at_end
 from nirkit.ir.edit.clone import clone_shader

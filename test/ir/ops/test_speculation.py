@@ -2,7 +2,7 @@
 
 import pytest
 
-from nirkit.ir.core.graph import If, Loop, enclosing_loop
+from nirkit.ir.core.constructs import If, Loop, enclosing_loop
 from nirkit.ir.core.instructions import Alu, Intrinsic
 from nirkit.ir.core.modes import UBO
 from nirkit.ir.edit.control import constructs

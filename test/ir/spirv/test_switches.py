@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from nirkit.backend.spirv.emitter import emit_spirv
-from nirkit.ir.core.graph import Loop
+from nirkit.ir.core.constructs import Loop
 from nirkit.ir.core.instructions import Intrinsic, Opaque
 from nirkit.ir.core.types import Decoration
 from nirkit.ir.spirv.importer import import_spirv

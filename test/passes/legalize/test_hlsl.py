@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from nirkit.backend.target import find_target
+from nirkit.backend.spirv.emitter import emit_spirv
 from nirkit.ir.errors import NirError
 from nirkit.ir.glsl.hlsl import compile_hlsl
 from nirkit.ir.spirv.importer import import_spirv
@@ -42,7 +42,7 @@ def legalized(module):
 
 
 def written(shader):
-    module = find_target("spirv").emit(shader)
+    module = emit_spirv(shader)
     validate(module)
     return module
 
@@ -342,7 +342,7 @@ def test_a_forbidden_declaration_goes_if_it_is_unused():
 )
 def test_what_cannot_be_legal_is_named(body, message):
     with pytest.raises(NirError, match=message):
-        find_target("spirv").emit(import_spirv(fragment(body)))
+        emit_spirv(import_spirv(fragment(body)))
 
 
 def test_a_legal_module_is_not_touched():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from nirkit.ir.core.graph import If, enclosing_loop
+from nirkit.ir.core.constructs import If, enclosing_loop
 from nirkit.ir.core.instructions import Alu, Const, Intrinsic
 from nirkit.ir.core.numbers import float_to_bits
 from nirkit.ir.edit.builder import whole
