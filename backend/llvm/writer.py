@@ -26,6 +26,13 @@ STAGES: Final = ("compute", "vertex", "fragment", "none")
 _LANES: Final = 16
 _FEWEST_LANES: Final = 4
 
+_SUBGROUP_VALUES: Final = (
+    "is_subgroup_invocation_lt_amd",
+    "load_num_subgroups",
+    *(f"load_subgroup_{each}" for each in ("size", "id", "invocation")),
+    *(f"load_subgroup_{each}_mask" for each in ("eq", "ge", "gt", "le", "lt")),
+)
+
 
 def write_program(
     shader: Shader,
@@ -72,7 +79,7 @@ def uses_subgroups(function: Function) -> bool:
         if isinstance(instr, Deref) and instr.variable and "Subgroup" in instr.variable.builtin:
             return True
         if isinstance(instr, Intrinsic):
-            if instr.info in SUBGROUP_OPERATIONS or "subgroup" in instr.info.name:
+            if instr.info in SUBGROUP_OPERATIONS or instr.info.name in _SUBGROUP_VALUES:
                 return True
     return False
 

@@ -31,6 +31,7 @@ T = TypeVar("T")
 
 # These ask about NaN and infinity, so they never mean anything over the reals.
 _CLASSIFYING: Final = frozenset("fisnan fisinf ford funord ford32 funord32".split())
+_COMPOSITES: Final = ("OpConstantComposite", "OpSpecConstantComposite")
 _STEP_COST: Final = 2
 
 
@@ -140,7 +141,7 @@ class Invocation:
     def scalar_of(self, operand: Operand, path: Sequence[int]) -> Value:
         """One scalar within a constant. A specialisation constant may have any value."""
         assert isinstance(operand, (Constant, Symbol))
-        is_composite = isinstance(operand, Constant) or operand.op.endswith("ConstantComposite")
+        is_composite = isinstance(operand, Constant) or operand.op in _COMPOSITES
         parts = operand.parts if isinstance(operand, Constant) else operand.operands
         if is_composite and parts:
             return self.scalar_of(parts[path[0]], path[1:])

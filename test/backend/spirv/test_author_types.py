@@ -91,8 +91,8 @@ WEBGL = {
         }
         colour = vec4(t, hit, 0.0, 1.0);""",
     "nested, continues": """vec4 sum = vec4(0.0); float w = 1.0;
-        for (int x = -11; x <= 11; x++)
-            for (int y = 23; y > 0; y -= 2) {
+        for (int x = -1; x <= 1; x++)
+            for (int y = 7; y > 0; y -= 2) {
                 if (tap[y].a < uv.x) continue;
                 if (tap[y].b < uv.y) { w += 2.0; continue; }
                 sum += textureLod(image, vec2(x, y), 0.0);
