@@ -66,5 +66,9 @@ def _matters_unused(variable: Variable) -> bool:
         block = without_arrays(variable.type)
         parts: list[Declaration] = [variable, *(block.members if isinstance(block, Struct) else [])]
         return variable.initializer is not None or any(p.builtin or p.offset >= 0 for p in parts)
-    # These ask for sample shading.
+    return asks_for_sample_shading(variable)
+
+
+def asks_for_sample_shading(variable: Variable) -> bool:
+    """Whether an input makes a fragment shader run for each sample, even if nothing reads it."""
     return variable.builtin in ("SampleId", "SamplePosition") or variable.has_decoration("Sample")

@@ -23,6 +23,7 @@ from nirkit.ir.exec.symbolic.memory import Write
 from nirkit.ir.exec.symbolic.places import described
 from nirkit.ir.exec.symbolic.terms import Node, Terms
 from nirkit.passes.context import Context
+from nirkit.passes.interface.prune_interface import asks_for_sample_shading
 from nirkit.passes.manager import run_pass
 
 if TYPE_CHECKING:
@@ -97,9 +98,15 @@ def _entry_pairs(before: Shader, after: Shader) -> list[tuple[EntryPoint, EntryP
             raise _Mismatch(f"there is no model of {a.stage} shaders")
         if described(a.modes) != described(b.modes):
             raise _Mismatch("the execution modes differ")
+        if a.stage == "fragment" and _runs_per_sample(before) != _runs_per_sample(after):
+            raise _Mismatch("only one of them runs for each sample")
     if _settings(before) != _settings(after):
         raise _Mismatch("the headers or the workgroup sizes differ")
     return pairs
+
+
+def _runs_per_sample(shader: Shader) -> bool:
+    return any(v.mode != modes.SHADER_OUT and asks_for_sample_shading(v) for v in shader.variables)
 
 
 def _settings(shader: Shader) -> Hashable:
@@ -176,7 +183,8 @@ class _Attempt:
             logic.without(b.unreachable, a.misbehaves), "it may reach `unreachable`"
         )
         self._require_never(
-            logic.without(b.misbehaves, self._excused), "it may do something undefined"
+            logic.without(b.misbehaves, self._excused),
+            "it may do something undefined, or declares a resource in another way",
         )
         self._require_never(
             logic.without(b.unsure, self._excused), "it may branch on an undefined value"
@@ -217,7 +225,7 @@ class _Attempt:
         if where == FALSE or self._inexact.is_undefined(a):
             return
         x, y = (self._terms.given(side.node, where) for side in (a, b))
-        if x is not y and not (self._sweeper and self._sweeper.equal(x, y, where)):
+        if x is not y and not (self._sweeper and self._sweeper.equal(x, y, where, a.rounded)):
             if self._sweeper and self._sweeper.is_faithful and not self.is_worth_bounding:
                 self.is_hopeless = not self._sweeper.look_alike(x, y, where)
             raise _Mismatch(f"{what} may differ")

@@ -45,6 +45,10 @@ class TermSolver:
             view = question.real if a.is_real or b.is_real else question.integer
             return view(a) != view(b)
 
+        # The reals have one zero, but an arm with only the top bit set may well be an integer.
+        leaves = [leaf for side in (a, b) for _, leaf in self._terms.arms(side)]
+        if (a.is_real or b.is_real) and any(leaf.number == 0 and leaf.data for leaf in leaves):
+            return False
         return a.bits == b.bits and self._never([a, b], context, differ, is_needed)
 
     def holds_just_where(self, atom: Node, condition: Condition) -> bool:

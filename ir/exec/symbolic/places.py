@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from nirkit.ir.core import modes
-from nirkit.ir.core.access import RESTRICT
+from nirkit.ir.core.access import COHERENT, RESTRICT
 from nirkit.ir.core.layout import Shape
 from nirkit.ir.core.shader import Variable
 from nirkit.ir.core.types import (
@@ -122,9 +122,19 @@ def resource_of(variable: Variable, twins_before: int) -> Resource:
     if isinstance(element, Image):
         label += (element.name, element.depth, element.format)
     label += (described(variable.decorations), described(variable.initializer), variable.relaxed)
+    label += (_sharing(variable),)
     is_block = isinstance(element, Struct) and bool(element.decorations)
     is_alone = variable.access & RESTRICT != 0 or (variable.mode == modes.SHARED and not is_block)
     return Resource(variable.mode, label, (), is_alone)
+
+
+def _sharing(variable: Variable) -> Hashable:
+    """Which parts are coherent or restrict. That changes a result only through other accesses."""
+    block = without_arrays(variable.type)
+    parts: list[Declaration] = [variable, *(block.members if isinstance(block, Struct) else [])]
+    return frozenset(
+        (part.offset, bits) for part in parts if (bits := part.access & (COHERENT | RESTRICT))
+    )
 
 
 def qualifiers_at(variable: Variable, shape: Shape, offset: int) -> Hashable:
@@ -141,6 +151,8 @@ def qualifiers_at(variable: Variable, shape: Shape, offset: int) -> Hashable:
         "".join(each.interpolation for each in path).replace("smooth", ""),
         described([decoration for each in path for decoration in each.decorations]),
         variable.offset,
+        # Each element of these clips or culls, whether it is written or not.
+        tuple(each.type.name for each in path if each.builtin in ("ClipDistance", "CullDistance")),
     )
 
 

@@ -86,12 +86,22 @@ class _Balls:
 
 
 def are_equal(
-    terms: Terms, a: Node, b: Node, context: Condition, look_alike: LookAlike, work: int
+    terms: Terms,
+    a: Node,
+    b: Node,
+    context: Condition,
+    look_alike: LookAlike,
+    work: int,
+    is_rounded: bool = False,
 ) -> bool:
-    """Where `context` holds. False only means that `work` was not enough to show it."""
+    """Where `context` holds. False only means that `work` was not enough to show it.
+
+    Two constants that are near each other are equal only if `a` `is_rounded`. Otherwise they may
+    be integers, or exact floats, that only happen to have the bits of a folded constant.
+    """
     budget = Budget(work)
     try:
-        return _Expansion(terms, look_alike, budget).equal(a, b, context)
+        return _Expansion(terms, look_alike, budget, is_rounded).equal(a, b, context)
     except OutOfBudget as error:
         if error.args[0] is not budget:
             raise
@@ -101,7 +111,10 @@ def are_equal(
 
 
 class _Expansion:
-    def __init__(self, terms: Terms, look_alike: LookAlike, budget: Budget) -> None:
+    def __init__(
+        self, terms: Terms, look_alike: LookAlike, budget: Budget, is_rounded: bool
+    ) -> None:
+        self._is_rounded = is_rounded
         self._terms = terms
         self._logic = terms.logic
         self._look_alike = look_alike
@@ -114,7 +127,7 @@ class _Expansion:
         return [arm for arm in arms if arm[0] != FALSE]
 
     def equal(self, a: Node, b: Node, context: Condition) -> bool:
-        if a is b or a.bits != b.bits:
+        if a is b or a.bits != b.bits or (a.op == b.op == CONST and not self._is_rounded):
             return a is b
         if a.op == BOOL:
             return self._logic.and_(context, self._logic.xor(a.data, b.data)) == FALSE

@@ -88,9 +88,9 @@ class Sweeper:
             return True
         return self.solver is not None and self.solver.equal(older, node, TRUE, is_needed=False)
 
-    def equal(self, a: Node, b: Node, context: Condition) -> bool:
+    def equal(self, a: Node, b: Node, context: Condition, is_rounded: bool) -> bool:
         """For two results, which are worth more work than a cut point."""
-        if are_equal(self._terms, a, b, context, lambda *_: True, 10 * _WORK):
+        if are_equal(self._terms, a, b, context, lambda *_: True, 10 * _WORK, is_rounded):
             return True
         return self.solver is not None and self.solver.equal(a, b, context, is_needed=True)
 

@@ -24,6 +24,9 @@ layout(local_size_x = 4) in; shared int s[4];
 layout(binding = 0) buffer P { int p[]; }; layout(binding = 1) buffer Q { int q[]; };
 void main() { uint i = gl_LocalInvocationIndex, j = gl_WorkGroupID.x; BODY; }"""
 
+CLIPPING = """#version 450
+out float gl_ClipDistance[1]; void main() { gl_ClipDistance[0] = 1; }"""
+
 
 def shader(body, template=FRAGMENT):
     stage = "frag" if template is FRAGMENT else "comp"
@@ -42,6 +45,17 @@ FRAGMENTS = {
     "polynomials": ["r = a * (b - c)", "r = a * b - c * a", "r = a * b + a * c"],
     "constants": ["r = a * 0.1 * 3.0", "r = a * 0.3", "r = a * 0.30001"],
     "a constant's last bit": ["r = a * 0.5", "r = a / 2", "r = a * 0.50000006"],
+    "an integer with the bits of a folded float": [
+        "float m = 0.1; r = a * (m * 3); n = x == 1 ? 7 : 0x3e99999a",
+        "r = a * 0.3; n = x != 1 ? 0x3e99999a : 7",
+        "r = a * 0.3; n = x == 1 ? 7 : 0x3e99999b",
+    ],
+    "an integer with the bits of a zero": [
+        "n = x == 1 ? floatBitsToUint(a * b) : 0",
+        "n = x != 1 ? 0 : floatBitsToUint(b * a)",
+        "n = x == 1 ? floatBitsToUint(a * b) : 0x80000000u",
+    ],
+    "sample shading": ["r = a; n = 0", "n = 0; r = a", "r = a; n = 0 * gl_SampleID"],
     "a new pole": ["r = a + 1", "r = 1 + a", "r = a + 1 + (1 / b - 1 / b)", "r = a * b / b + 1"],
     "infinity": ["r = a + 1", "r = 1 + a", "r = a + 1 + b * (1.0 / 0.0) * 0"],
     "no way out": ["r = a", "r = v.x", "r = a; for (uint i = 0; true; i++) r += b"],
@@ -185,6 +199,32 @@ def test_a_changed_interface_is_not_proved(old, new):
         import_spirv(compile_glsl(s, "frag")) for s in (source, source.replace(old, new))
     )
     assert prove_refinement(before, after).obstacle
+
+
+@pytest.mark.parametrize(
+    ("stage", "source", "old", "new"),
+    [
+        ("comp", COMPUTE.replace("BODY", "p[i] = q[j]"), "buffer Q", "restrict buffer Q"),
+        ("comp", COMPUTE.replace("BODY", "p[i] = q[j]"), "buffer Q", "coherent buffer Q"),
+        ("vert", CLIPPING, "[1]", "[2]"),
+    ],
+    ids=["restrict", "coherent", "clip distances"],
+)
+def test_a_declaration_that_changes_no_code_still_counts(stage, source, old, new):
+    a, b = (import_spirv(compile_glsl(s, stage)) for s in (source, source.replace(old, new)))
+    assert prove_refinement(a, a).obstacle == ""
+    assert prove_refinement(a, b).obstacle and prove_refinement(b, a).obstacle
+
+
+def test_an_inner_loop_that_sees_the_outer_counter_late():
+    def loop(result, bound):
+        return (
+            "i = 0; do { uint p = 1, q = 2, s = 3, u = 4; for (uint j = 0; j != x + y; j++)"
+            f"{{ p += q; q += s; s += u; u += i; }} {result} = p; }} while (++i != {bound});"
+        )
+
+    both = f"uint i, e, f; {loop('e', 'x')} {loop('f', 'y')}"
+    assert prove_refinement(shader(both + "n = e"), shader(both + "n = f")).obstacle
 
 
 @pytest.mark.parametrize("kind", [*KINDS, lost_exact_bit], ids=lambda kind: kind.__name__)
