@@ -129,17 +129,19 @@ class _Induction:
         self._entry = saved.state.mask
         self._phis = loop.body.first.phis()
         self._effects = 0  # the modes of memory that an iteration changes
+        self._rounded: set[Any] = set()  # the carried values that inexact arithmetic goes into
 
     def run(self) -> None:
         """Assume that nothing changes, and give a symbol to whatever does, until that is true."""
         symbols: dict[Slot, Node] = {}
         renamings = 0
         for _ in range(_MOST_ROUNDS):
-            effects, following = self._effects, self._round(symbols)
+            assumed = (self._effects, len(self._rounded))
+            following = self._round(symbols)
             changed = [
                 s for s, n in following.items() if s not in symbols and n is not self._first(s)
             ]
-            if changed or effects != self._effects:
+            if changed or assumed != (self._effects, len(self._rounded)):
                 symbols = {slot: self._symbol(self._first(slot)) for slot in (*symbols, *changed)}
                 renamings = 0
             elif renamings < _NAMING_ROUNDS:
@@ -187,7 +189,7 @@ class _Induction:
         for key in dict.fromkeys([*phi_lanes, *(slot[0] for slot in symbols)]):
             first = self._first_value(key)
             undefined = symbols[key, True].data if (key, True) in symbols else first.undefined
-            rounded = first.rounded or (key, False) in symbols
+            rounded = first.rounded or key in self._rounded
             heads[key] = Value(symbols.get((key, False), first.node), undefined, rounded)
         for phi in self._phis:
             frame.arrivals[phi] = [m.lane(heads[phi, lane]) for lane in range(phi.components)]
@@ -204,6 +206,8 @@ class _Induction:
         for key, end in ends.items():
             end, first = (m.values.given(v, state.mask) for v in (end, self._first_value(key)))
             undefined = m.terms.truth(end.undefined)
+            if end.rounded:
+                self._rounded.add(key)
             if end.node is not first.node or (key, False) in symbols:
                 following[key, False] = end.node
             if end.undefined != first.undefined or (key, True) in symbols:

@@ -50,6 +50,14 @@ FRAGMENTS = {
         "r = a * 0.3; n = x != 1 ? 0x3e99999a : 7",
         "r = a * 0.3; n = x == 1 ? 7 : 0x3e99999b",
     ],
+    "the same, after a loop on integers": [
+        f"uint s = 1; for (uint i = 0; i != y; i++) s *= 3 + x; {rest}"
+        for rest in (
+            "float m = 0.1; r = a * (m * 3); n = x == 1 ? s : 0x3e99999a",
+            "r = a * 0.3; n = x != 1 ? 0x3e99999a : s",
+            "r = a * 0.3; n = x == 1 ? s : 0x3e99999b",
+        )
+    ],
     "an integer with the bits of a zero": [
         "n = x == 1 ? floatBitsToUint(a * b) : 0",
         "n = x != 1 ? 0 : floatBitsToUint(b * a)",
