@@ -40,7 +40,7 @@ def main(
     verify: Verify = False,
 ) -> None:
     """Remove, merge and pack the varyings between the stages of one pipeline."""
-    from nirkit.passes.link.stage import Stage, in_pipeline_order
+    from nirkit.passes.link.stage import LinkedStage, in_pipeline_order
     from nirkit.tools.driver.linking import Linking
 
     outputs = [os.path.join(output, os.path.basename(source)) for source in sources]
@@ -49,7 +49,9 @@ def main(
             raise UsageError("-o DIR needs named inputs, to name its outputs after")
         refuse_shared_outputs(outputs)
     settings = Optimization(optimize=optimize, exact=exact, reassociate=not no_reassociate)
-    stages = [Stage(read_shader(path), display_name(path), settings.context()) for path in sources]
+    stages = [
+        LinkedStage(read_shader(path), display_name(path), settings.context()) for path in sources
+    ]
     linking = Linking(stages, settings, verify)
     for stage in stages:
         settings.run_before_linking(stage.shader, stage.context)

@@ -11,7 +11,7 @@ from nirkit.ir.errors import NirError
 from nirkit.tools.cli import flags
 from nirkit.tools.cli.command import tool
 from nirkit.tools.cli.shaders import read_shader
-from nirkit.tools.cli.trial import Trial, ending_as_on_ctrl_c
+from nirkit.tools.cli.trial import TrialCommand, ending_as_on_ctrl_c
 from nirkit.tools.driver import report
 from nirkit.tools.driver.files import write_output
 from nirkit.tools.driver.usage import UsageError
@@ -76,7 +76,7 @@ def main(
             write_output(output, best.text)  # so that even a kill loses nothing
 
     with ending_as_on_ctrl_c(), tempfile.TemporaryDirectory(prefix="nir-reduce-") as folder:
-        trial = Trial(test, folder, timeout)
+        trial = TrialCommand(test, folder, timeout)
         reducer = Reducer(shader, trial.first_interesting, improved, jobs)
         original = reducer.best
         seconds = _check_input(trial, original.text)
@@ -91,7 +91,7 @@ def main(
     )
 
 
-def _check_input(trial: Trial, text: str) -> float:
+def _check_input(trial: TrialCommand, text: str) -> float:
     """Refuse an input that is not interesting. Returns the seconds that the test took."""
     with tempfile.TemporaryFile() as log:
         started = time.monotonic()

@@ -9,7 +9,7 @@ import typer
 
 from nirkit.ir.errors import NirError
 from nirkit.tools.cli import flags, spirv_opt
-from nirkit.tools.cli.batch import Batch
+from nirkit.tools.cli.batch import CompileBatch
 from nirkit.tools.cli.command import tool
 from nirkit.tools.driver.codegen import output_suffix
 from nirkit.tools.driver.executors import Executor, InProcess, ProcessPool
@@ -146,7 +146,7 @@ def main(
         from nirkit.tools.driver.cache import Cache
 
         cache = Cache(cache_folder, settings)
-    batch = Batch(plan, settings, cache, depfiles, is_folder=os.path.isdir(source))
+    batch = CompileBatch(plan, settings, cache, depfiles, is_folder=os.path.isdir(source))
     executor = _executor(min(jobs, len(plan)), scheduler)
     if not (_run_for_page(batch, html, source) if html else batch.run(executor)):
         raise typer.Exit(1)
@@ -167,7 +167,7 @@ def _plan(source: str, output: str, settings: Settings) -> list[Task]:
     return [Task(source, output)]
 
 
-def _run_for_page(batch: Batch, html: str, source: str) -> bool:
+def _run_for_page(batch: CompileBatch, html: str, source: str) -> bool:
     with contextlib.ExitStack() as stack:
 
         def attach(shader: "Shader", context: "Context", text: str) -> None:

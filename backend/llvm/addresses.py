@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Final
 
-from nirkit.backend.llvm.code import TRUE, Code, Term, constant, vector_type
+from nirkit.backend.llvm.code import TRUE, LlvmCode, Term, constant, vector_type
 from nirkit.backend.llvm.domain import LlvmDomain
 from nirkit.backend.llvm.interface import Buffer
 from nirkit.ir.ops.domain import Bits, select
@@ -15,7 +15,7 @@ assert _ZERO_WORDS * 8 >= Buffer.marks.offset + Buffer.marks.size
 
 
 @dataclass
-class Place:
+class SplitAddress:
     """A 64-bit address and a 32-bit offset from it. Either may differ between invocations."""
 
     base: Bits
@@ -29,10 +29,10 @@ class Place:
         return self.base + self.offset.resize(64, signed=True)
 
 
-class Addresses:
+class DirectAccess:
     def __init__(self, domain: LlvmDomain) -> None:
         self.domain = domain
-        self.code: Code = domain.code
+        self.code: LlvmCode = domain.code
 
     def constants(self, name: str, values: list[int], bits: int) -> Bits:
         """The address of a new table."""
@@ -53,7 +53,7 @@ class Addresses:
         """Read one scalar, or `lanes` in a row. What is `unchanging` may be read early."""
         code, scalar = self.code, f"i{bits}"
         if address.term.lanes:
-            return self.load(Place(address, self.domain.number(0)), bits, TRUE)
+            return self.load(SplitAddress(address, self.domain.number(0)), bits, TRUE)
         pointer = self.pointer(address, type := vector_type(scalar, lanes))
         text = f"load {type}, {pointer.typed}, align {bits // 8}"
         if unchanging:
@@ -69,7 +69,7 @@ class Addresses:
         arguments = start, zero, length, constant([0], 1)
         self.code.line(self.code.call("llvm.memset.p0i8.i64", "void", 0, *arguments))
 
-    def load(self, place: Place, bits: int, mask: Term, unchanging: bool = False) -> Bits:
+    def load(self, place: SplitAddress, bits: int, mask: Term, unchanging: bool = False) -> Bits:
         """Zeros where `mask` is not set. For a place that does not vary, it must be a scalar."""
         code, lanes = self.code, self.code.lanes
         if not place.varies:
@@ -88,7 +88,7 @@ class Addresses:
         """Four words in a row for every lane. One load a lane and a transpose beat four gathers."""
         code = self.code
         if not offset.term.lanes or base.term.lanes:
-            return [self.load(Place(base, offset + 4 * word), 32, TRUE) for word in range(4)]
+            return [self.load(SplitAddress(base, offset + 4 * word), 32, TRUE) for word in range(4)]
 
         def texel(lane: int) -> Term:
             own = self.domain.bits_of(code.lane(offset.term, constant([lane], 32)))
@@ -115,7 +115,7 @@ class Addresses:
             for half in ((0, 1, 4, 5), (2, 3, 6, 7))
         ]
 
-    def store(self, place: Place, value: Bits, mask: Term) -> None:
+    def store(self, place: SplitAddress, value: Bits, mask: Term) -> None:
         """Where several write to one address, the last one wins."""
         code = self.code
         if not place.varies:
@@ -131,7 +131,7 @@ class Addresses:
         arguments = values, pointer, constant([value.bits // 8], 32), code.spread(mask)
         code.line(code.call(name, "void", 0, *arguments))
 
-    def _start_of_row(self, place: Place, bits: int) -> Bits | None:
+    def _start_of_row(self, place: SplitAddress, bits: int) -> Bits | None:
         """The address of the first lane, if the lanes lie side by side."""
         if place.base.term.lanes or place.offset.term.ramp is None:
             return None
@@ -139,10 +139,10 @@ class Addresses:
         if any((step - steps[0]) % 2**32 != lane * bits // 8 for lane, step in enumerate(steps)):
             return None
         # The first lane may be inactive, and lie before the base.
-        return Place(place.base, self.domain.bits_of(start) + steps[0]).address()
+        return SplitAddress(place.base, self.domain.bits_of(start) + steps[0]).address()
 
     def _masked(
-        self, names: tuple[str, str], place: Place, start: Bits | None, bits: int
+        self, names: tuple[str, str], place: SplitAddress, start: Bits | None, bits: int
     ) -> tuple[str, Term]:
         """The intrinsic for a row from `start`, or else for scattered lanes, and its pointers."""
         code, lanes, scalar = self.code, self.code.lanes, f"i{bits}"

@@ -88,7 +88,7 @@ class _Helper:
         return f"{{{', '.join(result.type for result in self.results)}}}"
 
 
-class Code:
+class LlvmCode:
     """A module that is being written, and the place in it."""
 
     def __init__(self, lanes: int) -> None:

@@ -50,7 +50,7 @@ def object_file(text: str) -> bytes:
     return bytes(machine.emit_object(module))
 
 
-class Compiled:
+class LoadedFunction:
     """A function in this process, which lasts as long as this object."""
 
     def __init__(self, text: str, name: str) -> None:
@@ -60,5 +60,5 @@ class Compiled:
 
 
 @lru_cache(maxsize=32)
-def compiled(text: str, name: str) -> Compiled:
-    return Compiled(text, name)
+def compiled(text: str, name: str) -> LoadedFunction:
+    return LoadedFunction(text, name)

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any, Final
 
 from nirkit.backend.llvm import interface
-from nirkit.backend.llvm.addresses import Addresses
+from nirkit.backend.llvm.addresses import DirectAccess
 from nirkit.backend.llvm.code import TRUE, Term, constant
 from nirkit.backend.llvm.domain import LlvmDomain
 from nirkit.backend.llvm.interface import VERTICES_PER_UNIT, Launch
@@ -44,7 +44,7 @@ class Dispatch:
     def __init__(self, domain: LlvmDomain, grid: Grid, has_barriers: bool) -> None:
         self.domain = domain
         self.code = code = domain.code
-        self.addresses = Addresses(domain)
+        self.addresses = DirectAccess(domain)
         self.grid = grid
         self.gangs = -(-grid.group_size // code.lanes)  # of a workgroup
         # Gangs take turns, each as far as its next barrier.

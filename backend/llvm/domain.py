@@ -10,7 +10,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Final
 
-from nirkit.backend.llvm.code import Code, Term, constant
+from nirkit.backend.llvm.code import LlvmCode, Term, constant
 from nirkit.backend.llvm.transcendental import APPROXIMATIONS
 from nirkit.ir.ops.domain import Bits, Float, select
 from nirkit.ir.ops.scalar import SCALARS
@@ -55,7 +55,7 @@ def _float_operation(instruction: str) -> Binary:
 class LlvmDomain:
     """With `libm`, every transcendental is C's in double precision, as in the interpreter."""
 
-    def __init__(self, code: Code, libm: bool = False) -> None:
+    def __init__(self, code: LlvmCode, libm: bool = False) -> None:
         self.code = code
         self._libm = libm
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.backend.llvm.code import Code
+from nirkit.backend.llvm.code import LlvmCode
 from nirkit.backend.llvm.control import NotUniform, Writer
 from nirkit.backend.llvm.dispatch import PARAMETERS, Dispatch
 from nirkit.backend.llvm.domain import LlvmDomain
@@ -52,7 +52,7 @@ def write_program(
     waits = any(isinstance(i, Intrinsic) and i.info is BARRIER for i in function.instructions())
 
     def write(masking: Masking) -> Program:
-        program, code = Program(symbol, entry.stage), Code(_lanes(function, grid))
+        program, code = Program(symbol, entry.stage), LlvmCode(_lanes(function, grid))
         dispatch = Dispatch(LlvmDomain(code, options.libm), grid, waits)
 
         def write_gang() -> Bits | None:

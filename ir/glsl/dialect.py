@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from nirkit.ir.glsl import builtins
 from nirkit.ir.glsl.source import Source
-from nirkit.ir.glsl.tokens import Declaration, Tokens
+from nirkit.ir.glsl.tokens import GlslDeclaration, Tokens
 
 _VULKAN_WORD = re.compile(
     r"gl_(VertexIndex|InstanceIndex|ViewIndex|DeviceIndex)|[iu]?subpassInput(MS)?|#pragma use_.*"
@@ -46,7 +46,7 @@ def is_for_opengl(source: Source, preprocessed: Callable[[], str]) -> bool:
     )
 
 
-def _needs_vulkan(declaration: Declaration) -> bool:
+def _needs_vulkan(declaration: GlslDeclaration) -> bool:
     words = [word for word in declaration.words if word not in ("lowp", "mediump", "highp")]
     if declaration.storage == "uniform" and not declaration.is_block:
         if any(map(_VULKAN_TYPE.fullmatch, words[words.index("uniform") + 1 :][:1])):
@@ -54,7 +54,7 @@ def _needs_vulkan(declaration: Declaration) -> bool:
     return not _VULKAN_LAYOUT.isdisjoint(declaration.layout)
 
 
-def _needs_opengl(declaration: Declaration, tokens: Tokens) -> bool:
+def _needs_opengl(declaration: GlslDeclaration, tokens: Tokens) -> bool:
     """Vulkan wants a binding for each uniform, and a location for each input and output."""
     names = declaration.words[1:]
     if not declaration.storage or not names or any(name.startswith("gl_") for name in names):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from nirkit.ir.glsl.builtins import VARYING_OFFSETS
 from nirkit.ir.glsl.glslang import PREFIX
 from nirkit.ir.glsl.module import Module, string_of
-from nirkit.ir.glsl.tokens import Declaration
+from nirkit.ir.glsl.tokens import GlslDeclaration
 from nirkit.ir.spirv.khronos import op
 
 # Khronos's numbers for the decorations and storage classes that matter here.
@@ -36,7 +36,7 @@ class _Claim(NamedTuple):
     decoration: list[int]  # its last word is the number
 
 
-def renumber(module: Module, stage: str, declarations: Sequence[Declaration]) -> list[str]:
+def renumber(module: Module, stage: str, declarations: Sequence[GlslDeclaration]) -> list[str]:
     """Says what it numbered, in the words of `NUMBERED_BY_NAME`.
 
     `declarations` are those of the source, which tell the explicit numbers from glslang's.

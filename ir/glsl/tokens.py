@@ -14,7 +14,7 @@ _BASIC_TYPE = re.compile(
 )
 
 
-class Declaration(NamedTuple):
+class GlslDeclaration(NamedTuple):
     """A global declaration that has a storage qualifier, or `invariant NAME;`, which has none."""
 
     span: range  # of tokens
@@ -65,7 +65,7 @@ class Tokens:
                 if self.at(name).isidentifier():
                     yield name
 
-    def declarations(self) -> Iterator[Declaration]:
+    def declarations(self) -> Iterator[GlslDeclaration]:
         start = index = 0
         outline: list[int] = []  # the tokens outside brackets, and the opening brackets
         while index < len(self.words):
@@ -80,7 +80,7 @@ class Tokens:
             if word == ";" or is_function_body or (word.startswith("#") and len(outline) == 1):
                 start, outline = index, []
 
-    def _declaration(self, span: range, outline: list[int]) -> Declaration:
+    def _declaration(self, span: range, outline: list[int]) -> GlslDeclaration:
         words, layout = [], []
         is_block = in_initialiser = False
         for index in outline:
@@ -93,7 +93,7 @@ class Tokens:
             elif not in_initialiser and word == "{":
                 is_block = "struct" not in words
         storage = next((word for word in words if word in _STORAGE), "")
-        return Declaration(span, storage, words, [word.lower() for word in layout], is_block)
+        return GlslDeclaration(span, storage, words, [word.lower() for word in layout], is_block)
 
 
 def is_basic_type(word: str) -> bool:

@@ -13,7 +13,7 @@ from nirkit.passes.analysis.loops import count_trips, counted_values, function_l
 from nirkit.passes.control.loop_unroll import unroll_if_possible
 from nirkit.passes.link.accesses import Side, Varying, VaryingAccess
 from nirkit.passes.link.boundary import Boundary
-from nirkit.passes.link.stage import Stage
+from nirkit.passes.link.stage import LinkedStage
 
 _MOST_TRIPS: Final = 32  # as many locations as a device has
 _MOST_INSTRUCTIONS: Final = 1024  # in the copies of one loop
@@ -29,7 +29,7 @@ def unroll_over_varyings(boundary: Boundary) -> bool:
 class _End:
     """`stuck` are the cells of the varyings that stay rigid whatever is unrolled."""
 
-    def __init__(self, stage: Stage, side: Side) -> None:
+    def __init__(self, stage: LinkedStage, side: Side) -> None:
         self.stuck: set[int] = set()
         self._stage = stage
         self._loops: dict[Varying, set[Loop]] = {}

@@ -11,7 +11,7 @@ from nirkit.ir.core.types import Word
 from nirkit.ir.core.varyings import Slot
 from nirkit.passes.analysis.lanes import Scalar, origin
 from nirkit.passes.link.accesses import NOTES, Side, Varying, VaryingAccess, is_fixed_function
-from nirkit.passes.link.stage import Stage
+from nirkit.passes.link.stage import LinkedStage
 
 # Equal for scalars that are sure to be equal: a constant's bits, or a lane of an instruction.
 ValueKey: TypeAlias = tuple[Instr | None, int]
@@ -24,7 +24,7 @@ def value_key(scalar: Scalar) -> ValueKey:
     return (None, value.values[lane]) if isinstance(value, Const) else scalar
 
 
-class Write:
+class LaneWrite:
     """One lane of a store."""
 
     def __init__(self, store: VaryingAccess, lane: int) -> None:
@@ -45,7 +45,7 @@ class Boundary:
     while the others may be taken apart.
     """
 
-    def __init__(self, producer: Stage, consumer: Stage) -> None:
+    def __init__(self, producer: LinkedStage, consumer: LinkedStage) -> None:
         self.producer = producer
         self.consumer = consumer
         self.outputs = Side(producer.shader, modes.SHADER_OUT)
@@ -88,8 +88,8 @@ class Boundary:
         if sampled and not any([cell in needed for slot in sampled for cell in slot.cells]):
             self.inputs.of(sampled[0]).pinned = True
 
-    def _find_writes(self) -> dict[int, list[Write]]:
-        writes: dict[int, list[Write]] = {}
+    def _find_writes(self) -> dict[int, list[LaneWrite]]:
+        writes: dict[int, list[LaneWrite]] = {}
         unknown: set[int] = set()
         for varying in self.outputs.varyings:
             # OpenGL may clamp a built-in colour, or put the back face's in its place.
@@ -100,7 +100,7 @@ class Boundary:
                 unknown.update(store.reached())
                 continue
             for lane in store.lanes():
-                writes.setdefault(store.cell(lane), []).append(Write(store, lane))
+                writes.setdefault(store.cell(lane), []).append(LaneWrite(store, lane))
         return {cell: found for cell, found in writes.items() if cell not in unknown}
 
     def _find_rigid(self) -> set[Varying]:

@@ -15,7 +15,7 @@ from nirkit.passes.link.duplicates import merge_duplicates
 from nirkit.passes.link.motion import move_arithmetic
 from nirkit.passes.link.pack import pack
 from nirkit.passes.link.prepare import lower_varying_copies, shadow_read_outputs
-from nirkit.passes.link.stage import Stage, neighbours
+from nirkit.passes.link.stage import LinkedStage, neighbours
 from nirkit.passes.link.unread import remove_unread
 from nirkit.passes.manager import run_passes
 from nirkit.passes.pipeline import optimize
@@ -31,7 +31,7 @@ _MOST_NESTED_LOOPS: Final = 3  # over an array, its columns and their components
 _MOST_ROUNDS: Final = 32
 
 
-def link(stages: list[Stage], optimizing: bool) -> None:
+def link(stages: list[LinkedStage], optimizing: bool) -> None:
     """`stages` are in order, with their names matched.
 
     With `optimizing`, each has been through -O, and goes through it again when it changes.
@@ -40,12 +40,12 @@ def link(stages: list[Stage], optimizing: bool) -> None:
 
 
 class _Linker:
-    def __init__(self, stages: list[Stage], optimizing: bool) -> None:
+    def __init__(self, stages: list[LinkedStage], optimizing: bool) -> None:
         self._stages = stages
         self._optimizing = optimizing
         self._linked_modes = dict.fromkeys(stages, 0)
         self._pairs = [pair for pair in neighbours(stages) if pair[0].kind != "task"]
-        self._changed: set[Stage] = set()  # since -O last ran on them
+        self._changed: set[LinkedStage] = set()  # since -O last ran on them
 
     def run(self) -> None:
         self._prepare()
@@ -79,7 +79,7 @@ class _Linker:
             if linked & modes.SHADER_OUT and shadow_read_outputs(stage):
                 self._edited(stage)
 
-    def _unroll(self, producer: Stage, consumer: Stage) -> None:
+    def _unroll(self, producer: LinkedStage, consumer: LinkedStage) -> None:
         if not self._optimizing or producer.context.for_size:
             return
         for _ in range(_MOST_NESTED_LOOPS):
@@ -106,7 +106,7 @@ class _Linker:
                 progress = True
         return progress
 
-    def _remove_unread(self, producer: Stage, consumer: Stage) -> bool:
+    def _remove_unread(self, producer: LinkedStage, consumer: LinkedStage) -> bool:
         """An output may have been read back only to compute one that has just gone."""
         progress = False
         while remove_unread(Boundary(producer, consumer)):
@@ -123,11 +123,11 @@ class _Linker:
         self._changed.clear()
         return bool(changed)
 
-    def _edited(self, stage: Stage) -> None:
+    def _edited(self, stage: LinkedStage) -> None:
         self._changed.add(stage)
         self._tidy(stage)
 
-    def _tidy(self, stage: Stage) -> None:
+    def _tidy(self, stage: LinkedStage) -> None:
         for function in stage.shader.functions:
             function.invalidate()
         for _ in range(_MOST_TIDYING_ROUNDS):

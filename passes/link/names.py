@@ -21,13 +21,13 @@ from nirkit.ir.core.varyings import (
 )
 from nirkit.ir.errors import NirError
 from nirkit.passes.link.accesses import is_fixed_function
-from nirkit.passes.link.stage import Stage, neighbours
+from nirkit.passes.link.stage import LinkedStage, neighbours
 
 _WRITTEN_AS: Final = {"gl_Color": "gl_FrontColor", "gl_SecondaryColor": "gl_FrontSecondaryColor"}
 _UNIFORMS: Final = modes.UNIFORM | modes.IMAGE | modes.UBO | modes.SSBO
 
 
-def match_names(stages: list[Stage]) -> None:
+def match_names(stages: list[LinkedStage]) -> None:
     """`stages` are in order."""
     for producer, consumer in neighbours(stages):
         _match_varyings(producer, consumer)
@@ -56,16 +56,16 @@ def _has_no_location(variable: Variable) -> bool:
     return all([each.location < 0 for each in declarations_of(variable)])
 
 
-def _slots(variable: Variable, stage: Stage) -> list[Slot]:
+def _slots(variable: Variable, stage: LinkedStage) -> list[Slot]:
     return slots_of(variable, stage.kind) or []
 
 
-def _locations(variables: list[Variable], stage: Stage) -> set[int]:
+def _locations(variables: list[Variable], stage: LinkedStage) -> set[int]:
     placed = [each for each in variables if not _has_no_location(each)]
     return {location_of(cell) for v in placed for slot in _slots(v, stage) for cell in slot.cells}
 
 
-def _match_varyings(producer: Stage, consumer: Stage) -> None:
+def _match_varyings(producer: LinkedStage, consumer: LinkedStage) -> None:
     """The outputs stay where they are, and the inputs follow them."""
     outputs = user_varyings(producer.shader, modes.SHADER_OUT)
     inputs = user_varyings(consumer.shader, modes.SHADER_IN)
@@ -92,7 +92,9 @@ def _match_varyings(producer: Stage, consumer: Stage) -> None:
         input.location = max(used, default=-1) + 1
 
 
-def _follow(input: Variable, consumer: Stage, output: Variable, producer: Stage) -> None:
+def _follow(
+    input: Variable, consumer: LinkedStage, output: Variable, producer: LinkedStage
+) -> None:
     written = _slots(output, producer)
     input.location = written[0].location if written else output.location
     input.component = output.component
@@ -105,7 +107,7 @@ def _follow(input: Variable, consumer: Stage, output: Variable, producer: Stage)
         raise NirError(message, consumer.path)
 
 
-def _spelled(variable: Variable, stage: Stage) -> str:
+def _spelled(variable: Variable, stage: LinkedStage) -> str:
     type = type_of_one(variable, stage.kind)
     block = without_arrays(type)
     members = [each.type.name for each in block.members] if isinstance(block, Struct) else []
@@ -113,7 +115,7 @@ def _spelled(variable: Variable, stage: Stage) -> str:
     return "patch " * patch + type.name + (f" {{ {', '.join(members)} }}" if members else "")
 
 
-def _number_uniforms(stages: list[Stage], what: str) -> None:
+def _number_uniforms(stages: list[LinkedStage], what: str) -> None:
     """Each name gets the lowest free number. One that the author stated stays."""
     taken: set[int] = set()
     stated: dict[str, int] = {}

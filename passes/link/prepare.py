@@ -11,11 +11,11 @@ from nirkit.ir.edit.builder import Builder, before
 from nirkit.ir.ops.intrinsics import COPY_DEREF
 from nirkit.passes.link.accesses import Side, VaryingAccess
 from nirkit.passes.link.edits import replace_lanes
-from nirkit.passes.link.stage import Stage
+from nirkit.passes.link.stage import LinkedStage
 from nirkit.passes.memory._aggregates import is_small_copy, lower_copy
 
 
-def lower_varying_copies(stage: Stage, linked_modes: int) -> bool:
+def lower_varying_copies(stage: LinkedStage, linked_modes: int) -> bool:
     shader = stage.shader
     varyings = user_varyings(shader, modes.SHADER_IN) + user_varyings(shader, modes.SHADER_OUT)
     linked = {variable for variable in varyings if variable.mode & linked_modes}
@@ -30,7 +30,7 @@ def lower_varying_copies(stage: Stage, linked_modes: int) -> bool:
     return progress
 
 
-def shadow_read_outputs(stage: Stage) -> bool:
+def shadow_read_outputs(stage: LinkedStage) -> bool:
     """Let a stage that reads its own outputs read private copies, so that the outputs can go."""
     if stage.shares_outputs:
         return False

@@ -19,7 +19,7 @@ _MAY_FOLLOW: Final = {
 }
 
 
-class Stage:
+class LinkedStage:
     """`path` names it in messages."""
 
     def __init__(self, shader: Shader, path: str, context: Context) -> None:
@@ -37,7 +37,7 @@ class Stage:
         return self.kind in ("tess_ctrl", "mesh")
 
 
-def in_pipeline_order(stages: list[Stage]) -> list[Stage]:
+def in_pipeline_order(stages: list[LinkedStage]) -> list[LinkedStage]:
     """Raises NirError unless they can be the stages of one pipeline."""
     if len(stages) == 1:
         return stages
@@ -56,5 +56,5 @@ def in_pipeline_order(stages: list[Stage]) -> list[Stage]:
     return ordered
 
 
-def neighbours(ordered: list[Stage]) -> list[tuple[Stage, Stage]]:
+def neighbours(ordered: list[LinkedStage]) -> list[tuple[LinkedStage, LinkedStage]]:
     return [(ordered[index - 1], ordered[index]) for index in range(1, len(ordered))]

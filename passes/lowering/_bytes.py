@@ -30,7 +30,7 @@ from nirkit.passes.lowering._access import (
 _MAX_BYTES: Final = (1 << 31) - 1  # an offset is a signed 32-bit number
 
 
-class Address:
+class ByteAddress:
     """Where a deref points. `lane_stride` is the distance between the lanes of a vector."""
 
     def __init__(self, mode: int, buffer: list[Instr], offset: Offset, lane_stride: int) -> None:
@@ -56,10 +56,10 @@ class Packing:
             raise NirError(f"'{variable.name}' ends past the limit of {_MAX_BYTES:,} bytes")
         return base
 
-    def address(self, builder: Builder, base: int, deref: Deref) -> Address:
+    def address(self, builder: Builder, base: int, deref: Deref) -> ByteAddress:
         path = deref.path()
         offset, shape = follow(builder, base, self._layout.shape(path[0].type), path[1:])
-        return Address(_space(deref), [], offset, shape.stride)
+        return ByteAddress(_space(deref), [], offset, shape.stride)
 
 
 def _space(deref: Deref) -> int:
@@ -120,7 +120,7 @@ def lowered_access(instr: Intrinsic, declared: int) -> Access:
     return instr.access.with_bits(declared).aligned(0)
 
 
-def rewrite_access(access: Intrinsic, place: Address, declared: int) -> None:
+def rewrite_access(access: Intrinsic, place: ByteAddress, declared: int) -> None:
     """`declared` holds the qualifiers of the declarations along its path."""
     builder, type = before(access), access.deref().type
     flags = lowered_access(access, declared)
@@ -153,7 +153,7 @@ def rewrite_access(access: Intrinsic, place: Address, declared: int) -> None:
 
 
 def load(
-    builder: Builder, place: Address, at: Offset, bits: int, lanes: int, flags: Access
+    builder: Builder, place: ByteAddress, at: Offset, bits: int, lanes: int, flags: Access
 ) -> Instr:
     sources = [*place.buffer, at.value(builder)]
     instr = builder.intrinsic(BY_OFFSET["load_deref", place.mode], sources, bits, lanes)
@@ -162,7 +162,7 @@ def load(
 
 
 def store(
-    builder: Builder, place: Address, at: Offset, value: Instr, mask: int, flags: Access
+    builder: Builder, place: ByteAddress, at: Offset, value: Instr, mask: int, flags: Access
 ) -> None:
     sources = [value, *place.buffer, at.value(builder)]
     instr = builder.intrinsic(BY_OFFSET["store_deref", place.mode], sources)

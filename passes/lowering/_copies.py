@@ -31,7 +31,7 @@ _MOST_IN_A_ROW: Final = 64  # an array with more scalars and vectors gets a loop
 _INTERFACE: Final = modes.SHADER_IN | modes.SHADER_OUT  # a target may be unable to index these
 
 
-class Budget:
+class CopyBudget:
     """Refuses to take apart more than a shader could hold, before any of it is done."""
 
     def __init__(self) -> None:
@@ -47,7 +47,7 @@ class Budget:
 def expand_copies(function: Function, wanted_modes: int) -> bool:
     """Turn copies to or from these modes into loads and stores. This may add loops."""
     pending: list[Intrinsic] = []
-    budget = Budget()
+    budget = CopyBudget()
     for instr in function.instructions():
         if isinstance(instr, Intrinsic) and instr.info is COPY_DEREF:
             is_wanted = (instr.deref(0).mode | instr.deref(1).mode) & wanted_modes

@@ -28,7 +28,7 @@ from nirkit.passes.lowering._access import (
     remove_access,
 )
 from nirkit.passes.lowering._bytes import (
-    Address,
+    ByteAddress,
     Packing,
     forget_variables,
     is_direct,
@@ -93,7 +93,7 @@ def _lower_block_access(access: Intrinsic, layout: Layout) -> None:
     depth = _block_depth(variable)
     buffer = _buffer(builder, variable, path[1 : depth + 1])
     offset, shape = follow(builder, 0, layout.shape(path[depth].type), path[depth + 1 :])
-    place = Address(variable.mode, buffer, offset, shape.stride)
+    place = ByteAddress(variable.mode, buffer, offset, shape.stride)
     flags, last = variable.access, path[-1]
     for step in path:
         member = step.member
@@ -131,7 +131,7 @@ def _is_fixed_column(column: Deref) -> bool:
     return in_range and column.mode != modes.SSBO
 
 
-def _column_from_rows(builder: Builder, place: Address, column: Deref, flags: Access) -> Instr:
+def _column_from_rows(builder: Builder, place: ByteAddress, column: Deref, flags: Access) -> Instr:
     matrix, index, type = column.parent, column.constant_index(), column.type
     assert matrix is not None
     lanes = []
@@ -142,7 +142,7 @@ def _column_from_rows(builder: Builder, place: Address, column: Deref, flags: Ac
     return builder.vec(lanes)
 
 
-def _array_length(builder: Builder, place: Address, deref: Deref) -> Instr:
+def _array_length(builder: Builder, place: ByteAddress, deref: Deref) -> Instr:
     assert isinstance(deref.type, Array)
     size, start = (
         builder.intrinsic("get_ssbo_size", place.buffer, 32, 1),

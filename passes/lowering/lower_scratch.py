@@ -16,7 +16,7 @@ from nirkit.passes.lowering._bytes import (
     private_accesses,
     rewrite_access,
 )
-from nirkit.passes.lowering._copies import Budget, expand_copies, is_null, store_constant
+from nirkit.passes.lowering._copies import CopyBudget, expand_copies, is_null, store_constant
 from nirkit.passes.memory._aggregates import can_take_apart
 from nirkit.passes.registry import shader_pass
 
@@ -27,7 +27,7 @@ def lower_scratch(shader: Shader, context: Context) -> bool:
     for function in shader.functions:
         progress |= expand_copies(function, modes.TEMPORARY)
     homes = {local: function for function in shader.functions for local in function.locals}
-    budget = Budget()
+    budget = CopyBudget()
     for variable, uses in private_accesses(shader, modes.TEMPORARY).items():
         if can_take_apart(variable.initializer):
             home = homes.get(variable)

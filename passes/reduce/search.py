@@ -23,29 +23,29 @@ from nirkit.ir.validate import validate_shader
 from nirkit.passes.context import Context
 from nirkit.passes.manager import run_pass
 from nirkit.passes.reduce import structure, values
-from nirkit.passes.reduce.step import Edit, Step, all_instructions
+from nirkit.passes.reduce.step import Edit, ReductionStep, all_instructions
 
 _STEPS: Final = (
-    Step("entry points", structure.entry_points),
-    Step("passes", structure.simplifying_passes, combinable=False),
-    Step("effects", structure.effects),
-    Step("functions", structure.functions),
-    Step("loops", structure.loops),
-    Step("switches", structure.switches),
-    Step("cases", structure.cases),
-    Step("bisection", values.bisection, combinable=False),
-    Step("then arms", structure.then_arms),
-    Step("else arms", structure.else_arms),
-    Step("jumps", structure.jumps),
-    Step("indices", values.indices),
-    Step("first operands", values.first_operands),
-    Step("inputs", values.inputs),
-    Step("last operands", values.last_operands),
-    Step("unused instructions", structure.unused_instructions),
-    Step("variables", structure.variables),
-    Step("annotations", structure.trimmings),
-    Step("lanes", values.lanes),
-    Step("constants", values.constants),
+    ReductionStep("entry points", structure.entry_points),
+    ReductionStep("passes", structure.simplifying_passes, combinable=False),
+    ReductionStep("effects", structure.effects),
+    ReductionStep("functions", structure.functions),
+    ReductionStep("loops", structure.loops),
+    ReductionStep("switches", structure.switches),
+    ReductionStep("cases", structure.cases),
+    ReductionStep("bisection", values.bisection, combinable=False),
+    ReductionStep("then arms", structure.then_arms),
+    ReductionStep("else arms", structure.else_arms),
+    ReductionStep("jumps", structure.jumps),
+    ReductionStep("indices", values.indices),
+    ReductionStep("first operands", values.first_operands),
+    ReductionStep("inputs", values.inputs),
+    ReductionStep("last operands", values.last_operands),
+    ReductionStep("unused instructions", structure.unused_instructions),
+    ReductionStep("variables", structure.variables),
+    ReductionStep("annotations", structure.trimmings),
+    ReductionStep("lanes", values.lanes),
+    ReductionStep("constants", values.constants),
 )
 _FIRST_PATIENCE: Final = 6
 
@@ -93,7 +93,7 @@ class Reducer:
 
     def run(self) -> None:
         # The test may need dead code, and would then reject everything that had been swept.
-        swept = self._candidate(Step("dead code", _no_edits), 0, 0)
+        swept = self._candidate(ReductionStep("dead code", _no_edits), 0, 0)
         self._sweeps_dead_code = swept is None or self._try([swept], "dead code") == 0
         patience = _FIRST_PATIENCE
         while True:
@@ -106,7 +106,7 @@ class Reducer:
                     return
                 patience *= 4
 
-    def _run_step(self, step: Step, patience: int) -> None:
+    def _run_step(self, step: ReductionStep, patience: int) -> None:
         count = len(step.edits(self.best.shader))
         start, length = 0, count if step.combinable else 1
         failures = 0
@@ -129,7 +129,7 @@ class Reducer:
                 start = 0
 
     def _candidates(
-        self, step: Step, count: int, start: int, length: int
+        self, step: ReductionStep, count: int, start: int, length: int
     ) -> Iterator[tuple[Candidate, int, int]]:
         """From this run of edits on, the runs of its length, and then those of half the length."""
         while length:
@@ -139,7 +139,7 @@ class Reducer:
                     yield candidate, position, length
             start, length = 0, (length + 1) // 2 if length > 1 else 0
 
-    def _candidate(self, step: Step, start: int, length: int) -> Candidate | None:
+    def _candidate(self, step: ReductionStep, start: int, length: int) -> Candidate | None:
         shader = clone_shader(self.best.shader)
         try:
             for edit in step.edits(shader)[start : start + length]:

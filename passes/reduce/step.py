@@ -10,7 +10,7 @@ from nirkit.ir.core.shader import Shader
 Edit = Callable[[], object]
 
 
-class Step:
+class ReductionStep:
     """`edits` lists the changes that could be made to a shader, in the same order for any clone.
 
     Those of a `combinable` step may be made together, in that order; those of another exclude each

@@ -31,7 +31,7 @@ _SIZE_LIMIT: Final = 128
 _BIT_OPERATIONS: Final = ("iand", "ior", "ixor", "inot", "ishl", "ishr", "ushr")
 
 
-class Plan:
+class RulePlan:
     """A rule, and what the matcher would otherwise work out at each attempt."""
 
     def __init__(self, rule: Rule, priority: int, is_builtin: bool) -> None:
@@ -97,7 +97,7 @@ class Spot:
 class Form:
     """One commuted form of a pattern."""
 
-    def __init__(self, plan: Plan, spots: list[Spot]) -> None:
+    def __init__(self, plan: RulePlan, spots: list[Spot]) -> None:
         self.plan = plan
         self.spots = spots
 
@@ -120,7 +120,7 @@ class Test:
         self.by_width: dict[int, State] = {}  # for `vecN`: the operand's lanes are the next slot
 
 
-class Index:
+class RuleIndex:
     """The user's rules come before the built-in ones."""
 
     def __init__(
@@ -150,7 +150,7 @@ class Index:
             if rule.stage not in self._stages:
                 continue
             is_builtin = priority >= len(own)
-            plan = Plan(rule, priority, is_builtin)
+            plan = RulePlan(rule, priority, is_builtin)
             if rule.stage == LOWER or not any(
                 [self._is_unwanted(node, is_builtin) for node in plan.introduced]
             ):

@@ -29,7 +29,7 @@ from nirkit.passes.analysis.operands import (
 )
 from nirkit.passes.analysis.ranges import CLAMPS, Range, Ranges, constant_range
 from nirkit.passes.analysis.regrouping import fits, is_narrow
-from nirkit.passes.rules.index import Form, Plan, State, Test, is_gather
+from nirkit.passes.rules.index import Form, RulePlan, State, Test, is_gather
 from nirkit.passes.rules.model import (
     CONST,
     FITS,
@@ -52,7 +52,7 @@ from nirkit.passes.rules.model import (
 class Match:
     """`flags` are those of the whole matched tree, merged."""
 
-    def __init__(self, plan: Plan, bindings: dict[int, Lanes], flags: Flags) -> None:
+    def __init__(self, plan: RulePlan, bindings: dict[int, Lanes], flags: Flags) -> None:
         self.plan = plan
         self.bindings = bindings
         self.flags = flags
@@ -154,7 +154,7 @@ class Matcher:
                 return
         self._best = Match(plan, bindings, flags)
 
-    def _may_touch(self, plan: Plan, flags: int) -> bool:
+    def _may_touch(self, plan: RulePlan, flags: int) -> bool:
         """The law of exactness."""
         losses = plan.rule.losses
         if plan.rule.stage == LOWER:
@@ -240,7 +240,7 @@ def _reads_as_written(node: Node, swizzle: tuple[int, ...]) -> bool:
     return swizzle == (wanted * len(swizzle) if len(wanted) == 1 else wanted)
 
 
-def _is_freed(written: Lanes, operand: Lanes, plan: Plan, root: Alu) -> bool:
+def _is_freed(written: Lanes, operand: Lanes, plan: RulePlan, root: Alu) -> bool:
     if sole_user(written.value) is None or sole_user(operand.value) is None:
         return False
     block = operand.value.block

@@ -18,7 +18,7 @@ from nirkit.ir.errors import NirError
 from nirkit.passes.analysis.changes import BY_RULES, unseen_instructions
 from nirkit.passes.analysis.operands import sole_user
 from nirkit.passes.context import Context
-from nirkit.passes.rules.index import Index
+from nirkit.passes.rules.index import RuleIndex
 from nirkit.passes.rules.library import LEGALIZING, LOWERING, SIMPLIFYING, builtin_rules, user_rules
 from nirkit.passes.rules.matcher import Matcher
 from nirkit.passes.rules.model import LOWER
@@ -27,7 +27,7 @@ from nirkit.passes.rules.replacement import replace
 # A chain of rewrites may be this much longer than the function before it counts as endless.
 _SPARE_GENERATIONS: Final = 64
 
-_cached_index: Final = functools.lru_cache(maxsize=32)(Index)
+_cached_index: Final = functools.lru_cache(maxsize=32)(RuleIndex)
 
 
 def apply_rules(function: Function, context: Context, stages: tuple[str, ...]) -> bool:
@@ -56,7 +56,7 @@ def apply_lowering_rules(
 
 
 def _sweep(
-    function: Function, context: Context, index: Index, only: Callable[[Alu], bool] | None
+    function: Function, context: Context, index: RuleIndex, only: Callable[[Alu], bool] | None
 ) -> bool:
     limit = len(function.instructions()) + _SPARE_GENERATIONS
     rewriter = _Rewriter(function, context, index, limit)
@@ -76,7 +76,7 @@ class _Cause:
 
 
 class _Rewriter:
-    def __init__(self, function: Function, context: Context, index: Index, limit: int) -> None:
+    def __init__(self, function: Function, context: Context, index: RuleIndex, limit: int) -> None:
         self.progress = False
         self.only: Callable[[Alu], bool] | None = None
         self._function = function

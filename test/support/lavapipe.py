@@ -15,9 +15,9 @@ import numpy as np
 import vulkan as vk
 
 from nirkit.tools.gpu.device import Device, list_adapters
-from nirkit.tools.gpu.interface import COMBINED, STORAGE_BUFFER, UNIFORM_BUFFER, Binding
+from nirkit.tools.gpu.interface import COMBINED, STORAGE_BUFFER, UNIFORM_BUFFER, DescriptorBinding
 from nirkit.tools.gpu.objects import Objects, change_layout
-from nirkit.tools.gpu.pipelines import Code, PipelineLayout, compute_pipeline, rgba_format
+from nirkit.tools.gpu.pipelines import PipelineLayout, StageCode, compute_pipeline, rgba_format
 
 TIMEOUT_NS = 20 * 10**9
 
@@ -89,7 +89,7 @@ class Dispatch:
 
     def _describe(self, key, kind, **descriptor):
         key = key if isinstance(key, tuple) else (0, key)
-        self.bindings[key], self.descriptors[key] = Binding(kind, 1), descriptor
+        self.bindings[key], self.descriptors[key] = DescriptorBinding(kind, 1), descriptor
 
     def bind(self, key, kind, data):
         """A buffer that holds `data`; returns its mapped memory."""
@@ -123,7 +123,9 @@ class Dispatch:
         )
         layout = PipelineLayout(self.objects, self.bindings, len(push))
         layout.write(self.descriptors)
-        pipeline = compute_pipeline(layout, Code("compute", module, entry), constants=constants)
+        pipeline = compute_pipeline(
+            layout, StageCode("compute", module, entry), constants=constants
+        )
 
         def dispatch():
             with self.objects.commands() as commands:

@@ -9,7 +9,7 @@ from nirkit.ir.core import modes
 from nirkit.ir.core.instructions import Alu
 from nirkit.ir.core.varyings import user_varyings
 from nirkit.passes.analysis.lanes import is_move
-from nirkit.passes.link.stage import Stage
+from nirkit.passes.link.stage import LinkedStage
 from nirkit.tools.driver.linking import Linking
 from nirkit.tools.driver.optimization import Optimization
 from support.render import Scene, differing_share
@@ -37,7 +37,7 @@ def linked(draw=True, extensions=(), optimize=True, exact=False, without=(), fla
     modules = [module_of(stage, body, extensions, flags) for stage, body in sources.items()]
     settings = Optimization(optimize=optimize, exact=exact)
     stages = [
-        Stage(nirkit.load(module), f"a.{name}", settings.context())
+        LinkedStage(nirkit.load(module), f"a.{name}", settings.context())
         for name, module in zip(sources, modules, strict=True)
     ]
     for environment in [stage.shader.environment for stage in stages]:

@@ -11,11 +11,11 @@ import numpy as np
 import vulkan as vk
 
 import nirkit
-from nirkit.tools.gpu.interface import Interface
+from nirkit.tools.gpu.interface import HostInterface
 from nirkit.tools.gpu.made_up import MadeUp
 from nirkit.tools.gpu.objects import change_layout
-from nirkit.tools.gpu.pipelines import TARGET_LAYOUT, Code, RenderPass
-from nirkit.tools.gpu.resources import Resources
+from nirkit.tools.gpu.pipelines import TARGET_LAYOUT, RenderPass, StageCode
+from nirkit.tools.gpu.resources import DeviceResources
 from support.lavapipe import new_objects
 
 SIZE = 48
@@ -39,7 +39,7 @@ def differing_share(before, after, tolerance=1e-3):
 class Scene:
     def __init__(self, modules, seed=0):
         self.shaders = [nirkit.load(module) for module in modules]
-        self.interface = Interface(self.shaders)
+        self.interface = HostInterface(self.shaders)
         self.made_up = MadeUp((_TEXELS, _TEXELS), seed)
 
     def vertices(self):
@@ -55,12 +55,12 @@ class Scene:
     def draw(self, modules):
         """The bits of each target, row, column and channel. The modules go in the scene's order."""
         codes = [
-            Code(shader.stage, module, shader.entry_points[0].name)
+            StageCode(shader.stage, module, shader.entry_points[0].name)
             for shader, module in zip(self.shaders, modules, strict=True)
         ]
         attributes = self.interface.attributes
         with new_objects() as objects:
-            resources = Resources(objects, self.interface, self.made_up)
+            resources = DeviceResources(objects, self.interface, self.made_up)
             render_pass = RenderPass(objects, self.interface, (SIZE, SIZE))
             pipeline = render_pass.pipeline(resources.layout, codes, attributes)
             vertices, _ = objects.host_buffer(self.vertices(), vk.VK_BUFFER_USAGE_VERTEX_BUFFER_BIT)

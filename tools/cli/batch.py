@@ -33,7 +33,7 @@ _MAX_LISTED = 20
 _CLEAR_LINE = "\r\x1b[K"
 
 
-class Batch:
+class CompileBatch:
     """`plan` has a list for each pipeline. `is_folder` adds a progress bar and a summary."""
 
     def __init__(

@@ -27,7 +27,7 @@ def ending_as_on_ctrl_c() -> Iterator[None]:
             signal.signal(each, signal.SIG_DFL)
 
 
-class Trial:
+class TrialCommand:
     """A shell command line. The file's name replaces each `{}`, or else is added at the end."""
 
     def __init__(self, line: str, folder: str, timeout: float | None) -> None:

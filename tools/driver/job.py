@@ -125,10 +125,10 @@ def _compile(job: Job, said: list[str], watch: Watcher | None) -> list[Outcome]:
                 watch(compilation.shader, compilation.context, text)
     verified = True
     if job.partners:
-        from nirkit.passes.link.stage import Stage
+        from nirkit.passes.link.stage import LinkedStage
         from nirkit.tools.driver.linking import Linking
 
-        stages = [Stage(each.shader, each.source.path, each.context) for each in compilations]
+        stages = [LinkedStage(each.shader, each.source.path, each.context) for each in compilations]
         with _about(job.source.path, said):
             linking = Linking(stages, job.settings.optimization, job.settings.verify)
     for each in compilations:

@@ -4,14 +4,14 @@ from nirkit.ir.edit.clone import clone_shader
 from nirkit.ir.errors import NirError, warn
 from nirkit.passes.link.linker import link
 from nirkit.passes.link.names import match_names
-from nirkit.passes.link.stage import Stage, in_pipeline_order
+from nirkit.passes.link.stage import LinkedStage, in_pipeline_order
 from nirkit.tools.driver.optimization import Optimization
 
 
 class Linking:
     """Make it before the stages' own passes run, and `run` it after them."""
 
-    def __init__(self, stages: list[Stage], optimization: Optimization, verify: bool) -> None:
+    def __init__(self, stages: list[LinkedStage], optimization: Optimization, verify: bool) -> None:
         self._stages = in_pipeline_order(stages)
         self._optimization = optimization
         match_names(self._stages)

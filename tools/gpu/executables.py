@@ -6,15 +6,15 @@ from typing import Any
 import vulkan as vk
 
 from nirkit.tools.gpu.device import Device
-from nirkit.tools.gpu.interface import Interface
+from nirkit.tools.gpu.interface import HostInterface
 from nirkit.tools.gpu.jobs import Statistics
 from nirkit.tools.gpu.modules import Module
 from nirkit.tools.gpu.objects import Objects
 from nirkit.tools.gpu.pipelines import (
     STAGE_BITS,
-    Code,
     PipelineLayout,
     RenderPass,
+    StageCode,
     compute_pipeline,
 )
 from nirkit.tools.gpu.stand_ins import fragment_shader_for, vertex_shader_for
@@ -29,7 +29,7 @@ def compile_versions(
     device: Device, versions: Sequence[Sequence[Module]], announce: Callable[[str], None]
 ) -> list[list[Statistics]]:
     """For each shader of a pipeline, the statistics of each version."""
-    interface = Interface(module.shader for modules in versions for module in modules)
+    interface = HostInterface(module.shader for modules in versions for module in modules)
     found = []
     with Objects(device) as objects:
         layout = PipelineLayout(objects, interface.bindings, interface.push_size)
@@ -50,14 +50,14 @@ def flatten(versions: Sequence[Executables]) -> list[Statistics]:
     ]
 
 
-def _build(layout: PipelineLayout, interface: Interface, modules: Sequence[Module]) -> Any:
+def _build(layout: PipelineLayout, interface: HostInterface, modules: Sequence[Module]) -> Any:
     codes, first = [module.code for module in modules], modules[0].shader
     if first.stage == "compute":
         return compute_pipeline(layout, codes[0], _CAPTURE)
     if len(codes) == 1 and first.stage == "vertex":
-        codes.append(Code("fragment", fragment_shader_for(first)))
+        codes.append(StageCode("fragment", fragment_shader_for(first)))
     elif len(codes) == 1:
-        codes.append(Code("vertex", vertex_shader_for(first)))
+        codes.append(StageCode("vertex", vertex_shader_for(first)))
     # With a depth test, so that a write of the depth is not dropped.
     render_pass = RenderPass(layout.objects, interface, (64, 64), depth=True)
     return render_pass.pipeline(layout, codes, interface.attributes, _CAPTURE)

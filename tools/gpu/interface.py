@@ -27,7 +27,7 @@ _RUNTIME_DESCRIPTORS = 8
 
 
 @dataclass
-class Binding:
+class DescriptorBinding:
     """`blocks` has each declaration of a buffer, since several may share one binding."""
 
     kind: str
@@ -36,11 +36,11 @@ class Binding:
     blocks: list[Shape] = field(default_factory=list)
 
 
-class Interface:
+class HostInterface:
     """All that any of the shaders declares, so that two versions of one get the same layout."""
 
     def __init__(self, shaders: Iterable[Shader]) -> None:
-        self.bindings: dict[tuple[int, int], Binding] = {}  # by set and binding
+        self.bindings: dict[tuple[int, int], DescriptorBinding] = {}  # by set and binding
         self.push_blocks: list[Shape] = []
         self.attributes: dict[int, str] = {}  # "float", "int" or "uint", by location
         self.targets: dict[int, str] = {}  # likewise, of the colour outputs
@@ -81,7 +81,7 @@ class Interface:
     def _bind(self, variable: Variable, layout: Layout) -> None:
         key = max(variable.descriptor_set, 0), variable.binding
         kind, count = _kind(variable), _descriptor_count(variable.type, layout)
-        binding = self.bindings.setdefault(key, Binding(kind, count))
+        binding = self.bindings.setdefault(key, DescriptorBinding(kind, count))
         binding.count = max(binding.count, count)
         if binding.kind != kind:
             # HLSL puts a texture and its sampler at one binding.

@@ -29,7 +29,7 @@ class Settings(NamedTuple):
     timing: Timing | None = None
 
 
-class Member(NamedTuple):
+class PipelineShader(NamedTuple):
     """A shader with the file of each version. One with no `name` only completes its pipeline."""
 
     name: str
@@ -39,7 +39,7 @@ class Member(NamedTuple):
 class Job(NamedTuple):
     """A pipeline to ask for statistics; or if it is `timed`, one shader to run."""
 
-    members: Sequence[Member]
+    members: Sequence[PipelineShader]
     timed: bool = False
 
 
@@ -61,9 +61,9 @@ def plan_pipelines(shaders: Mapping[str, Sequence[str]]) -> list[Job]:
     for name, paths in shaders.items():
         if name in taken:
             continue
-        members = [Member(name, paths)]
+        members = [PipelineShader(name, paths)]
         if all(partners := tuple(_partner(path) for path in paths)):
-            members.append(Member(names.get(partners, ""), partners))
+            members.append(PipelineShader(names.get(partners, ""), partners))
             taken.add(members[1].name)
         jobs.append(Job(members))
     return jobs

@@ -8,7 +8,7 @@ from nirkit.ir.errors import NirError
 from nirkit.ir.spirv.binary import read_words, to_bytes
 from nirkit.tools.driver.files import is_spirv, read_bytes
 from nirkit.tools.driver.frontend import Import, Input, load_shader, without_glsl
-from nirkit.tools.gpu.pipelines import Code
+from nirkit.tools.gpu.pipelines import StageCode
 
 
 class Skipped(NirError):
@@ -18,7 +18,7 @@ class Skipped(NirError):
 class Module(NamedTuple):
     path: str
     shader: Shader
-    code: Code
+    code: StageCode
 
     @property
     def version(self) -> int:
@@ -43,4 +43,4 @@ def read_module(path: str, entry: str) -> Module:
         nirkit.lower(shader)
         module = nirkit.emit(shader)
         shader = nirkit.load(module)
-    return Module(path, shader, Code(point.stage, module, point.name))
+    return Module(path, shader, StageCode(point.stage, module, point.name))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import vulkan as vk
 
 from nirkit.ir.errors import NirError
-from nirkit.tools.gpu.interface import INPUT_ATTACHMENT, Binding, Interface
+from nirkit.tools.gpu.interface import INPUT_ATTACHMENT, DescriptorBinding, HostInterface
 from nirkit.tools.gpu.objects import Objects, Picture, change_layout
 
 STAGE_BITS = {
@@ -24,7 +24,7 @@ _ALL_STAGES = vk.VK_SHADER_STAGE_ALL
 _NUMBER_FORMATS = {"float": "SFLOAT", "int": "SINT", "uint": "UINT"}
 
 
-class Code(NamedTuple):
+class StageCode(NamedTuple):
     """One stage of a pipeline."""
 
     stage: str
@@ -39,7 +39,10 @@ def rgba_format(base: str, bits: int = 32) -> int:
 
 class PipelineLayout:
     def __init__(
-        self, objects: Objects, bindings: Mapping[tuple[int, int], Binding], push_size: int
+        self,
+        objects: Objects,
+        bindings: Mapping[tuple[int, int], DescriptorBinding],
+        push_size: int,
     ) -> None:
         self.objects = objects
         self.bindings = bindings
@@ -105,11 +108,11 @@ class PipelineLayout:
             vk.vkCmdPushConstants(commands, self.handle, _ALL_STAGES, 0, len(push), data)
 
 
-def _descriptor_type(binding: Binding) -> int:
+def _descriptor_type(binding: DescriptorBinding) -> int:
     return int(getattr(vk, f"VK_DESCRIPTOR_TYPE_{binding.kind}"))
 
 
-def _stage(objects: Objects, code: Code, constants: Any = None) -> Any:
+def _stage(objects: Objects, code: StageCode, constants: Any = None) -> Any:
     return vk.VkPipelineShaderStageCreateInfo(
         stage=STAGE_BITS[code.stage],
         module=objects.create("ShaderModule", codeSize=len(code.module), pCode=code.module),
@@ -119,7 +122,7 @@ def _stage(objects: Objects, code: Code, constants: Any = None) -> Any:
 
 
 def compute_pipeline(
-    layout: PipelineLayout, code: Code, flags: int = 0, constants: Any = None
+    layout: PipelineLayout, code: StageCode, flags: int = 0, constants: Any = None
 ) -> Any:
     objects = layout.objects
     stage = _stage(objects, code, constants)
@@ -137,7 +140,7 @@ class RenderPass:
     def __init__(
         self,
         objects: Objects,
-        interface: Interface,
+        interface: HostInterface,
         size: Sequence[int],
         float_bits: int = 32,
         depth: bool = False,
@@ -193,7 +196,7 @@ class RenderPass:
     def pipeline(
         self,
         layout: PipelineLayout,
-        codes: Sequence[Code],
+        codes: Sequence[StageCode],
         attributes: Mapping[int, str],
         flags: int = 0,
     ) -> Any:

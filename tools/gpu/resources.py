@@ -17,8 +17,8 @@ from nirkit.tools.gpu.interface import (
     LONE_SAMPLER,
     SAMPLED_IMAGE,
     STORAGE_IMAGE,
-    Binding,
-    Interface,
+    DescriptorBinding,
+    HostInterface,
 )
 from nirkit.tools.gpu.made_up import MadeUp
 from nirkit.tools.gpu.objects import Objects, barrier, change_layout
@@ -65,10 +65,10 @@ def _texel_of(image: Image) -> _Texel:
     return _Texel(format, len(channels), dtype, scale)
 
 
-class Resources:
+class DeviceResources:
     """The elements of an array of descriptors all refer to one resource."""
 
-    def __init__(self, objects: Objects, interface: Interface, made_up: MadeUp) -> None:
+    def __init__(self, objects: Objects, interface: HostInterface, made_up: MadeUp) -> None:
         if "PhysicalStorageBufferAddresses" in interface.capabilities:
             raise NirError("buffer addresses cannot be made up")
         self._objects = objects
@@ -93,7 +93,7 @@ class Resources:
         self._constant.clear()
         barrier(commands)
 
-    def _make(self, key: tuple[int, int], binding: Binding) -> dict[str, Any]:
+    def _make(self, key: tuple[int, int], binding: DescriptorBinding) -> dict[str, Any]:
         image, kind = binding.image, binding.kind
         if binding.blocks:
             data = self._made_up.buffer(binding.blocks, key, 16)

@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any, NamedTuple
 
 from nirkit.ir.errors import NirError
-from nirkit.tools.gpu.jobs import Answer, Job, Member, Settings, Statistics, plan_pipelines
+from nirkit.tools.gpu.jobs import Answer, Job, PipelineShader, Settings, Statistics, plan_pipelines
 
 _START_SECONDS = 60  # to start Python and find the devices
 _EXIT_SECONDS = 5  # a process that is stuck in the kernel's driver may never exit
@@ -51,7 +51,7 @@ def survey(shaders: Mapping[str, Sequence[str]], settings: Settings, processes: 
         if settings.timing is not None:
             left_out = found.failed.keys() | found.skipped.keys()
             names = [name for name in shaders if name not in left_out]
-            pending += (Job([Member(name, shaders[name])], timed=True) for name in names)
+            pending += (Job([PipelineShader(name, shaders[name])], timed=True) for name in names)
             for job, answer in pool.run(pending, 1):  # two at once would slow each other
                 _record(found, job, answer)
     for table in (found.statistics, found.failed, found.skipped):

@@ -12,13 +12,13 @@ from nirkit.ir.exec.interface.symbols import Symbols
 from nirkit.ir.spirv.binary import read_words, split_instructions
 from nirkit.ir.spirv.khronos import op
 from nirkit.tools.gpu.device import Device
-from nirkit.tools.gpu.interface import SAMPLED_IMAGE, Interface
+from nirkit.tools.gpu.interface import SAMPLED_IMAGE, HostInterface
 from nirkit.tools.gpu.jobs import Timing
 from nirkit.tools.gpu.made_up import MadeUp
 from nirkit.tools.gpu.modules import Module, Skipped
 from nirkit.tools.gpu.objects import Objects, barrier
-from nirkit.tools.gpu.pipelines import Code, RenderPass, compute_pipeline
-from nirkit.tools.gpu.resources import Resources
+from nirkit.tools.gpu.pipelines import RenderPass, StageCode, compute_pipeline
+from nirkit.tools.gpu.resources import DeviceResources
 from nirkit.tools.gpu.stand_ins import vertex_shader_for
 
 _SAMPLE_MICROSECONDS = 2000  # quick work is repeated for about so long, to dwarf a clock's tick
@@ -64,7 +64,7 @@ class _Rig:
 
     def __init__(self, objects: Objects, modules: Sequence[Module], timing: Timing) -> None:
         self.objects = objects
-        interface, first = Interface(module.shader for module in modules), modules[0].shader
+        interface, first = HostInterface(module.shader for module in modules), modules[0].shader
         limits = objects.device.adapter.limits
         if first.stage == "vertex":
             raise NirError("it is a vertex shader")
@@ -92,7 +92,7 @@ class _Rig:
             self.render_pass = RenderPass(objects, interface, timing.size, float_bits=16)
         elements = invocations * _ELEMENTS_PER_INVOCATION
         self.made_up = MadeUp(timing.size, elements=elements, values=timing.values)
-        self.resources = Resources(objects, interface, self.made_up)
+        self.resources = DeviceResources(objects, interface, self.made_up)
         self.queries = objects.create(
             "QueryPool", queryType=vk.VK_QUERY_TYPE_TIMESTAMP, queryCount=2
         )
@@ -100,7 +100,7 @@ class _Rig:
     def pipeline(self, module: Module) -> Any:
         if self.render_pass is None:
             return compute_pipeline(self.resources.layout, module.code)
-        codes = [Code("vertex", vertex_shader_for(module.shader)), module.code]
+        codes = [StageCode("vertex", vertex_shader_for(module.shader)), module.code]
         return self.render_pass.pipeline(self.resources.layout, codes, {})
 
     def sample(self, pipeline: Any, repeats: int) -> float:

@@ -8,7 +8,7 @@ from typing import TypedDict
 CountsByName = Mapping[str, Mapping[str, float]]
 
 
-class Change(TypedDict):
+class CountChange(TypedDict):
     name: str
     before: float
     after: float
@@ -20,11 +20,11 @@ class Measure(TypedDict):
     before: float
     after: float
     geometric_mean: float | None
-    helped: list[Change]
-    hurt: list[Change]
+    helped: list[CountChange]
+    hurt: list[CountChange]
 
 
-class Comparison(TypedDict):
+class CountComparison(TypedDict):
     shared: int
     lost: list[str]
     gained: list[str]
@@ -64,13 +64,13 @@ def compare(
     after: CountsByName,
     pairs: dict[str, str],
     more_is_better: Callable[[str], bool] = lambda what: False,
-) -> Comparison:
-    changes: dict[str, list[Change]] = {}
+) -> CountComparison:
+    changes: dict[str, list[CountChange]] = {}
     for name, partner in pairs.items():
         for what, old in before[name].items():
             if (new := after[partner].get(what)) is not None:
-                changes.setdefault(what, []).append(Change(name=name, before=old, after=new))
-    return Comparison(
+                changes.setdefault(what, []).append(CountChange(name=name, before=old, after=new))
+    return CountComparison(
         shared=len(pairs),
         lost=sorted(before.keys() - pairs.keys()),
         gained=sorted(after.keys() - set(pairs.values())),
@@ -78,7 +78,7 @@ def compare(
     )
 
 
-def _measure(changes: list[Change], more_is_better: bool) -> Measure:
+def _measure(changes: list[CountChange], more_is_better: bool) -> Measure:
     fell = sorted((each for each in changes if each["after"] < each["before"]), key=_growth)
     rose = [each for each in changes if each["after"] > each["before"]]
     rose.sort(key=_growth, reverse=True)
@@ -91,7 +91,7 @@ def _measure(changes: list[Change], more_is_better: bool) -> Measure:
     )
 
 
-def _growth(change: Change) -> float:
+def _growth(change: CountChange) -> float:
     return change["after"] / change["before"] if change["before"] else float("inf")
 
 
@@ -100,7 +100,7 @@ def _arrow(before: float, after: float) -> str:
     return f"{round(before, 3)} -> {round(after, 3)}{change}"
 
 
-def format_comparison(comparison: Comparison, worst: int, means: bool = False) -> str:
+def format_comparison(comparison: CountComparison, worst: int, means: bool = False) -> str:
     lines = [f"shared shaders: {comparison['shared']}"]
     for what, measure in comparison["measures"].items():
         lines += [

@@ -15,12 +15,12 @@ from nirkit.ir.exec.compare import Reference
 from nirkit.ir.text.parser import parse_shader
 from nirkit.passes.context import Context, Step
 from nirkit.passes.manager import run_pass
-from nirkit.tools.watch.verifier import Verifier
+from nirkit.tools.watch.verifier import PassVerifier
 
 
 class Checker:
     def __init__(
-        self, shader: Shader, verifier: Verifier, seed: int, runs: int, lowering: bool
+        self, shader: Shader, verifier: PassVerifier, seed: int, runs: int, lowering: bool
     ) -> None:
         self._verifier = verifier
         self._context = context = verifier.context

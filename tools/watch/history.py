@@ -14,7 +14,7 @@ from nirkit.tools.watch.diff import unified
 _DIFF_COLOURS = {"+": 32, "-": 31, "@": 36}
 
 
-class Snapshot(NamedTuple):
+class Revision(NamedTuple):
     step: Step | None  # None for the input
     text: str
     rules: list[str]
@@ -29,11 +29,11 @@ class History:
     """Each listener is given the snapshots from before and after a pass."""
 
     def __init__(self, shader: Shader, context: Context) -> None:
-        self.listeners: list[Callable[[Snapshot, Snapshot], None]] = []
+        self.listeners: list[Callable[[Revision, Revision], None]] = []
         self._names: dict[Function, ValueNames] = {}
         self._rules: list[str] = []
         self._context = context
-        self.last = Snapshot(None, print_shader(shader, self._names), [])
+        self.last = Revision(None, print_shader(shader, self._names), [])
         context.observers.append(self._after_pass)
         context.rule_observers.append(lambda _, step: self._rules.append(step.rule))
 
@@ -44,7 +44,7 @@ class History:
             if step.pass_name in before:
                 _print(f"before {step.pass_name} (step {step.number})", self.last.text)
 
-        def report(_: Snapshot, snapshot: Snapshot) -> None:
+        def report(_: Revision, snapshot: Revision) -> None:
             if snapshot.step and snapshot.step.pass_name in after:
                 _print(snapshot.title, snapshot.text)
 
@@ -54,13 +54,13 @@ class History:
     def _after_pass(self, shader: Shader, step: Step) -> None:
         before = self.last
         text = print_shader(shader, self._names)
-        self.last = Snapshot(step, before.text if text == before.text else text, self._rules)
+        self.last = Revision(step, before.text if text == before.text else text, self._rules)
         self._rules = []
         for listener in self.listeners:
             listener(before, self.last)
 
 
-def print_whole(_: Snapshot, after: Snapshot) -> None:
+def print_whole(_: Revision, after: Revision) -> None:
     _print(after.title, after.text)
 
 
@@ -68,7 +68,7 @@ def _print(title: str, text: str) -> None:
     sys.stderr.write(coloured(f"// *** IR {title} ***\n{text}", sys.stderr))
 
 
-def print_diff(before: Snapshot, after: Snapshot) -> None:
+def print_diff(before: Revision, after: Revision) -> None:
     if after.text == before.text:
         return
     lines = list(unified(before.text.splitlines(), after.text.splitlines()))
@@ -90,7 +90,7 @@ class Tracer:
         self._has_written = True
         self._write(line)
 
-    def after_pass(self, before: Snapshot, after: Snapshot) -> None:
+    def after_pass(self, before: Revision, after: Revision) -> None:
         if after.step and after.step.pass_name in self._traced and not self._has_written:
             print_diff(before, after)
         self._has_written = False

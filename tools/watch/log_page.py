@@ -3,7 +3,7 @@
 from nirkit.passes.context import Step
 from nirkit.tools.driver.pass_log import Change
 from nirkit.tools.driver.validation import DIFFERENT
-from nirkit.tools.watch.history import Snapshot
+from nirkit.tools.watch.history import Revision
 from nirkit.tools.watch.page import render_page
 
 
@@ -15,8 +15,8 @@ def render_log(title: str, changes: list[Change]) -> str:
     snapshots = []
     for first_line in dict.fromkeys(first_lines):
         own = [change for change in changes if change.history[0].line == first_line]
-        snapshots.append(Snapshot(None, own[0].history[0].text, []))
+        snapshots.append(Revision(None, own[0].history[0].text, []))
         for number, (history, verdict) in enumerate(own, 1):
             step = Step(number, f"{history[-1].pass_name}: {verdict.status}")
-            snapshots.append(Snapshot(step, history[-1].text, []))
+            snapshots.append(Revision(step, history[-1].text, []))
     return render_page(title, snapshots)

@@ -84,7 +84,7 @@ Html = Annotated[
 ]
 
 
-class Watch(NamedTuple):
+class WatchOptions(NamedTuple):
     print_after_all: bool = False
     print_before: Sequence[str] = ()
     print_after: Sequence[str] = ()
@@ -149,7 +149,7 @@ class Watch(NamedTuple):
         self, shader: Shader, context: Context, source: str, stack: contextlib.ExitStack
     ) -> None:
         from nirkit.passes.registry import as_user_means
-        from nirkit.tools.watch.history import History, Snapshot, Tracer, print_diff, print_whole
+        from nirkit.tools.watch.history import History, Revision, Tracer, print_diff, print_whole
 
         history = History(shader, context)
         if self.print_after_all:
@@ -165,7 +165,7 @@ class Watch(NamedTuple):
             from nirkit.tools.driver.files import display_name, write_output
             from nirkit.tools.watch.page import carried_source, render_page
 
-            kept: list[Snapshot] = [history.last]
+            kept: list[Revision] = [history.last]
             history.listeners.append(lambda _, after: kept.append(after))
             title, text = display_name(source), self.source_text or carried_source(shader)
             stack.callback(lambda: write_output(self.html, render_page(title, kept, text)))
@@ -173,9 +173,9 @@ class Watch(NamedTuple):
     def _check(
         self, shader: Shader, context: Context, source: str, stack: contextlib.ExitStack
     ) -> None:
-        from nirkit.tools.watch.verifier import Verifier
+        from nirkit.tools.watch.verifier import PassVerifier
 
-        verifier = Verifier(shader, context, source, self.plugins)
+        verifier = PassVerifier(shader, context, source, self.plugins)
         stack.enter_context(verifier.blaming_crashes())
         if self.check_each:
             from nirkit.tools.watch.checker import Checker

@@ -13,12 +13,12 @@ from nirkit.ir.core.shader import Shader
 from nirkit.ir.core.types import Text
 from nirkit.tools.cli.lexer import NirLexer
 from nirkit.tools.watch.diff import LineMatcher
-from nirkit.tools.watch.history import Snapshot
+from nirkit.tools.watch.history import Revision
 
 _FEWEST_FOLDED = 3
 
 
-def render_page(title: str, snapshots: list[Snapshot], source: str = "") -> str:
+def render_page(title: str, snapshots: list[Revision], source: str = "") -> str:
     """`source` is the GLSL or HLSL that the first snapshot came from."""
     painter = _Painter()
     columns = [_source_column(source)] if source else []
@@ -57,7 +57,7 @@ def _source_column(source: str) -> str:
     )
 
 
-def _column(painter: "_Painter", before: Snapshot, after: Snapshot) -> str:
+def _column(painter: "_Painter", before: Revision, after: Revision) -> str:
     marked = list(_marked_lines(before.text.splitlines(), after.text.splitlines()))
     counts = Counter(tag for tag, _ in marked)
     functions: list[str] = []

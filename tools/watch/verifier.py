@@ -14,7 +14,7 @@ from nirkit.tools.driver.files import REPRODUCER_FOLDER, make_folder, write_outp
 from nirkit.tools.driver.plugins import blame_plugin
 
 
-class Verifier:
+class PassVerifier:
     def __init__(
         self, shader: Shader, context: Context, source: str, plugins: Sequence[str]
     ) -> None:

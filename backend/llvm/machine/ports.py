@@ -9,7 +9,7 @@ from typing import Final
 
 import numpy as np
 
-from nirkit.backend.llvm.addresses import Place
+from nirkit.backend.llvm.addresses import SplitAddress
 from nirkit.backend.llvm.code import FALSE, TRUE, Term, constant
 from nirkit.backend.llvm.interface import DISCARDED, Buffer, Port
 from nirkit.backend.llvm.machine.derefs import Derefs
@@ -177,7 +177,7 @@ class Ports(Derefs):
         lanes = dispatch.builtins.get(name, [])
         return lanes[lane] if lane < len(lanes) else None
 
-    def _rows(self, port: Port) -> list[tuple[Place, Term]]:
+    def _rows(self, port: Port) -> list[tuple[SplitAddress, Term]]:
         """Where the gang's part of a port's array is, and which of those elements exist."""
         dispatch, record, size = self.dispatch, self.slot(port), port.stored_bits // 8
         dispatch.requirements.append(
@@ -185,11 +185,13 @@ class Ports(Derefs):
         )
         data, first = self.field(record, Buffer.data), dispatch.row_start + dispatch.lane
         if self.stage != "fragment":
-            return [(Place(data, first * size), dispatch.live.term)]
+            return [(SplitAddress(data, first * size), dispatch.live.term)]
         mask = self.bits_of(self._row_of(dispatch.live.term, 0)) & (
             dispatch.lane < self.code.lanes // 2
         )
-        return [(Place(data, at * size), mask.term) for at in (first, first + dispatch.pitch())]
+        return [
+            (SplitAddress(data, at * size), mask.term) for at in (first, first + dispatch.pitch())
+        ]
 
     def _row_of(self, quads: Term, row: int) -> Term:
         """The upper or lower pixels, twice over."""

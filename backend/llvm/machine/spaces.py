@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 
 from nirkit.backend.llvm import interface
-from nirkit.backend.llvm.addresses import Place
+from nirkit.backend.llvm.addresses import SplitAddress
 from nirkit.backend.llvm.code import TRUE, Term
 from nirkit.backend.llvm.interface import Buffer
 from nirkit.backend.llvm.machine.buffers import Buffers
@@ -75,8 +75,8 @@ class Memory:
     def _describe(self, pointer: Pointer, number: int) -> tuple[str, int]:
         return pointer.name, self._size
 
-    def _place(self, start: Bits, offset: Bits, bits: int) -> Place:
-        return Place(start, offset * (self._cell or 1))
+    def _place(self, start: Bits, offset: Bits, bits: int) -> SplitAddress:
+        return SplitAddress(start, offset * (self._cell or 1))
 
     def _is_unchanging(self, pointer: Pointer) -> bool:
         return False
@@ -88,7 +88,7 @@ class Memory:
 
     def places(
         self, pointer: Pointer, lanes: list[int], bits: int, writing: bool
-    ) -> list[tuple[Place, Bits]]:
+    ) -> list[tuple[SplitAddress, Bits]]:
         """Check the access. For each lane of the vector: where it is, and who must skip it."""
         m, stride = self.m, pointer.shape.stride
         skipped = check_indices(m, pointer, writing)
@@ -127,7 +127,7 @@ class Memory:
         places = self.places(pointer, list(range(lanes)), size, writing=False)
         return [loaded(self._read(pointer, *each, size), bits) for each in places]
 
-    def _read(self, pointer: Pointer, place: Place, skipped: Bits, bits: int) -> Bits:
+    def _read(self, pointer: Pointer, place: SplitAddress, skipped: Bits, bits: int) -> Bits:
         m = self.m
         if place.varies:
             return m.addresses.load(place, bits, (m.mask & ~skipped).term)
@@ -147,7 +147,7 @@ class Memory:
             m.addresses.store(place, wide, (mask & ~skipped).term)
             self.mark(pointer, place, size, mask & ~skipped)
 
-    def mark(self, pointer: Pointer, place: Place, bits: int, mask: Bits) -> None:
+    def mark(self, pointer: Pointer, place: SplitAddress, bits: int, mask: Bits) -> None:
         """Note that it was written."""
 
 
@@ -156,9 +156,9 @@ class Private(Memory):
 
     is_shared = False
 
-    def _place(self, start: Bits, offset: Bits, bits: int) -> Place:
+    def _place(self, start: Bits, offset: Bits, bits: int) -> SplitAddress:
         row = offset * ((self._cell or 1) * self.m.code.lanes)
-        return Place(start, row + self.m.invocation() * (bits // 8))
+        return SplitAddress(start, row + self.m.invocation() * (bits // 8))
 
 
 class Heap(Memory):
@@ -180,9 +180,9 @@ class Heap(Memory):
         number = known_value(pointer.number)
         return number is not None and self.m.resources.binding(number).mode & modes.READ_ONLY != 0
 
-    def mark(self, pointer: Pointer, place: Place, bits: int, mask: Bits) -> None:
+    def mark(self, pointer: Pointer, place: SplitAddress, bits: int, mask: Bits) -> None:
         m = self.m
         if m.options.marks and known_value(pointer.number) not in m.options.unmarked:
             widths = m.number(int.from_bytes(bytes([bits]) * (bits // 8)), bits)
-            marks = Place(m.field(self._record, Buffer.marks), place.offset)
+            marks = SplitAddress(m.field(self._record, Buffer.marks), place.offset)
             m.addresses.store(marks, widths, mask.term)

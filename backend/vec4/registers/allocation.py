@@ -11,7 +11,7 @@ from typing import Final
 
 from nirkit.backend.vec4.machine import LANES, Program
 from nirkit.backend.vec4.registers.coalescing import rename_lanes
-from nirkit.backend.vec4.registers.liveness import Liveness, Span
+from nirkit.backend.vec4.registers.liveness import Liveness, LiveSpan
 from nirkit.backend.vec4.registers.spilling import spill
 from nirkit.ir.errors import NirError
 
@@ -25,7 +25,7 @@ class _Value:
     def __init__(self, number: int) -> None:
         self.number = number
         self.nodes: list[int] = []
-        self.spans: list[Span] = []
+        self.spans: list[LiveSpan] = []
         self.accesses = 0
 
 
@@ -80,7 +80,7 @@ def _assign(
 
     With `all_or_none`, it stops at the first of those.
     """
-    taken = [[Span() for _ in range(LANES)] for _ in range(registers)]
+    taken = [[LiveSpan() for _ in range(LANES)] for _ in range(registers)]
     nodes: dict[int, int] = {}
     failed: list[int] = []
     for value in values:
@@ -98,7 +98,7 @@ def _assign(
     return nodes, failed
 
 
-def _fit(spans: list[Span], occupied: list[Span], lanes: list[int]) -> bool:
+def _fit(spans: list[LiveSpan], occupied: list[LiveSpan], lanes: list[int]) -> bool:
     """Extend `lanes` to one free lane for each span."""
     if len(lanes) == len(spans):
         return True

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from nirkit.backend.vec4.machine import LANES, Instruction, Program
 from nirkit.backend.vec4.operations import ELSE, ENDIF, MOV
-from nirkit.backend.vec4.registers.liveness import Liveness, Span
+from nirkit.backend.vec4.registers.liveness import Liveness, LiveSpan
 
 
 class _Register:
@@ -18,7 +18,7 @@ class _Register:
 
 
 class _Lane:
-    def __init__(self, register: _Register, span: Span) -> None:
+    def __init__(self, register: _Register, span: LiveSpan) -> None:
         self.register = register
         self.span = span
         self.merged_into: _Lane | None = None

@@ -15,13 +15,13 @@ from nirkit.backend.vec4.machine import Program
 _NEAR: Final = 96  # blocks
 
 
-class Span:
+class LiveSpan:
     """A set of times, as the sorted starts and ends of half-open intervals."""
 
     def __init__(self) -> None:
         self.bounds: list[int] = []
 
-    def overlaps(self, other: Span) -> bool:
+    def overlaps(self, other: LiveSpan) -> bool:
         few, many = self.bounds, other.bounds
         if len(few) > len(many):
             few, many = many, few
@@ -31,7 +31,7 @@ class Span:
                 return True
         return False
 
-    def absorb(self, other: Span) -> None:
+    def absorb(self, other: LiveSpan) -> None:
         """The two must not overlap."""
         for at in range(0, len(other.bounds), 2):
             place = bisect_right(self.bounds, other.bounds[at])
@@ -74,9 +74,9 @@ class Liveness:
                     live.add(node)
         return live
 
-    def spans(self) -> dict[int, Span]:
+    def spans(self) -> dict[int, LiveSpan]:
         """By node. A lane that is written and never read is live for that moment."""
-        spans: dict[int, Span] = {}
+        spans: dict[int, LiveSpan] = {}
         for block in reversed(self.blocks):
             ends = dict.fromkeys(block.live_out, 2 * block.end)
             for position in range(block.end - 1, block.start - 1, -1):
@@ -111,7 +111,7 @@ class Liveness:
                     pending.append((predecessor, new))
 
 
-def _far_reaching(program: Program, blocks: list[LiveBlock]) -> dict[int, Span]:
+def _far_reaching(program: Program, blocks: list[LiveBlock]) -> dict[int, LiveSpan]:
     """Every lane is written before it is read, so only a loop that it enters can carry it round."""
     if len(blocks) <= _NEAR:
         return {}
@@ -131,19 +131,19 @@ def _far_reaching(program: Program, blocks: list[LiveBlock]) -> dict[int, Span]:
             if outside < len(loops):
                 entered[node] = loops[outside]
     starts = [block.start for block in blocks]
-    far: dict[int, Span] = {}
+    far: dict[int, LiveSpan] = {}
     for node, start in first.items():
         end = max(last[node], loop_ends[entered[node]]) if node in entered else last[node]
         if bisect_right(starts, end) - bisect_right(starts, start) >= _NEAR:
-            far[node] = Span()
+            far[node] = LiveSpan()
             far[node].bounds = [2 * start + 1, 2 * end + 2]
     return far
 
 
-def _prepend(spans: dict[int, Span], node: int, start: int, end: int) -> None:
+def _prepend(spans: dict[int, LiveSpan], node: int, start: int, end: int) -> None:
     """The bounds are in reverse while they are gathered."""
     if node not in spans:
-        spans[node] = Span()
+        spans[node] = LiveSpan()
     bounds = spans[node].bounds
     if bounds and bounds[-1] == end:
         bounds[-1] = start

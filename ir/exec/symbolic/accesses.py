@@ -26,7 +26,7 @@ from nirkit.ir.exec.symbolic.places import (
     Pointer,
     Private,
     Resource,
-    Step,
+    RunTimeIndex,
     described,
     qualifiers_at,
     resource_of,
@@ -115,7 +115,7 @@ class SymbolicMachine(Invocation):
         """A `length` of -1 allows a negative index too."""
         if index.op == CONST:
             return pointer.moved(bits_to_signed(index.data, index.bits) * stride, pointer.shape)
-        return replace(pointer, steps=(*pointer.steps, Step(index, stride, length)))
+        return replace(pointer, steps=(*pointer.steps, RunTimeIndex(index, stride, length)))
 
     def _fact(self, what: str, pointer: Pointer, detail: Hashable, *nodes: Node) -> Condition:
         """Something about a place that only the host knows."""

@@ -47,7 +47,7 @@ class Resource(NamedTuple):
     is_alone: bool = False  # nothing with another label overlaps it
 
 
-class Step(NamedTuple):
+class RunTimeIndex(NamedTuple):
     """A run-time index. `length` is 0 if it is not known, and -1 if the index may be negative."""
 
     element: Node
@@ -60,7 +60,7 @@ class Pointer:
     space: Private | Resource
     shape: Shape
     offset: int = 0
-    steps: tuple[Step, ...] = ()
+    steps: tuple[RunTimeIndex, ...] = ()
     selecting: int = 0  # how many of the next indices pick a descriptor
     invalid: Condition = FALSE
     wildcards: tuple[Shape, ...] = ()
@@ -80,7 +80,7 @@ class Pointer:
 class Address(NamedTuple):
     resource: Resource
     offset: int
-    steps: tuple[Step, ...]
+    steps: tuple[RunTimeIndex, ...]
     bits: int
 
     @property

@@ -22,12 +22,12 @@ from nirkit.ir.spirv.reader.frame import Frame
 from nirkit.ir.spirv.reader.opaque import read_opaque
 from nirkit.ir.spirv.reader.structure import (
     BasicBlock,
-    Dispatch,
+    BranchTarget,
     Exit,
     Node,
     Repetition,
     Selection,
-    Target,
+    SwitchNode,
 )
 from nirkit.ir.spirv.reader.values import malformed
 
@@ -35,14 +35,16 @@ from nirkit.ir.spirv.reader.values import malformed
 class _Open:
     """A loop or switch being built, the targets that it serves, and those that pass through it."""
 
-    def __init__(self, construct: Construct, targets: list[Target], outer: _Open | None) -> None:
+    def __init__(
+        self, construct: Construct, targets: list[BranchTarget], outer: _Open | None
+    ) -> None:
         self.construct = construct
         self.outer = outer
         self.loop: _Open | None = None if outer is None else outer.loop  # the innermost
         if isinstance(construct, Loop):
             self.loop = self
         self.targets = targets
-        self.passing: list[Target] = []
+        self.passing: list[BranchTarget] = []
 
 
 class ControlBuilder:
@@ -51,7 +53,7 @@ class ControlBuilder:
         self._result_bits = result_bits  # the flags of each return of a value
         self._returned: Instr | None = None  # by the latest block
         self.phis = phis
-        self.flags: dict[Target, Variable] = {}
+        self.flags: dict[BranchTarget, Variable] = {}
         self.needs_repair = False  # whether some path was added that can never be taken
         self._open: _Open | None = None
         self._depth = -1
@@ -72,7 +74,7 @@ class ControlBuilder:
             elif isinstance(node, Repetition):
                 self._repetition(node)
             else:
-                assert isinstance(node, Dispatch)
+                assert isinstance(node, SwitchNode)
                 self._switch(node)
         self._depth -= 1
 
@@ -112,7 +114,7 @@ class ControlBuilder:
             read_opaque(frame, inst)
             frame.jump("halt")
 
-    def _exit(self, target: Target, raise_flag: bool) -> None:
+    def _exit(self, target: BranchTarget, raise_flag: bool) -> None:
         frame = self.frame
         if target.jump == "return":
             self._return()
@@ -140,7 +142,7 @@ class ControlBuilder:
             jump.flags = jump.flags.with_bits(self._result_bits)
             self._returned = None
 
-    def _begin(self, targets: list[Target]) -> Loop:
+    def _begin(self, targets: list[BranchTarget]) -> Loop:
         loop = self.frame.begin_loop()
         self._open = _Open(loop, targets, self._open)
         return loop
@@ -155,20 +157,20 @@ class ControlBuilder:
             self._exit(target, False)
             frame.leave(test)
 
-    def _begin_region(self, end: Target) -> None:
+    def _begin_region(self, end: BranchTarget) -> None:
         """A loop of one trip, if `end` is reached from anywhere but the last place."""
         if end.exits:
             self._begin([end])
             self._depth += 1
 
-    def _end_region(self, end: Target) -> None:
+    def _end_region(self, end: BranchTarget) -> None:
         if end.exits:
             if self.frame.block.jump is None:
                 self.frame.jump("break")
             self._depth -= 1
             self._end()
 
-    def _region(self, nodes: list[Node], end: Target) -> None:
+    def _region(self, nodes: list[Node], end: BranchTarget) -> None:
         self._begin_region(end)
         self.build(nodes)
         self._end_region(end)
@@ -202,7 +204,7 @@ class ControlBuilder:
             self._region(node.continuing, node.back)
         self._end()
 
-    def _switch(self, node: Dispatch) -> None:
+    def _switch(self, node: SwitchNode) -> None:
         frame = self.frame
         frame.module.current = node.header.terminator
         selector = frame.ssa(node.header.terminator[1])

@@ -33,7 +33,7 @@ class BasicBlock(Node):
         self.visited = False
 
 
-class Target:
+class BranchTarget:
     """A place that branches leave for. `jump` is how the IR gets there from its own loop."""
 
     def __init__(self, jump: str = "break") -> None:
@@ -43,7 +43,7 @@ class Target:
 
 
 class Exit(Node):
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: BranchTarget) -> None:
         self.target = target
         target.exits += 1
         target.reached = True
@@ -52,16 +52,16 @@ class Exit(Node):
 class Selection(Node):
     def __init__(self, header: BasicBlock) -> None:
         self.header = header
-        self.end = Target()
+        self.end = BranchTarget()
         self.arms: list[list[Node]] = [[], []]
 
 
 class Repetition(Node):
     def __init__(self, header: BasicBlock) -> None:
         self.header = header
-        self.end = Target()
-        self.next = Target("continue")
-        self.back = Target()  # the end of the continue construct
+        self.end = BranchTarget()
+        self.next = BranchTarget("continue")
+        self.back = BranchTarget()  # the end of the continue construct
         self.body: list[Node] = []
         self.continuing: list[Node] = []
 
@@ -73,17 +73,17 @@ class Alternative:
         self.label = label
         self.literals: list[int] = []
         self.is_default = False
-        self.start = Target()  # what the case before it falls through to
+        self.start = BranchTarget()  # what the case before it falls through to
         self.falls_to: Alternative | None = None
         self.body: list[Node] = []
 
 
-class Dispatch(Node):
+class SwitchNode(Node):
     """`chains` are runs of cases that fall through; the default's comes last."""
 
     def __init__(self, header: BasicBlock) -> None:
         self.header = header
-        self.end = Target()
+        self.end = BranchTarget()
         self.chains: list[list[Alternative]] = []
 
 
@@ -102,7 +102,7 @@ def _unstructured(label: int) -> NirError:
     )
 
 
-def _drop_last_exits(nodes: list[Node], target: Target) -> None:
+def _drop_last_exits(nodes: list[Node], target: BranchTarget) -> None:
     if nodes:
         last = nodes[-1]
         if isinstance(last, Exit) and last.target is target:
@@ -113,7 +113,7 @@ def _drop_last_exits(nodes: list[Node], target: Target) -> None:
         if isinstance(last, Selection):
             _drop_last_exits(last.arms[0], target)
             _drop_last_exits(last.arms[1], target)
-        elif isinstance(last, Dispatch):
+        elif isinstance(last, SwitchNode):
             for chain in last.chains:
                 _drop_last_exits(chain[-1].body, target)
 
@@ -121,13 +121,15 @@ def _drop_last_exits(nodes: list[Node], target: Target) -> None:
 class _Walk:
     def __init__(self, blocks: dict[int, BasicBlock]) -> None:
         self.blocks = blocks
-        self.targets: dict[int, Target] = {}  # the edges of the constructs that we are in
-        self.returning = Target("return")
-        self.cases: dict[Target, Alternative] = {}
+        self.targets: dict[int, BranchTarget] = {}  # the edges of the constructs that we are in
+        self.returning = BranchTarget("return")
+        self.cases: dict[BranchTarget, Alternative] = {}
         self.falling: list[Alternative] = []  # the cases that have just been branched to
         self.depth = -1
 
-    def follow(self, label: int, nodes: list[Node], end: Target, entered: bool = False) -> None:
+    def follow(
+        self, label: int, nodes: list[Node], end: BranchTarget, entered: bool = False
+    ) -> None:
         """Add what runs from `label` until it leaves. Falling off `nodes` is to reach `end`.
 
         With `entered`, the block starts this construct rather than being an edge or a new loop.
@@ -152,12 +154,12 @@ class _Walk:
             label = self._leave(block, nodes, end)
         self.depth -= 1
 
-    def _exit(self, target: Target) -> Exit:
+    def _exit(self, target: BranchTarget) -> Exit:
         if target in self.cases:
             self.falling.append(self.cases[target])
         return Exit(target)
 
-    def _leave(self, block: BasicBlock, nodes: list[Node], end: Target) -> int:
+    def _leave(self, block: BasicBlock, nodes: list[Node], end: BranchTarget) -> int:
         """Add the block and its terminator. Returns the label to go on from, or -1."""
         terminator = block.terminator
         opcode = terminator[0]
@@ -224,7 +226,7 @@ class _Walk:
                 label = terminator[3 if terminator[2] in self.targets else 2]
         return spine
 
-    def _conditional_exit(self, block: BasicBlock, nodes: list[Node], end: Target) -> int:
+    def _conditional_exit(self, block: BasicBlock, nodes: list[Node], end: BranchTarget) -> int:
         """A branch with no merge of its own: `if (c) break`, or the rest of a body in an arm."""
         labels = block.terminator[2:4]
         if labels[0] == labels[1]:
@@ -265,7 +267,7 @@ class _Walk:
     def _switch(self, header: BasicBlock, nodes: list[Node]) -> int:
         if not header.merge or header.merge[0] != op.OpSelectionMerge:
             raise _unstructured(header.label)
-        node, merge = Dispatch(header), header.merge[1]
+        node, merge = SwitchNode(header), header.merge[1]
         nodes.append(node)
         outer = self._bind(merge, node.end)
         cases = _cases(header)
@@ -283,7 +285,7 @@ class _Walk:
         node.chains = _chains(cases)
         return merge if node.end.reached else -1
 
-    def _case(self, case: Alternative, end: Target) -> None:
+    def _case(self, case: Alternative, end: BranchTarget) -> None:
         is_own = case.start in self.cases
         if is_own:
             del self.targets[case.label]
@@ -297,12 +299,12 @@ class _Walk:
         self.falling.clear()
         _drop_last_exits(case.body, end if case.falls_to is None else case.falls_to.start)
 
-    def _bind(self, label: int, target: Target) -> Target | None:
+    def _bind(self, label: int, target: BranchTarget) -> BranchTarget | None:
         outer = self.targets.get(label)
         self.targets[label] = target
         return outer
 
-    def _unbind(self, label: int, outer: Target | None) -> None:
+    def _unbind(self, label: int, outer: BranchTarget | None) -> None:
         if outer is None:
             del self.targets[label]
         else:

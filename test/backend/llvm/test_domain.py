@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 import pytest
 
-from nirkit.backend.llvm.addresses import Addresses
-from nirkit.backend.llvm.code import Code, Term
-from nirkit.backend.llvm.compiler import Compiled
+from nirkit.backend.llvm.addresses import DirectAccess
+from nirkit.backend.llvm.code import LlvmCode, Term
+from nirkit.backend.llvm.compiler import LoadedFunction
 from nirkit.backend.llvm.domain import LlvmDomain
 from nirkit.backend.llvm.transcendental import APPROXIMATIONS
 from nirkit.ir.exec.numbers.arrays import ARRAYS, FLOAT, UNSIGNED
@@ -21,9 +21,9 @@ LANES = 4
 
 def natively(function, *arrays):
     """The bits of each lane that `function` gives, widened to 64."""
-    code = Code(LANES)
+    code = LlvmCode(LANES)
     domain = LlvmDomain(code)
-    memory, count = Addresses(domain), len(arrays[0])
+    memory, count = DirectAccess(domain), len(arrays[0])
     out = domain.bits_of(Term("%out", "i64", 0, True))
     with code.counting(domain.number(0, 64).term, domain.number(count // LANES, 64).term) as turn:
         first = domain.bits_of(turn) * LANES
@@ -37,7 +37,7 @@ def natively(function, *arrays):
             memory.write(out + (first + row * count) * 8, lane.as_bits().resize(64))
     code.line("ret i32 0")
     found = np.zeros((len(results), count), np.uint64)
-    compiled = Compiled(code.text("i32 @test(i8* %a, i64 %out, i64 %b, i8* %c)"), "test")
+    compiled = LoadedFunction(code.text("i32 @test(i8* %a, i64 %out, i64 %b, i8* %c)"), "test")
     compiled.call(None, found.ctypes.data, 0, ctypes.c_void_p())
     return found
 

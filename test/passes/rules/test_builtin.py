@@ -14,7 +14,7 @@ from nirkit.ir.core.numbers import bits_to_float, float_to_bits
 from nirkit.ir.edit.builder import whole
 from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.passes.context import Context
-from nirkit.passes.rules.index import Plan, is_gather
+from nirkit.passes.rules.index import RulePlan, is_gather
 from nirkit.passes.rules.library import LOWERING, SIMPLIFYING, builtin_files, load_rules
 from nirkit.passes.rules.model import LITERAL, VARIABLE, postorder
 from support.expressions import Program, rewritten
@@ -98,7 +98,9 @@ def freed(node):
 
 def test_no_rule_adds_arithmetic_when_inner_results_have_other_uses(rules):
     costly = {
-        r.name for r in rules if sum(map(cost, Plan(r, 0, True).runtime_steps)) > freed(r.pattern)
+        r.name
+        for r in rules
+        if sum(map(cost, RulePlan(r, 0, True).runtime_steps)) > freed(r.pattern)
     }
     assert costly == set()
 
@@ -127,7 +129,7 @@ def plant(program, rule, generator, exact):
 
 def operand(program, rule, node, width, generator):
     size = node.bit_size
-    if node.value in Plan(rule, 0, True).constants:
+    if node.value in RulePlan(rule, 0, True).constants:
         values = [
             generator.choice((2, 4, 8, -1, -2, -4, 127)) & (1 << size) - 1 for _ in range(width)
         ]

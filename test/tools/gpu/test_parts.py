@@ -9,7 +9,7 @@ import nirkit
 from nirkit.ir.errors import NirError
 from nirkit.tools.gpu import device, summary
 from nirkit.tools.gpu.executables import flatten
-from nirkit.tools.gpu.interface import Interface
+from nirkit.tools.gpu.interface import HostInterface
 from nirkit.tools.gpu.jobs import plan_pipelines
 from nirkit.tools.gpu.made_up import MadeUp
 from nirkit.tools.gpu.objects import choose_memory_type
@@ -110,7 +110,7 @@ def test_made_up_buffers():
     source = """#version 450
         layout(binding = 0) buffer B { int n; ivec2 extent; vec3 data[]; };
         void main() { data[n].xy = extent; }"""
-    blocks = Interface([nirkit.load(compile_glsl(source))]).bindings[0, 0].blocks
+    blocks = HostInterface([nirkit.load(compile_glsl(source))]).bindings[0, 0].blocks
     made_up = MadeUp((8, 8), elements=1000, values={"extent": [-3, 5]})
     data = made_up.buffer(blocks, "label")
     assert np.frombuffer(data, np.int32, 4).tolist() == [1, 0, -3, 5]
