@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 from nirkit.ir.core.constructs import Case, Loop, Switch
 from nirkit.ir.core.instructions import Deref
@@ -12,6 +13,8 @@ from nirkit.ir.core.shader import Variable
 from nirkit.ir.core.types import Symbol
 from nirkit.ir.ops.domain import Bits
 from nirkit.ir.ops.machine import Machine, Pointer, Vector
+
+T = TypeVar("T")
 
 # Whatever a machine uses for a set of invocations that wait.
 Waiting: TypeAlias = Any
@@ -54,3 +57,18 @@ class SteeredMachine(Machine, Protocol):
     def cast(self, source: Value, cast: Deref) -> Pointer: ...
     def address(self, pointer: Pointer) -> Bits:
         """The 64-bit device address."""
+
+
+class Suspending(ABC):
+    """Gives `only_where` to a machine that can suspend and resume its invocations."""
+
+    @abstractmethod
+    def suspend(self, unless: Bits | None = None) -> Waiting: ...
+    @abstractmethod
+    def resume(self, waiting: Waiting) -> None: ...
+
+    def only_where(self, condition: Bits, action: Callable[[], T]) -> T:
+        others = self.suspend(unless=condition)
+        result = action()
+        self.resume(others)
+        return result

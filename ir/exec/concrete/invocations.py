@@ -5,10 +5,10 @@ A `Bits` here has a `Word` as its term, so that what a meaning computes keeps it
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Final, TypeVar
+from typing import Final
 
 import numpy as np
 
@@ -32,13 +32,12 @@ from nirkit.ir.exec.numbers.alu import (
 )
 from nirkit.ir.exec.numbers.arrays import Array
 from nirkit.ir.exec.numbers.word import Word
+from nirkit.ir.exec.steering import Suspending
 from nirkit.ir.exec.storage.cells import Cells
 from nirkit.ir.exec.storage.pointer import Pointer
 from nirkit.ir.ops.alu.table import RANGED
 from nirkit.ir.ops.domain import Bits, Domain
 from nirkit.ir.ops.machine import Vector
-
-T = TypeVar("T")
 
 ORIGIN: Final = np.zeros(1, np.int64)
 _WORDS: Final[Domain] = bounds.EXACT
@@ -58,7 +57,7 @@ def words_of(vector: Vector) -> list[Word]:
     return [lane.term for lane in vector]
 
 
-class Invocations:
+class Invocations(Suspending):
     """Holds all the state of the machine; the topics built on it add only methods."""
 
     domain = _WORDS
@@ -136,12 +135,6 @@ class Invocations:
 
     def resume(self, waiting: Array) -> None:
         self.batch.activate(self.batch.mask | waiting if self.batch.active else waiting)
-
-    def only_where(self, condition: Bits, action: Callable[[], T]) -> T:
-        others = self.suspend(unless=condition)
-        result = action()
-        self.resume(others)
-        return result
 
     def merged(self, new: Vector | Pointer, old: Vector | Pointer) -> Vector | Pointer:
         batch = self.batch

@@ -5,10 +5,10 @@ Whatever has no model here raises `Unsupported`, and so is never proved.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, Final, TypeVar
+from typing import Any, Final
 
 from nirkit.ir.core import flags
 from nirkit.ir.core.constructs import Case, Switch
@@ -18,6 +18,7 @@ from nirkit.ir.core.opcode import Opcode
 from nirkit.ir.core.shader import Shader
 from nirkit.ir.core.types import Constant, Operand, Symbol
 from nirkit.ir.exec.errors import Unsupported
+from nirkit.ir.exec.steering import Suspending
 from nirkit.ir.exec.symbolic.domain import TermDomain, Value
 from nirkit.ir.exec.symbolic.logic import FALSE, TRUE, Condition
 from nirkit.ir.exec.symbolic.memory import Memory
@@ -26,8 +27,6 @@ from nirkit.ir.exec.symbolic.terms import CALL, CONST, Node, in_order
 from nirkit.ir.ops.alu.table import RANGED, SHIFTS
 from nirkit.ir.ops.domain import Bits, apply
 from nirkit.ir.ops.machine import Vector
-
-T = TypeVar("T")
 
 # These ask about NaN and infinity, so they never mean anything over the reals.
 _CLASSIFYING: Final = frozenset("fisnan fisinf ford funord ford32 funord32".split())
@@ -51,7 +50,7 @@ class State:
         return replace(self, memory=self.memory.copy(), cells=dict(self.cells))
 
 
-class Invocation:
+class Invocation(Suspending):
     """`inexact` is the domain of inexact arithmetic. `is_second` is set for the changed shader."""
 
     def __init__(self, shader: Shader, stage: str, inexact: TermDomain, is_second: bool) -> None:
@@ -181,12 +180,6 @@ class Invocation:
 
     def resume(self, waiting: Condition) -> None:
         self.state.mask = self.logic.or_(self.state.mask, waiting)
-
-    def only_where(self, condition: Bits, action: Callable[[], T]) -> T:
-        others = self.suspend(unless=condition)
-        result = action()
-        self.resume(others)
-        return result
 
     def merged(self, new: Vector | Pointer, old: Vector | Pointer) -> Vector | Pointer:
         if isinstance(new, Pointer) or isinstance(old, Pointer):
