@@ -44,6 +44,8 @@ class Column:
 
 
 class Code:
+    """The SPIR-V of one function, as it is being written."""
+
     def __init__(self, module: ModuleWriter, function: Function) -> None:
         self.module = module
         self.function = function

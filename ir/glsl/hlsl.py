@@ -20,7 +20,10 @@ def compile_hlsl(
     target_env: str = "",
     debug_info: bool = False,
 ) -> Compiled:
-    """`entry` is the function to start at; by default, main."""
+    """Takes the parameters of `compile_glsl`, so that a caller can choose either by the suffix.
+
+    Here `entry` is the function to start at; by default, main.
+    """
     stage = require_stage(stage or stage_of_file(path), path)
     if target_env == "opengl":
         raise NirError("HLSL is compiled only for Vulkan", path)

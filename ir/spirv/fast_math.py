@@ -18,7 +18,7 @@ _REWRITES: Final = {
 }
 _ANY_REWRITE: Final = sum(_REWRITES)
 _EVERYTHING: Final = _ANY_REWRITE | sum(_ASSUMPTIONS)
-_FAST: Final = 0x10  # the old name for everything
+_FAST: Final = 0x10  # SPIR-V's deprecated `Fast` bit, which allows every assumption and rewrite
 _UNKNOWN: Final = -1  # a mask that is a specialisation constant
 
 

@@ -137,7 +137,10 @@ def _is_row_major(matrix: Deref) -> bool:
 
 
 def _restore_unit_factors(function: Function) -> list[tuple[Src, Alu]]:
-    """For now, make `+ M[3]` into `+ M[3] * 1.0` again, as it was in `M * vec4(p, 1.0)`."""
+    """Make `+ M[3]` into `+ M[3] * 1.0` again, as it was in `M * vec4(p, 1.0)`.
+
+    Returns each changed source with its product, which the caller removes after flipping.
+    """
     units: list[tuple[Src, Alu]] = []
     for instr in function.instructions():
         if isinstance(instr, Alu) and instr.op.name in ("fadd", "ffma"):

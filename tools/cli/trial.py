@@ -15,7 +15,10 @@ from nirkit.tools.driver.files import REPRODUCER_FOLDER
 
 @contextlib.contextmanager
 def ending_as_on_ctrl_c() -> Iterator[None]:
-    """Each command has its own session, and would outlive a signal that simply ended us."""
+    """Treat SIGTERM and SIGHUP as Ctrl-C, so that the running commands are stopped.
+
+    Each command has its own process group, and would outlive a signal that simply ended us.
+    """
     ending = (signal.SIGTERM, signal.SIGHUP)
     signals = [each for each in ending if signal.getsignal(each) == signal.SIG_DFL]  # not if nohup
     for each in signals:
