@@ -62,7 +62,7 @@ def main(
     check_page_path(html, output, [source, *(rules or ()), *(plugins or ())])
     settings = Optimization(rule_files=rules or (), exact=exact, reassociate=not no_reassociate)
     context = settings.context()
-    observers = watch.Watch(
+    observers = watch.WatchOptions(
         print_after_all=print_after_all,
         print_before=flags.split_commas(print_before),
         print_after=flags.split_commas(print_after),

@@ -77,7 +77,7 @@ def main(
         context.options = check_target(None, flags.split_commas(target_options))
         if optimize:
             _warn_of_idle_options(flags.split_commas(target_options), optimization.passes)
-    observers = watch.Watch(
+    observers = watch.WatchOptions(
         print_after_all=print_after_all,
         print_before=flags.split_commas(print_before),
         print_after=flags.split_commas(print_after),

@@ -171,7 +171,7 @@ def _run_for_page(batch: CompileBatch, html: str, source: str) -> bool:
     with contextlib.ExitStack() as stack:
 
         def attach(shader: "Shader", context: "Context", text: str) -> None:
-            page = watch.Watch(html=html, source_text=text)
+            page = watch.WatchOptions(html=html, source_text=text)
             stack.enter_context(page.watching(shader, context, source))
 
         return batch.run(InProcess(), functools.partial(run_job, watch=attach))
