@@ -50,7 +50,7 @@ def assert_samples_alike(before, after, **given):
         ("txp", "projector", "sampler2D", "textureProj(s, p.xyz)"),
         ("txp", "projector", "sampler2DShadow", "textureProj(s, vec4(p.xy, p.z / 4, p.w))"),
         ("txf_offset", "offset", "sampler2DArray", "texelFetchOffset(s, ivec3(i), 1, ivec2(1, 2))"),
-        ("tg4_offset", "offset", "sampler2D", "textureGatherOffset(s, p.xy, ivec2(i, -2))"),
+        ("tg4_offset", "offset", "sampler2D", "textureGatherOffset(s, p.xy, ivec2(i & 7, -2))"),
         ("txd", "ddx", "sampler2DArray", "textureGrad(s, p.xyz, p.xy / 4, p.zw / 3)"),
         ("txd", "ddx", "sampler1D", "textureProjGrad(s, p.xy, p.z / 4, p.w / 3)"),
         ("txd_3d", "ddx", "sampler3D", "textureGrad(s, p.xyz, p.xyw / 4, p.zwx / 3)"),
