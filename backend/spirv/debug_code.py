@@ -163,7 +163,7 @@ class DebugCode:
     def weave(self, label: int, words: list[int], section: list[int], is_first: bool) -> None:
         """Write a block's code with its notes. A scope and a line end with their block."""
         function, carried = self.code.function.debug, self._scope
-        self._scope, self._line = (None, None), []
+        self._leave_block()
         if is_first and function is not None:
             carried = (function, None)
             self._enter(section, carried)
@@ -181,6 +181,10 @@ class DebugCode:
             else:
                 self._enter(section, carried)
         section += words[start:]
+
+    def _leave_block(self) -> None:
+        """A method of its own, or mypyc would take the scope to stay empty in the caller."""
+        self._scope, self._line = (None, None), []
 
     def _show_waiting(self, block: Block, bounds: list[int]) -> None:
         for waiting in self._waiting:
