@@ -65,7 +65,11 @@ PIPELINE: Final = [
         repeat=True,
     ),
     Stage("hoist", "licm"),
-    Stage("shape for a GPU", "chain-products reduce-strength branch-selects", goal="speed"),
+    Stage(
+        "shape for a GPU",
+        "chain-products reduce-strength keep-uniform-branches branch-selects",
+        goal="speed",
+    ),
     Stage("place", "sink narrow-stores combine-stores dce"),
     _LATE_RULES,
     Stage("split vectors", "alu-to-scalar copy-prop constant-folding cse dce", goal="scalar"),

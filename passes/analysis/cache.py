@@ -19,6 +19,7 @@ USAGE: Final = CONTROL_FLOW + 1
 SIZE: Final = USAGE << 1
 DIVERGENCE: Final = SIZE << 1
 PRESSURE: Final = DIVERGENCE << 1
+EVERYTHING: Final = (PRESSURE << 1) - 1
 
 _Result = TypeVar("_Result")
 

@@ -6,7 +6,7 @@ import heapq
 from typing import Final
 
 from nirkit.ir.core.graph import Block, Body, Instr, Phi, Src
-from nirkit.ir.core.instructions import Const, LoadSymbol, Undef
+from nirkit.ir.core.instructions import Const, Intrinsic, LoadSymbol, Undef
 from nirkit.ir.core.shader import Function
 from nirkit.ir.limits import MAX_INSTRUCTIONS
 from nirkit.ir.ops.effects import is_convergent, is_pure
@@ -64,9 +64,19 @@ class Cone:
             if value not in self._seen:
                 self._seen.add(value)
                 registers += self._pressure.registers(value)
-                if value.block.parent is self._body and _is_movable(value):
+                if value.block.parent is self._body and self._is_movable(value):
                     heapq.heappush(self._candidates, (-value.mark, len(self._seen), value))
         return registers
+
+    def _is_movable(self, instr: Instr) -> bool:
+        """Uniform loads stay together. They take no registers, and a driver fetches them at once
+        and early, whereas an arm would have to wait for its own.
+        """
+        if isinstance(instr, (Phi, Const, Undef, LoadSymbol)):
+            return False
+        if isinstance(instr, Intrinsic) and not self._pressure.divergence.is_divergent(instr):
+            return False
+        return is_pure(instr) and not is_convergent(instr)
 
     def _grow(self, room: int, most: int) -> None:
         found: list[Instr] = []
@@ -94,9 +104,3 @@ class Cone:
         for instr in self.members:
             instr.detach()
             arm.first.insert(instr, arm.first.after_phis())
-
-
-def _is_movable(instr: Instr) -> bool:
-    if isinstance(instr, (Phi, Const, Undef, LoadSymbol)):
-        return False
-    return is_pure(instr) and not is_convergent(instr)

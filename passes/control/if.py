@@ -1,7 +1,8 @@
 """Simplify ifs.
 
 - An inverted condition swaps the arms.
-- When one arm jumps, the other's code moves after the if.
+- When one arm jumps, the other's code moves after the if. Not when it discards: a driver may keep
+  discarded pixels running as helpers, and those skip the other arm only while it is an arm.
 - A phi of true and false is the condition.
 - An if that the one before it has decided is merged into that (`_threading`).
 - A condition is a constant wherever a branch has tested it (`_conditions`).
@@ -77,7 +78,8 @@ class _Sweep:
         jumping, other = construct.then_body, construct.else_body
         if jumping.last.jump is None:
             jumping, other = other, jumping
-        if jumping.last.jump is not None and not other.is_empty():
+        jump = jumping.last.jump
+        if jump is not None and jump.kind != "halt" and not other.is_empty():
             after = construct.after
             resolve_phis(after, other.last)
             prepend_body(other, after)

@@ -19,6 +19,7 @@ CASES = {
     "unknown through ior": (f"%b = ior %p, %q; if %b {{; {PICK} }}", "ior if(b2i32 store|)"),
     "unknown after the if": (f"if %p {{; {X} }}; {PICK}", "if(store|) b2i32 store"),
     "other arm moves out": (f"if %p {{; return; }} else {{; {X} }}", "if(return|) store"),
+    "not past a discard": (f"if %p {{; halt; }} else {{; {X} }}", "if(halt|store)"),
     "truth phi": (
         "if %p {; block a:; } else {; block b:; }; %t = phi a: %true, b: %false;"
         "%r = b2i32 %t; @store_deref (%out, %r)",

@@ -2,6 +2,7 @@
 
 import pytest
 
+from nirkit.ir.core import modes
 from nirkit.ir.core.constructs import If, enclosing_loop
 from nirkit.ir.core.instructions import Alu, Const, Intrinsic
 from nirkit.ir.core.numbers import float_to_bits
@@ -136,6 +137,37 @@ COSTLY = "vec4 x = sin(a) * cos(b);"
 def test_work_goes_into_the_one_arm_that_needs_it(body, sunk):
     (sine,) = named(optimized(COSTLY + body), "fsin")
     assert is_in_branch(sine) == sunk
+
+
+def test_uniform_loads_stay_together_ahead_of_the_branch():
+    after = optimized("vec4 x = sin(a * k); o = c; if (s > 0.5) o = x;")
+    assert is_in_branch(named(after, "fsin")[0])
+    loads = [each for each in instructions(after, Intrinsic) if each.info is LOAD_DEREF]
+    assert {load.deref().mode for load in loads if is_in_branch(load)} == {modes.SHADER_IN}
+
+
+HEAVY = "o = sin(a) * cos(b) + exp(c);"
+
+
+@pytest.mark.parametrize(
+    ("body", "hints"),
+    [
+        (f"if (s > 0.5) {{ if (c.x > 0.5) {HEAVY} }}", ["DontFlatten"]),
+        (f"if (s > 0.5) {{ if (k > 0.5) {HEAVY} }}", []),
+        (f"if (c.y > 0.5) {{ if (c.x > 0.5) {HEAVY} }}", []),
+        ("if (s > 0.5) { if (c.x > 0.5) o = a + b; }", []),
+        (f"if (s > 0.5) {{ o = dFdx(a); if (c.x > 0.5) {HEAVY} }}", []),
+    ],
+)
+def test_a_uniform_branch_is_kept_apart_from_a_costly_divergent_one(body, hints):
+    (function,) = optimized("o = c;" + body).functions
+    branches = [block.next for block in function.blocks() if isinstance(block.next, If)]
+    assert [branch.hints for branch in branches] == [hints, []]
+
+
+def test_discarded_pixels_still_skip_the_other_arm():
+    (sine,) = named(optimized("if (c.x > 0.5) o = sin(a); else discard;"), "fsin")
+    assert is_in_branch(sine)
 
 
 def test_a_cheap_select_stays():
