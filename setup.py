@@ -107,6 +107,8 @@ def compiled_modules():
     )
     for extension in extensions:  # a newer compiler's warning must not stop an install
         extension.extra_compile_args = [f for f in extension.extra_compile_args if f != "-Werror"]
+        if os.name == "posix":  # calls then go straight to their functions, not through a table
+            extension.extra_compile_args += ["-fvisibility=hidden", "-fno-plt"]
     return extensions
 
 

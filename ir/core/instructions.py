@@ -36,14 +36,14 @@ class Alu(Instr):
 
     def operand_bit_size(self) -> int:
         """The size that the opcode's unsized operands have here."""
-        for src, bits in zip(self.srcs, self.op.source_bits, strict=False):
-            if bits == 0:
-                return src.value.bit_size
+        bits = self.op.source_bits
+        for position in range(min(len(self.srcs), len(bits))):
+            if bits[position] == 0:
+                return self.srcs[position].value.bit_size
         return self.bit_size
 
     def copied_lane(self, lane: int) -> tuple[Instr, int] | None:
-        op = self.op
-        if not self.srcs or not op.known or op.result_type != "any" or op.source_types[0] != "any":
+        if not self.srcs or not self.op.is_move:
             return None
         if len(self.srcs) == 1:
             return self.srcs[0].value, self.srcs[0].swizzle[lane]

@@ -84,6 +84,7 @@ class Opcode:
         # Of a comparison with a 1-bit result, the one that gives 0 or ~0 in 32 bits.
         self.wide: Opcode | None = None
         self.known: bool = meaning is not None
+        self.is_move: bool = family == GATHER or name == "mov"
 
     def is_matrix_product(self) -> bool:
         return self.family in (MATRIX_TIMES_VECTOR, PRODUCT_COLUMN, VECTOR_TIMES_MATRIX)

@@ -12,6 +12,7 @@ from nirkit.ir.core.shader import CONTROL_FLOW, Function
 from nirkit.ir.edit.builder import before
 from nirkit.passes.analysis.changes import BY_FOLDING, unseen_instructions
 from nirkit.passes.analysis.folding import fold
+from nirkit.passes.analysis.lanes import origin
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
 
@@ -31,7 +32,8 @@ def constant_folding(function: Function, context: Context) -> bool:
 
 def _fold_operation(instr: Alu, exact: bool, controls: FloatControls) -> bool:
     for src in instr.srcs:
-        if not isinstance(src.value, (Const, Alu)):
+        value, _ = origin(src.value, src.swizzle[0])
+        if not isinstance(value, Const):
             return False
     values = fold(instr.op, instr.operand_bit_size(), instr.srcs, exact or instr.exact, controls)
     if values is None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirkit.ir.core.graph import LANE_COUNTS, Instr, Lanes
+from nirkit.ir.core.graph import Instr, Lanes
 from nirkit.ir.core.instructions import Alu, Const, Undef
 from nirkit.ir.edit.builder import Builder
 from nirkit.ir.ops.alu.table import vec_opcode
@@ -12,7 +12,6 @@ from nirkit.ir.ops.alu.table import vec_opcode
 Scalar = tuple[Instr, int]
 
 MOV: Final = vec_opcode(1)
-_MOVES: Final = frozenset(vec_opcode(lanes) for lanes in LANE_COUNTS)
 # A vector built lane by lane is one long chain of moves, which is `copy-prop`'s to shorten:
 # following all of it from every use would be quadratic.
 MAX_HOPS: Final = 8
@@ -20,7 +19,7 @@ MAX_HOPS: Final = 8
 
 def is_move(alu: Alu) -> bool:
     """Whether it is a `mov` or a `vecN`."""
-    return alu.op in _MOVES
+    return alu.op.is_move
 
 
 def is_per_lane(alu: Alu) -> bool:
@@ -32,7 +31,7 @@ def is_per_lane(alu: Alu) -> bool:
 def origin(value: Instr, lane: int) -> Scalar:
     """The lane that this one is a copy of, looking through `mov` and `vecN`."""
     for _ in range(MAX_HOPS):
-        if not (isinstance(value, Alu) and value.op in _MOVES):
+        if not (isinstance(value, Alu) and value.op.is_move):
             break
         if value.op is MOV:
             src = value.srcs[0]

@@ -187,7 +187,7 @@ def _sums_of_products(block: Block) -> list[_Sum]:
                     if not candidate.absorb(instr, lane):
                         break
                     lanes.append(candidate)
-                if lanes and (len(lanes) == 1 or _product_of(lanes) is not None):
+                if lanes and (len(lanes) == 1 or _shared_vector(lanes)):
                     sums += reversed(lanes)
                     taken.update(lanes[0].parts)
         instr = instr.prev
@@ -207,28 +207,34 @@ def _group(sums: list[_Sum]) -> list[Product]:
             # The rows of one product are near each other, even when two products interleave.
             for other in sums[position + 1 : position + _MOST * _MOST]:
                 free = not other.grouped and other.root.components == 1 and len(rows) < _MOST
-                if free and _product_of([*rows, other]) is not None:
+                if free and _shared_vector([*rows, other]):
                     rows.append(other)
-        product = _product_of(rows) if len(rows) > 1 else None
-        if product is not None:
-            products.append(product)
+        if len(rows) > 1:
+            products.append(_product_of(rows))
             for row in rows:
                 row.grouped = True
     return products
 
 
-def _product_of(rows: list[_Sum]) -> Product | None:
-    first = rows[0]
-    if any(len(row.terms) != len(first.terms) for row in rows):
-        return None
+def _shared_vector(rows: list[_Sum]) -> list[Scalar]:
+    """What all the rows multiply by; empty if there is no such vector."""
+    terms = rows[0].terms
+    for row in rows:
+        if len(row.terms) != len(terms):
+            return []
     vector: list[Scalar] = []
-    for position, (a, b) in enumerate(first.terms):
+    for position, (a, b) in enumerate(terms):
         if _all_multiply_by(rows, position, b):
             vector.append(b)
         elif _all_multiply_by(rows, position, a):
             vector.append(a)
         else:
-            return None
+            return []
+    return vector
+
+
+def _product_of(rows: list[_Sum]) -> Product:
+    first, vector = rows[0], _shared_vector(rows)
     product = Product(vector, first.root.flags)
     for row in rows:
         product.results.append((row.root, row.lane))

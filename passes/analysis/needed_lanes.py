@@ -24,9 +24,15 @@ def mark_needed_lanes(function: Function, instructions: list[Instr]) -> None:
             pending.append(block.next.branch)
     while pending:
         instr = pending.pop()
+        is_scalar_alu = instr.components == 1 and isinstance(instr, Alu)
         for position, src in enumerate(instr.srcs):
-            through = _positions_needed(instr, position)
             value, needed = src.value, 0
+            if value.components == 1 and (value.mark or is_scalar_alu):  # most need no masks
+                if not value.mark:
+                    value.mark = 1
+                    pending.append(value)
+                continue
+            through = _positions_needed(instr, position)
             for index, lane in enumerate(src.swizzle):
                 needed |= (through >> index & 1) << lane
             if needed & ~value.mark:

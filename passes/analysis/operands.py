@@ -53,7 +53,11 @@ def same_lanes(a: Lanes, b: Lanes) -> bool:
 
 def is_repeated(lanes: tuple[int, ...]) -> bool:
     """Whether a swizzle, or a constant, is the same in every lane."""
-    return lanes.count(lanes[0]) == len(lanes)
+    first = lanes[0]
+    for lane in lanes:  # compiled, this is several times quicker than a call of `count`
+        if lane != first:
+            return False
+    return True
 
 
 def sole_user(instr: Instr) -> Instr | None:

@@ -90,30 +90,46 @@ class Ranges:
     def __init__(self, clamps_drop_nan: bool = False) -> None:
         self._clamps_drop_nan = clamps_drop_nan
         self._known: dict[Instr, Range] = {}
+        self._begun: set[Instr] = set()  # a phi on an edge that never runs may close a cycle
 
     def of(self, operand: Lanes) -> Range:
         """The range of some lanes of a 16, 32 or 64-bit value."""
         pending = [resolve(operand).value]
         while pending:
             instr = pending[-1]
-            waiting = len(pending)
             if instr not in self._known:
-                self._known[instr] = UNKNOWN
-                for src in _inputs(instr):
-                    value = resolve(src).value
-                    if value not in self._known:
-                        pending.append(value)
-            if len(pending) == waiting:
-                self._known[instr] = self._compute(instr)
-                pending.pop()
+                if self._is_hopeless(instr):
+                    self._known[instr] = UNKNOWN
+                elif missing := self._needed_first(instr):
+                    pending += missing
+                    continue
+                else:
+                    self._known[instr] = self._compute(instr)
+            pending.pop()
         return self._lookup(operand)
+
+    def _needed_first(self, instr: Instr) -> list[Instr]:
+        """Of a sum or a product only one operand at a time, since that may settle it."""
+        self._begun.add(instr)
+        values = [resolve(src).value for src in _inputs(instr)]
+        missing = [each for each in values if each not in self._known and each not in self._begun]
+        return missing[-1:] if _is_sum_or_product(instr) else missing
+
+    def _is_hopeless(self, instr: Instr) -> bool:
+        """Whether it adds or multiplies by something of which nothing is known. Most code does."""
+        if not _is_sum_or_product(instr):
+            return False
+        for src in instr.srcs:
+            if self._known.get(resolve(src).value) is UNKNOWN and self._lookup(src) is UNKNOWN:
+                return not same_lanes(instr.srcs[0], instr.srcs[1])
+        return False
 
     def _lookup(self, operand: Lanes) -> Range:
         source = resolve(operand)
         values = constant_lanes(source)
         if values is not None:
             return constant_range(values, source.value.bit_size)
-        return self._known[source.value]
+        return self._known.get(source.value, UNKNOWN)
 
     def _compute(self, instr: Instr) -> Range:
         ranges = [self._lookup(src) for src in _inputs(instr)]
@@ -133,8 +149,12 @@ class Ranges:
         return joined
 
 
+def _is_sum_or_product(instr: Instr) -> bool:
+    return isinstance(instr, Alu) and instr.op.name in ("fmul", "fadd", "fsub")
+
+
 def _inputs(instr: Instr) -> list[Lanes]:
-    """The sources that the range follows from. A loop's phis have none, so there is no cycle."""
+    """The sources that the range follows from. A loop's phis have none."""
     if isinstance(instr, Alu):
         if instr.op.name == "bcsel":
             return [instr.srcs[1], instr.srcs[2]]
@@ -148,7 +168,7 @@ def _inputs(instr: Instr) -> list[Lanes]:
 def _derive(instr: Alu, ranges: list[Range]) -> Range:
     name = instr.op.name
     a, b = ranges[0], ranges[-1]
-    if name in ("fmul", "fadd", "fsub"):
+    if _is_sum_or_product(instr):
         a, b = _widened(a), _widened(b)
     if name == "fmul":
         if same_lanes(instr.srcs[0], instr.srcs[1]):

@@ -12,7 +12,7 @@ from typing import Final
 
 from nirkit.ir.core.float_controls import THROUGH_HALF
 from nirkit.ir.core.instructions import Alu
-from nirkit.ir.core.opcode import GATHER, Opcode
+from nirkit.ir.core.opcode import Opcode
 from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.passes.rules.library import RuleSet, root_key
 from nirkit.passes.rules.model import (
@@ -178,7 +178,7 @@ class RuleIndex:
 def is_gather(node: Node) -> bool:
     """Whether it is a `mov` or a `vecN`."""
     op = OPCODES.get(node.name) if node.args else None
-    return op is not None and (op.name == "mov" or op.family == GATHER)
+    return op is not None and op.is_move
 
 
 def _is_integer_operation(node: Node) -> bool:

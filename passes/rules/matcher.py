@@ -94,7 +94,7 @@ class Matcher:
                 following = test.by_opcode.get(instr.op)
                 if following is not None:
                     self._descend(root, following, _operands(instr, operand.swizzle))
-            elif isinstance(instr, (Alu, Const)):
+            elif isinstance(instr, (Alu, Const)) and (test.by_literal or test.if_constant):
                 self._test_constant(root, test, constant_lanes(operand))
             following = test.by_width.get(len(operand.swizzle)) if test.by_width else None
             if following is not None:

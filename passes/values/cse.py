@@ -33,15 +33,33 @@ def cse(function: Function, context: Context) -> bool:
             if isinstance(instr, Intrinsic) and instr.info in LOWERED_ACCESSES and instr.components:
                 lowered_loads += 1
             continue
+        if _is_only_reader(instr):
+            continue
         key = _key(instr)
         twin = latest.get(key)
         if twin is None or not _can_stand_for(twin, instr):
             latest[key] = instr
             continue
+        use = twin.first_use
+        if use is not None and use.next_use is None and _was_passed_over(use.user, instr):
+            latest[_key(use.user)] = use.user
         twin.flags = twin.flags.merged(instr.flags)
         instr.replace_with(twin)
         progress = True
     return (lowered_loads > 1 and forward_lowered(function, False)) or progress
+
+
+def _is_only_reader(instr: Instr) -> bool:
+    """Whether it alone reads one of its operands. It then has no twin, and needs no key so far."""
+    if not isinstance(instr, Phi):
+        for src in instr.srcs:
+            if src.prev_use is None and src.next_use is None:
+                return True
+    return False
+
+
+def _was_passed_over(reader: Instr, current: Instr) -> bool:
+    return not isinstance(reader, Phi) and reader.mark < current.mark and is_pure(reader)
 
 
 def _can_stand_for(twin: Instr, instr: Instr) -> bool:

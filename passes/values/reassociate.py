@@ -17,6 +17,7 @@ from nirkit.ir.edit.builder import Builder, before, whole
 from nirkit.ir.ops.alu.table import OPCODES
 from nirkit.passes.analysis import regrouping
 from nirkit.passes.analysis.changes import BY_REASSOCIATION, unseen_instructions
+from nirkit.passes.analysis.operands import is_repeated
 from nirkit.passes.analysis.ranges import Ranges
 from nirkit.passes.context import Context
 from nirkit.passes.registry import function_pass
@@ -69,12 +70,28 @@ def reassociate(function: Function, context: Context) -> bool:
         family = _FAMILIES.get(instr.op)
         if family is None or (family.is_float and not floats_too) or not _is_free(instr, family):
             continue
-        if _joins(instr.srcs[0], instr, family) or _joins(instr.srcs[1], instr, family):
+        is_tree = _joins(instr.srcs[0], instr, family) or _joins(instr.srcs[1], instr, family)
+        if is_tree and _count_gatherable(instr, family, 1) > 1:
             if _Tree(instr, family, False).improve(ranges) or (
                 family.is_float and _Tree(instr, family, True).improve(ranges)
             ):
                 progress = True
     return progress
+
+
+def _count_gatherable(node: Alu, family: _Family, depth: int) -> int:
+    """The constants in a tree, and the scalars in one of vectors. It takes two to gain anything."""
+    count = 0
+    for src in node.srcs:
+        value = src.value
+        if depth < _MOST_NODES and _joins(src, node, family):
+            assert isinstance(value, Alu)
+            count += _count_gatherable(value, family, depth + 1) if src.is_whole() else 2
+        elif isinstance(value, Const) or (node.components > 1 and is_repeated(src.swizzle)):
+            count += 1
+        if count > 1:
+            break
+    return count
 
 
 def _is_free(alu: Alu, family: _Family) -> bool:
@@ -185,7 +202,7 @@ class _Tree:
         if isinstance(value, Const):
             kind, is_splat = _CONSTANT, len({value.values[lane] for lane in swizzle}) == 1
         else:
-            is_splat = swizzle.count(swizzle[0]) == len(swizzle)
+            is_splat = is_repeated(swizzle)
             kind = _SCALAR if is_splat else _VECTOR
         term = _Term(Lanes(value, swizzle[:1] if is_splat else swizzle), [], inverted)
         if self.family.is_float:

@@ -5,7 +5,6 @@ from nirkit.ir.core.constructs import If, Loop, Switch
 from nirkit.ir.core.graph import Instr, Phi
 from nirkit.ir.core.instructions import Alu, Call, Const, Deref, Intrinsic, Tex, Undef
 from nirkit.ir.core.op_info import LOADS, STORES
-from nirkit.ir.core.opcode import GATHER
 from nirkit.ir.core.shader import Shader
 from nirkit.ir.core.varyings import cells_per_lane, varying_slots
 from nirkit.tools.driver.files import decode, display_name, is_spirv, read_bytes
@@ -56,7 +55,7 @@ def _count_varyings(shader: Shader) -> Counts:
 
 def _kind(instr: Instr) -> str:
     if isinstance(instr, Alu):
-        return "" if instr.op.name == "mov" or instr.op.family == GATHER else "alu"
+        return "" if instr.op.is_move else "alu"
     if isinstance(instr, Intrinsic) and instr.info.known:
         info = instr.info
         reached = info.reads | info.writes

@@ -20,6 +20,7 @@ MINUS_ZERO = -5e-324
         ("a", -INF, INF, True),
         ("fmul(a, a)", 0.0, INF, True),
         ("fmul(v.xy, v.yx)", -INF, INF, True),
+        ("fadd(fsat(a), fmul(a, fsat(b)))", -INF, INF, True),
         ("fdot3(v, v)", 0.0, INF, True),
         ("fmax(a, 0.0)", 0.0, INF, False),
         ("fmax(fabs(a), b)", -INF, INF, True),  # b alone, where a is NaN

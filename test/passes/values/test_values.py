@@ -17,6 +17,9 @@ def after(passes, body, declarations="", context=None):
     return assert_pass_keeps_results(text, f"{passes},dce", context=context)
 
 
+CHAINS = """%x = fsin %a; %x2 = fcos %x; %x3 = fexp2 %x2;
+%y = fsin %a.LANES; %y2 = fcos %y; %y3 = fexp2 %y2; %result = fsub %x3, %y3"""
+
 LANES_LEFT = {
     "cse commutes": ("cse", "%x = fmul %a, %b; %y = fmul %b, %a; %result = fadd %x, %y", 8),
     "cse keeps order": ("cse", "%x = fsub %a, %b; %y = fsub %b, %a; %result = fadd %x, %y", 12),
@@ -26,6 +29,8 @@ LANES_LEFT = {
         "%x = fmul %a, %b; %y = fmul %a, %b.yxzw; %result = fadd %x, %y",
         10,
     ),
+    "cse down two chains": ("cse", CHAINS.replace("LANES", "xyzw"), 16),
+    "lanes down two chains": ("cse-lanes", CHAINS.replace("LANES", "yxzw"), 16),
     "lanes of a splat": ("cse-lanes", "%result = fsin %a.xxxx", 1),
     "lanes exact": ("cse-lanes", "%result = fadd! %a.xxxx, %b.xxxx", 4),
     "shrink": ("shrink-vectors", "%x = fmul %a, %b; %y = fsin %x; %result = mov %y.wyyw", 4),
