@@ -3,6 +3,9 @@
 Interpolation is a weighted mean, so it commutes with what is affine in the inputs: sums of inputs
 that are interpolated alike, and products with values that are the same everywhere. Of flat inputs,
 any function will do.
+
+Interpolation rounds in its own way, though. So what feeds `floor`, `fract` or the like stays: there
+a last bit picks another texel, or gives a hash another value.
 """
 
 from __future__ import annotations
@@ -31,6 +34,10 @@ _OF_FLAT_VALUES: Final = frozenset(
     """fadd fsub fneg fmul ffma fdiv frcp fabs fmin fmax fsat ffloor fceil ffract fsqrt frsq fexp2
     flog2 fsin fcos iadd isub ineg imul iand ior ixor inot imin imax umin umax i2f32 u2f32
     fdot2 fdot3 fdot4""".split()
+)
+_STEPS: Final = frozenset(
+    """ffloor fceil ftrunc fround fround_even ffract fmod frem
+    f2i8 f2i16 f2i32 f2i64 f2u8 f2u16 f2u32 f2u64""".split()
 )
 # A larger addend may be there to round, and a larger factor may overflow at a far vertex.
 _LARGEST_ADDEND: Final = 256.0
@@ -66,6 +73,7 @@ class Movable:
         self._boundary = boundary
         self._of: dict[Scalar, Node] = {}
         self._visible = _uniforms_read(boundary)
+        self._before_steps = _feeding_steps(function)
         self._add_inputs()
         for instr in function.instructions():
             if isinstance(instr, Alu):
@@ -140,6 +148,8 @@ class Movable:
         name = alu.op.name
         if family and not self._boundary.is_interpolated(self._models[family]):
             return name in _OF_FLAT_VALUES
+        if family and alu in self._before_steps:
+            return False
         if name in _SUMS:
             return _are_within(operands, _LARGEST_ADDEND)
         # A quotient stays: its divisor may be 0, and interpolation makes NaN of an infinity.
@@ -153,6 +163,21 @@ class Movable:
         for scalar in scalars:
             if scalar in self._of:
                 self._of[scalar].kept = True
+
+
+def _feeding_steps(function: Function) -> set[Instr]:
+    pending: list[Instr] = [
+        instr
+        for instr in function.instructions()
+        if isinstance(instr, Alu) and instr.op.name in _STEPS
+    ]
+    found: set[Instr] = set()
+    while pending:
+        for src in pending.pop().srcs:
+            if isinstance(src.value, (Alu, Phi)) and src.value not in found:
+                found.add(src.value)
+                pending.append(src.value)
+    return found
 
 
 def _all_operands(instr: Instr) -> list[Scalar]:

@@ -43,6 +43,9 @@ def test_what_is_affine_moves(colour):
         ("a + 4096", {}),
         ("a + interpolateAtOffset(b, vec2(0.3))", {}),
         ("a + b", {"writes": "a = q.xy; b = p.xy; if (q.z > 0.5) b = q.zx;"}),
+        ("floor(a * other.xy + 0.5)", {}),
+        ("fract(sin(a + b) * 4375.8)", {}),
+        ("ivec2(a + b)", {}),
         ("a * own.xy", {}),
         ("a * late.xy", {}),
     ],
@@ -59,8 +62,13 @@ def test_it_takes_no_more_varyings():
     assert arithmetic(stages["frag"]).count("fmul") == 1
 
 
+def test_only_what_feeds_a_step_stays():
+    stages = stages_for("fract(a.x * 3), b.x * 5 + b.y")
+    assert sorted(arithmetic(stages["frag"])) == ["ffract", "fmul"]
+
+
 def test_any_function_of_flat_inputs_moves():
-    assert arithmetic(stages_for("sqrt(a) * b", a="flat", b="flat")["frag"]) == []
+    assert arithmetic(stages_for("floor(sqrt(a) * b)", a="flat", b="flat")["frag"]) == []
 
 
 def test_it_is_computed_for_each_vertex_that_a_geometry_shader_emits():
