@@ -44,7 +44,7 @@ def test_what_is_affine_moves(colour):
         ("a + interpolateAtOffset(b, vec2(0.3))", {}),
         ("a + b", {"writes": "a = q.xy; b = p.xy; if (q.z > 0.5) b = q.zx;"}),
         ("floor(a * other.xy + 0.5)", {}),
-        ("fract(sin(a + b) * 4375.8)", {}),
+        ("fract(sin(a + b) * 3)", {}),
         ("ivec2(a + b)", {}),
         ("a * own.xy", {}),
         ("a * late.xy", {}),
