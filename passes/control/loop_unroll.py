@@ -142,10 +142,13 @@ class _Planner:
         return trips
 
     def _size_of_nest(self, loop: Loop, trip: _Trip) -> int:
-        """Of one copy with its inner loops unrolled, if only that makes an index constant; or 0.
+        """Of one copy with its inner loops unrolled, if it takes that to free an array; or 0.
 
         The outer loop goes first. Each inner one then indexes the array by its own counter.
         """
+        if trip.indexes_array and trip.steers_loop:
+            # In a triangle, as in a sort, the inner loop passes half of the array on average.
+            return trip.size * max(1, trip.longest_in_nest // 2)
         inner = loops_within(loop.body)
         if trip.costly or trip.indexes_array or len(inner) > _MAX_LEVELS:
             return 0
@@ -186,6 +189,7 @@ class _Trip:
         self.instructions = 1
         self.indexes_array = False  # a counter picks an element of a temporary
         self.indexes_in_nest = False  # in an inner loop, something picks one at run time
+        self.longest_in_nest = 0  # of the arrays where that is not by this loop's counter
         self.holds_loop = False
         self.steers_loop = False  # a counter starts or bounds an inner loop, which may then go too
         self.accesses_memory = False
@@ -197,7 +201,7 @@ class _Trip:
                 for instr in block.instructions():
                     self._add(instr, counted, block is loop.body.first)
                     if is_nested and _picks_element(instr):
-                        self.indexes_in_nest = True
+                        self._add_nested_pick(instr, counted)
                     if is_nested and (isinstance(instr, Phi) or instr.bit_size == 1):
                         self.steers_loop |= any([src.value in counted for src in instr.srcs])
                 construct = block.next
@@ -208,6 +212,12 @@ class _Trip:
                     ):
                         self.size += construct_size(construct)
         self.size = max(1, self.size)
+
+    def _add_nested_pick(self, pick: Instr, counted: set[Instr]) -> None:
+        self.indexes_in_nest = True
+        array = pick.srcs[0].value
+        if isinstance(array, Deref) and pick.srcs[1].value not in counted:
+            self.longest_in_nest = max(self.longest_in_nest, array.type.length)
 
     def _add(self, instr: Instr, counted: set[Instr], at_top: bool) -> None:
         size = instruction_size(instr)

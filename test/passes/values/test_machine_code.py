@@ -212,6 +212,18 @@ def test_skinning_matrices_are_summed_as_they_are_loaded():
     assert peak(optimized(f"o = ({terms}) * b;", joints)) < 64
 
 
+@pytest.mark.parametrize(("length", "loops"), [(5, 0), (25, 2)])
+def test_a_sort_is_unrolled_whole_or_not_at_all(length, loops):
+    values = ", ".join(f"a.{'xyzw'[n % 4]} * {n - 2}.0" for n in range(length))
+    after = optimized(
+        f"""float v[] = float[]({values});
+        for (int i = 0; i < {length - 1}; i++) for (int j = i + 1; j < {length}; j++)
+            if (v[j] < v[i]) {{ float least = v[j]; v[j] = v[i]; v[i] = least; }}
+        o = vec4(v[{length // 2}]);"""
+    )
+    assert len(function_loops(after.functions[0])) == loops
+
+
 def test_a_struct_is_loaded_whole_before_it_is_stored():
     after = optimized(
         """Pair p[4] = Pair[](Pair(a, s), Pair(b, k), Pair(c, s), Pair(c, k));
