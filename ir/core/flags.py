@@ -34,8 +34,8 @@ NO_WRAP: Final = NO_SIGNED_WRAP | NO_UNSIGNED_WRAP
 PROMISES: Final = NO_WRAP | IN_RANGE  # about one operation's operands, so a rewrite drops them
 AUTHOR_TYPES: Final = {"int": AS_INT, "uint": AS_UINT, "float": AS_FLOAT}
 AUTHOR_TYPE: Final = AS_INT | AS_UINT | AS_FLOAT
-_ALLOWED: Final = ALLOW_RECIP | ALLOW_CONTRACT | ALLOW_REASSOC | ALLOW_TRANSFORM
-_PERMISSIONS: Final = _ALLOWED | RELAXED | PROMISES
+ALLOWED: Final = ALLOW_RECIP | ALLOW_CONTRACT | ALLOW_REASSOC | ALLOW_TRANSFORM
+_PERMISSIONS: Final = ALLOWED | RELAXED | PROMISES
 
 
 class Location:
@@ -70,7 +70,7 @@ class Flags:
 
     def with_bits(self, bits: int) -> Flags:
         """A new demand to be exact takes away what the old one allowed."""
-        new = (self.bits & ~_ALLOWED if bits & EXACT else self.bits) | bits
+        new = (self.bits & ~ALLOWED if bits & EXACT else self.bits) | bits
         return self if new == self.bits else Flags(new, self.location)
 
     def without_bits(self, bits: int) -> Flags:

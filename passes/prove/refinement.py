@@ -38,7 +38,8 @@ _STAGES: Final = ("vertex", "tess_eval", "geometry", "fragment", "compute", "non
 # The keys of a dump's header that only summarise the code.
 _SUMMARY: Final = re.compile(
     r"name|label|source_\w+|num_\w+|inputs|outputs|uniforms|\w+_(read|written|used|indirectly)(_16bit)?"
-    r"|uses_\w+|bit_sizes_\w+|late_rules_done|numbered_by_name|divergence_analysis_run|writes_memory"
+    r"|uses_(?!sample_shading)\w+|bit_sizes_\w+|late_rules_done|numbered_by_name|writes_memory"
+    r"|divergence_analysis_run"
 )
 _SHARING, _REALS, _SOLVER = range(3)
 
@@ -124,9 +125,7 @@ class _Attempt:
         self._logic = terms.logic
         self._sweeper: Sweeper | None = None
         self._solver: TermSolver | None = None
-        self._inexact = (
-            TermDomain(terms, exact=False) if strength == _SHARING else RealDomain(terms)
-        )
+        self._inexact = TermDomain(terms, demands=0) if strength == _SHARING else RealDomain(terms)
         self._assumed = self._excused = FALSE
         self._walkers: list[LoopWalker] = []
         self.is_exhausted = False
@@ -168,8 +167,9 @@ class _Attempt:
 
     def _prove(self, entries: tuple[EntryPoint, EntryPoint]) -> None:
         logic, recurrences = self._logic, dict[Node, Node]()
-        for is_second, (shader, entry) in enumerate(zip(self._shaders, entries, strict=True)):
-            machine = SymbolicMachine(shader, entry.stage, self._inexact, bool(is_second))
+        machine = None
+        for shader, entry in zip(self._shaders, entries, strict=True):
+            machine = SymbolicMachine(shader, entry.stage, self._inexact, first=machine)
             self._walkers.append(LoopWalker(machine, recurrences, self._bound))
             self._walkers[-1].run(entry.function, [])
         first, second = (walker.symbolic for walker in self._walkers[-2:])
@@ -225,12 +225,17 @@ class _Attempt:
         if where == FALSE or self._inexact.is_undefined(a):
             return
         x, y = (self._terms.given(side.node, where) for side in (a, b))
-        if x is not y and not (self._sweeper and self._sweeper.equal(x, y, where, a.rounded)):
+        is_rounded = logic.and_(where, a.rounded) != FALSE
+        if y.is_real and not (x.is_real or is_rounded):
+            raise _Mismatch(f"{what} may not keep its bits")
+        if x is not y and not (self._sweeper and self._sweeper.equal(x, y, where, is_rounded)):
             if self._sweeper and self._sweeper.is_faithful and not self.is_worth_bounding:
                 self.is_hopeless = not self._sweeper.look_alike(x, y, where)
             raise _Mismatch(f"{what} may differ")
-        if b.rounded and not a.rounded:
-            raise _Mismatch(f"{what} may be rounded")
+        newly_rounded = logic.without(b.rounded, logic.or_(a.rounded, a.undefined))
+        self._require_never(logic.and_(where, newly_rounded), f"{what} may be rounded")
+        if b.relaxed and not a.relaxed:
+            raise _Mismatch(f"{what} has less precision")
         is_new = logic.without(b.undefined, logic.or_(a.undefined, self._excused))
         self._require_never(logic.and_(where, is_new), f"{what} may be undefined")
 

@@ -23,6 +23,7 @@ from nirkit.tools.driver.validation import (
     UNKNOWN,
     Validation,
     Verdict,
+    proved,
     unknown,
 )
 
@@ -32,7 +33,7 @@ _SUFFIXES = (".spv", ".nir")
 def judge_folders(before: str, after: str, validation: Validation, jobs: int) -> Verdict:
     """Prints a line for each pair that is not proved. The worst verdict is that of the whole."""
     originals, changed = _shaders_in(before), _shaders_in(after)
-    lines = {name: f"{UNKNOWN}: it has no twin" for name in originals.keys() - changed.keys()}
+    lines = {name: f"{UNKNOWN}: it has no twin" for name in originals.keys() ^ changed.keys()}
     pairs = [
         Job(Input(path, b""), name, Settings(), [Job(Input(changed[name], b""), name, Settings())])
         for name, path in originals.items()
@@ -53,7 +54,9 @@ def judge_folders(before: str, after: str, validation: Validation, jobs: int) ->
     counts = Counter(statuses.values())
     worst = max(counts, key=STATUSES.index)
     tally = ", ".join(f"{counts[status]} {status}" for status in STATUSES)
-    return Verdict(worst, f"{worst}: of {len(lines)} pairs, {tally}")
+    rounded = list(lines.values()).count(proved(over_reals=True).line)
+    caveat = f"; {rounded} of the proofs are up to rounding" * (rounded > 0)
+    return Verdict(worst, f"{worst}: of {len(lines)} pairs, {tally}{caveat}")
 
 
 def _shaders_in(folder: str) -> dict[str, str]:

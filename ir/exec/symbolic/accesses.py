@@ -52,8 +52,10 @@ _WORD: Final = Shape(UINT, 1, 1)
 
 
 class SymbolicMachine(Invocation):
-    def __init__(self, shader: Shader, stage: str, inexact: TermDomain, is_second: bool) -> None:
-        super().__init__(shader, stage, inexact, is_second)
+    def __init__(
+        self, shader: Shader, stage: str, inexact: TermDomain, first: Invocation | None
+    ) -> None:
+        super().__init__(shader, stage, inexact, first)
         self._bytes = Layout(BYTES, lambda _: _ANY_LENGTH)
         self._scalars = Layout(SCALARS, lambda _: _ANY_LENGTH)
         self._globals: dict[Variable, Pointer] = {}
@@ -288,6 +290,8 @@ class SymbolicMachine(Invocation):
                 guard = self.logic.without(state.mask, state.discarded)
                 state.memory.store(Address(space, offset, pointer.steps, bits), value, guard)
                 continue
+            if isinstance(space, Private) and space.variable.relaxed:
+                value = value._replace(relaxed=True)
             for guard, distance in self._places(pointer):
                 key, old = self._cell(space, offset + distance, bits)
                 if key not in state.cells:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Final, NamedTuple
 
+from nirkit.ir.core.flags import EXACT, PRESERVE_NAN
 from nirkit.ir.core.numbers import bits_to_float, float_to_bits
 from nirkit.ir.exec.symbolic.identities import Reals
 from nirkit.ir.exec.symbolic.logic import FALSE, TRUE, Condition
@@ -33,7 +34,8 @@ class Value(NamedTuple):
 
     node: Node
     undefined: Condition = FALSE
-    rounded: bool = False  # inexact arithmetic went into it
+    rounded: Condition = FALSE  # where inexact arithmetic went into it
+    relaxed: bool = False  # arithmetic of relaxed precision went into it
 
 
 def _integer(name: str) -> Callable[..., Value]:
@@ -48,26 +50,26 @@ def _float(name: str, operands: int) -> Callable[..., Value]:
 class TermDomain:
     """Float arithmetic is uninterpreted here, but for a few laws that keep every bit.
 
-    An exact operation is another function than its inexact twin, so losing the flag loses the
-    proof. Gaining it is harmless: in the second shader, one that the first lacks is `inexact`'s.
+    An operation is another function for each set of `demands`, the flags that make it exact, so
+    losing one loses the proof. Gaining one is harmless: in the second shader it is the function
+    that the first has used with these or `weaker` demands, and otherwise `inexact`'s.
     """
 
-    def __init__(
-        self, terms: Terms, exact: bool, inexact: TermDomain | None = None, is_second: bool = False
-    ) -> None:
+    def __init__(self, terms: Terms, demands: int, inexact: TermDomain | None = None) -> None:
         self.terms = terms
         self.logic = terms.logic
-        self._exact = exact
+        self._demands = demands
         self._inexact = inexact
-        self._is_second = is_second
+        self.weaker: list[int] | None = None  # the demands that its own imply, strongest first
         self.selects_floats = False  # the opcode that is running gives a float
 
-    def derived(self, node: Node, *operands: Value, rounded: bool = False) -> Value:
-        undefined = FALSE
+    def derived(self, node: Node, *operands: Value, rounds: bool = False) -> Value:
+        undefined, rounded, relaxed = FALSE, TRUE if rounds else FALSE, False
         for operand in operands:
             undefined = self.logic.or_(undefined, operand.undefined)
-            rounded |= operand.rounded
-        return Value(node, undefined, rounded and node.op != BOOL)
+            rounded = self.logic.or_(rounded, operand.rounded)
+            relaxed |= operand.relaxed
+        return Value(node, undefined, FALSE if node.op == BOOL else rounded, relaxed)
 
     def undefined(self, bits: int) -> Value:
         return Value(self.terms.undefined(bits), TRUE)
@@ -78,26 +80,30 @@ class TermDomain:
     def given(self, value: Value, context: Condition) -> Value:
         if context == TRUE:
             return value
-        undefined = self.logic.given(value.undefined, context)
-        return Value(self.terms.given(value.node, context), undefined, value.rounded)
+        undefined, rounded = (
+            self.logic.given(c, context) for c in (value.undefined, value.rounded)
+        )
+        return Value(self.terms.given(value.node, context), undefined, rounded, value.relaxed)
 
     def choice(self, arms: Sequence[tuple[Condition, Value]]) -> Value:
         """An undefined arm may as well be the one before it, so only `undefined` remembers it."""
         logic, arms = self.logic, [arm for arm in arms if arm[0] != FALSE]
         if len(arms) == 1:
             return arms[0][1]
-        undefined, spare, nodes = FALSE, FALSE, []
+        undefined, rounded, spare, nodes = FALSE, FALSE, FALSE, []
         for guard, value in arms:
             undefined = logic.or_(undefined, logic.and_(guard, value.undefined))
             if self.is_undefined(value):
                 spare = logic.or_(spare, guard)
             else:
                 nodes.append((guard, value.node))
+                rounded = logic.or_(rounded, logic.and_(guard, value.rounded))
         if not nodes:
             return arms[0][1]
         defined = logic.not_(spare)
         nodes = [(logic.given(g, defined), self.terms.given(n, defined)) for g, n in nodes]
-        return Value(self.terms.choice(nodes), undefined, any(arm[1].rounded for arm in arms))
+        relaxed = any(value.relaxed for _, value in arms)
+        return Value(self.terms.choice(nodes), undefined, logic.given(rounded, defined), relaxed)
 
     def either(self, condition: Condition, a: Value, b: Value) -> Value:
         return a if a == b else self.choice([(condition, a), (self.logic.not_(condition), b)])
@@ -128,9 +134,8 @@ class TermDomain:
             return result
         # A defined false decides it, whatever the other operand is.
         open_a, open_b = (self.logic.or_(side.node.data, side.undefined) for side in (a, b))
-        return Value(
-            result.node, self.logic.and_(result.undefined, self.logic.and_(open_a, open_b))
-        )
+        undefined = self.logic.and_(result.undefined, self.logic.and_(open_a, open_b))
+        return result._replace(undefined=undefined)
 
     def or_(self, a: Value, b: Value, bits: int) -> Value:
         if bits == 1:
@@ -222,10 +227,10 @@ class TermDomain:
         terms, nodes = self.terms, [operand.node for operand in operands]
         converts = name in ("fresize", "from_integer", "to_integer")
         bits = 1 if name in _TESTS else rest[1] if converts else nodes[0].bits
-        rounds = not self._exact and name not in _SIGN_CHANGES
+        rounds = not self._demands and name not in _SIGN_CHANGES
         if all(node.op == CONST for node in nodes):
             folded = terms.constant(_folded(name, nodes, rest, bits), bits)
-            return self.derived(folded, *operands, rounded=rounds)
+            return self.derived(folded, *operands, rounds=rounds)
         varying = [node for node in nodes if node.op != CONST]
         if len(varying) == 1 and is_choice_of_constants(varying[0]):
             arms = [
@@ -233,8 +238,8 @@ class TermDomain:
                 for guard, leaf in terms.arms(varying[0])
             ]
             choice = terms.choice([(guard, terms.constant(n, bits)) for guard, n in arms])
-            return self.derived(choice, *operands, rounded=rounds)
-        if not self._exact and name != "from_integer" and any(n.op == UNDEF for n in nodes):
+            return self.derived(choice, *operands, rounds=rounds)
+        if not self._demands and name != "from_integer" and any(n.op == UNDEF for n in nodes):
             return self.undefined(bits)  # it may be NaN, from which inexact code may make anything
         return self._computed(name, operands, rest, bits)
 
@@ -242,25 +247,33 @@ class TermDomain:
         self, name: str, operands: Sequence[Value], rest: tuple[Any, ...], bits: int
     ) -> Value:
         nodes = tuple(operand.node for operand in operands)
-        rounds = not self._exact and name not in _SIGN_CHANGES
+        rounds = not self._demands and name not in _SIGN_CHANGES
         if name in (*_COMMUTATIVE, "ffma"):
             nodes = (*in_order(nodes[:2]), *nodes[2:])
         if (same := self._unchanged_operand(name, nodes)) is not None:
-            return self.derived(same, *operands, rounded=rounds)
-        function = (name, self._exact, *rest)
+            return self.derived(same, *operands, rounds=rounds)
+        function: Hashable = (name, self._demands_on(name), *rest)
         if self._inexact is not None:
             # An exact comparison differs only for a NaN, which inexact arithmetic need not keep.
             is_loose = any(operand.rounded or operand.node.is_real for operand in operands)
             if bits == 1 and is_loose and nodes[0] is not nodes[-1]:
                 return self._inexact.floating(name, operands, rest)
-            if self._is_second and not self.terms.has(CALL, nodes, bits, function):
-                return self._inexact.floating(name, operands, rest)
-        return self.derived(self.terms.make(CALL, nodes, bits, function), *operands, rounded=rounds)
+            if self.weaker is not None:
+                tried = (function, *((name, demands, *rest) for demands in self.weaker))
+                function = next((f for f in tried if self.terms.has(CALL, nodes, bits, f)), None)
+                if function is None:
+                    return self._inexact.floating(name, operands, rest)
+        return self.derived(self.terms.make(CALL, nodes, bits, function), *operands, rounds=rounds)
+
+    def _demands_on(self, name: str) -> int:
+        """A comparison does not round, so all demands that keep its NaN are alike."""
+        keeps_nan = self._demands & (EXACT | PRESERVE_NAN)
+        return PRESERVE_NAN if name in _TESTS and keeps_nan else self._demands
 
     def _unchanged_operand(self, name: str, nodes: tuple[Node, ...]) -> Node | None:
         """x * 1, x / 1, x + -0 and - -x are x."""
         a, bits = nodes[0], nodes[0].bits
-        if name == "fneg" and a.op == CALL and a.data == (name, self._exact, bits):
+        if name == "fneg" and a.op == CALL and a.data == (name, self._demands, bits):
             return a.args[0]
         if name in ("fadd", "fmul", "fdiv"):
             neutral = self.real(-0.0 if name == "fadd" else 1.0, bits).node
@@ -284,7 +297,7 @@ class RealDomain(TermDomain):
     """Inexact arithmetic, over the reals. Where it would give NaN or infinity, it is undefined."""
 
     def __init__(self, terms: Terms) -> None:
-        super().__init__(terms, exact=False)
+        super().__init__(terms, demands=0)
         self._reals = Reals(terms)
         self.is_used = False
         self._folded: dict[tuple[int, int], Node] = {}  # by size, for each constant near one
@@ -358,7 +371,7 @@ class RealDomain(TermDomain):
             return super()._computed(name, operands, rest, bits)
         if name != "from_integer" and any(n.op == CONST and n.number is None for n in nodes):
             outside = TRUE  # NaN and infinity are no reals
-        return self.derived(node, Value(node, outside), *operands, rounded=True)
+        return self.derived(node, Value(node, outside), *operands, rounds=True)
 
     def _test(self, name: str, a: Node, b: Node) -> Condition:
         reals = self._reals

@@ -130,18 +130,19 @@ class _Induction:
         self._phis = loop.body.first.phis()
         self._effects = 0  # the modes of memory that an iteration changes
         self._rounded: set[Any] = set()  # the carried values that inexact arithmetic goes into
+        self._relaxed: set[Any] = set()  # likewise for relaxed precision
 
     def run(self) -> None:
         """Assume that nothing changes, and give a symbol to whatever does, until that is true."""
         symbols: dict[Slot, Node] = {}
         renamings = 0
         for _ in range(_MOST_ROUNDS):
-            assumed = (self._effects, len(self._rounded))
+            assumed = (self._effects, len(self._rounded), len(self._relaxed))
             following = self._round(symbols)
             changed = [
                 s for s, n in following.items() if s not in symbols and n is not self._first(s)
             ]
-            if changed or assumed != (self._effects, len(self._rounded)):
+            if changed or assumed != (self._effects, len(self._rounded), len(self._relaxed)):
                 symbols = {slot: self._symbol(self._first(slot)) for slot in (*symbols, *changed)}
                 renamings = 0
             elif renamings < _NAMING_ROUNDS:
@@ -189,8 +190,9 @@ class _Induction:
         for key in dict.fromkeys([*phi_lanes, *(slot[0] for slot in symbols)]):
             first = self._first_value(key)
             undefined = symbols[key, True].data if (key, True) in symbols else first.undefined
-            rounded = first.rounded or key in self._rounded
-            heads[key] = Value(symbols.get((key, False), first.node), undefined, rounded)
+            rounded = TRUE if key in self._rounded else first.rounded
+            relaxed = first.relaxed or key in self._relaxed
+            heads[key] = Value(symbols.get((key, False), first.node), undefined, rounded, relaxed)
         for phi in self._phis:
             frame.arrivals[phi] = [m.lane(heads[phi, lane]) for lane in range(phi.components)]
         state.cells |= {key: value for key, value in heads.items() if key not in phi_lanes}
@@ -206,8 +208,10 @@ class _Induction:
         for key, end in ends.items():
             end, first = (m.values.given(v, state.mask) for v in (end, self._first_value(key)))
             undefined = m.terms.truth(end.undefined)
-            if end.rounded:
+            if end.rounded not in (FALSE, first.rounded):
                 self._rounded.add(key)
+            if end.relaxed:
+                self._relaxed.add(key)
             if end.node is not first.node or (key, False) in symbols:
                 following[key, False] = end.node
             if end.undefined != first.undefined or (key, True) in symbols:
@@ -244,7 +248,8 @@ class _Induction:
             elif node.levels & self._level:
                 levels = (node.levels | stay.levels) & ~self._level
                 node = m.terms.make(OPAQUE, (node, stay), node.bits, "at the end", levels=levels)
-            return Value(node, undefined, value.rounded)
+            rounded = TRUE if logic.levels[value.rounded] & self._level else value.rounded
+            return Value(node, undefined, rounded, value.relaxed)
 
         endless = m.terms.atom(OPAQUE, (stay,), "endless", levels=stay.levels & ~self._level)
         state.unsure = logic.or_(saved.state.unsure, in_some_iteration(state.unsure))

@@ -5,7 +5,7 @@ Whatever has no model here raises `Unsupported`, and so is never proved.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, Final
@@ -13,7 +13,7 @@ from typing import Any, Final
 from nirkit.ir.core import flags
 from nirkit.ir.core.constructs import Case, Switch
 from nirkit.ir.core.float_controls import FloatControls
-from nirkit.ir.core.instructions import Alu
+from nirkit.ir.core.instructions import Alu, Intrinsic
 from nirkit.ir.core.opcode import Opcode
 from nirkit.ir.core.shader import Shader
 from nirkit.ir.core.types import Constant, Operand, Symbol
@@ -26,10 +26,20 @@ from nirkit.ir.exec.symbolic.places import Pointer, Private, described
 from nirkit.ir.exec.symbolic.terms import CALL, CONST, Node, in_order
 from nirkit.ir.ops.alu.table import RANGED, SHIFTS
 from nirkit.ir.ops.domain import Bits, apply
+from nirkit.ir.ops.indices import MEM_MODES
 from nirkit.ir.ops.machine import Vector
 
 # These ask about NaN and infinity, so they never mean anything over the reals.
 _CLASSIFYING: Final = frozenset("fisnan fisinf ford funord ford32 funord32".split())
+# SPIR-V leaves these undefined for a field that does not fit, and those for reversed bounds.
+_FIELDS: Final = ("ubitfield_extract", "ibitfield_extract", "bitfield_insert")
+_BOUNDS: Final[dict[str, Callable[[Bits, Bits, Bits], Bits]]] = {
+    "uclamp": lambda _, low, high: high < low,
+    "iclamp": lambda _, low, high: high.signed_less(low),
+    "fclamp": lambda _, low, high: high.as_float() < low.as_float(),
+    "fsmoothstep": lambda low, high, _: ~(low.as_float() < high.as_float()),
+}
+_PARTIAL: Final = frozenset([*_FIELDS, *_BOUNDS])
 _COMPOSITES: Final = ("OpConstantComposite", "OpSpecConstantComposite")
 _STEP_COST: Final = 2
 
@@ -51,15 +61,20 @@ class State:
 
 
 class Invocation(Suspending):
-    """`inexact` is the domain of inexact arithmetic. `is_second` is set for the changed shader."""
+    """`inexact` is the domain of inexact arithmetic. The changed shader is given the `first`."""
 
-    def __init__(self, shader: Shader, stage: str, inexact: TermDomain, is_second: bool) -> None:
+    def __init__(
+        self, shader: Shader, stage: str, inexact: TermDomain, first: Invocation | None
+    ) -> None:
         self.shader, self.stage = shader, stage
         self.terms, self.logic = inexact.terms, inexact.logic
-        self.values = TermDomain(self.terms, exact=True)
+        self.values = TermDomain(self.terms, flags.EXACT)
         self.domain: Any = self.values
         self._inexact = inexact
-        self._exact = TermDomain(self.terms, True, inexact, is_second)
+        self.fenced = _fenced_modes(shader)
+        self._first = first
+        self._strict: dict[int, TermDomain] = {}  # by their demands
+        self._bounded: set[Hashable] = set()  # the operations of `_BOUNDS` that it has run
         self._controls = FloatControls(shader)
         if self._controls.nonstandard:
             raise Unsupported("float controls that change rounding or denormals")
@@ -84,9 +99,11 @@ class Invocation(Suspending):
     def compute(self, op: Opcode, sources: Sequence[Vector], alu: Alu | None = None) -> Vector:
         bits = alu.flags.bits if alu else 0
         sizes = [source[0].bits for source in sources] + [op.result_bits]
-        is_exact = bits & flags.STRICT or any(self._controls.preserving & size for size in sizes)
-        domain: Any = self._exact if is_exact else self._inexact
-        if op.name in _CLASSIFYING or not is_exact and op.result_type == "any":
+        demands = bits & flags.STRICT | (~bits & flags.ALLOWED if bits & flags.EXACT else 0)
+        if any(self._controls.preserving & size for size in sizes):
+            demands |= flags.PRESERVE
+        domain: Any = self._demanding(demands) if demands else self._inexact
+        if op.name in _CLASSIFYING or not demands and op.result_type == "any":
             domain = self.values
         domain.selects_floats = op.result_type == "float"
         operands = [[Bits(domain, lane.term, lane.bits) for lane in source] for source in sources]
@@ -94,14 +111,28 @@ class Invocation(Suspending):
             for at, pair in enumerate(zip(*operands[:2], strict=True)):
                 operands[0][at], operands[1][at] = sorted(pair, key=lambda lane: lane.term.node.id)
         results = [lane.as_bits().term for lane in apply(op, operands)]
-        if op.undefined or bits & flags.PROMISES:
+        if op.undefined or bits & flags.PROMISES or op.name in _PARTIAL:
             lanes = zip(results, zip(*operands, strict=True), strict=True)
             results = [self._promised(op, bits, result, lane) for result, lane in lanes]
-        for result in results:
-            if result.node.op != CONST and result.node.bits > 1 and op.result_type != "any":
-                was_relaxed = self.relaxed.get(result.node, False)
-                self.relaxed[result.node] = was_relaxed or bits & flags.RELAXED != 0
+        if op.result_type != "any":
+            results = [self._with_precision(each, bits & flags.RELAXED != 0) for each in results]
         return [self.lane(result) for result in results]
+
+    def _with_precision(self, result: Value, is_relaxed: bool) -> Value:
+        """A comparison is as relaxed as its operands. What it then chooses between is not."""
+        node, is_test = result.node, result.node.bits == 1
+        if node.op == CONST:
+            return result
+        self.relaxed[node] = self.relaxed.get(node) or is_relaxed or (is_test and result.relaxed)
+        return result._replace(relaxed=not is_test and (result.relaxed or is_relaxed))
+
+    def _demanding(self, demands: int) -> TermDomain:
+        if demands not in self._strict:
+            domain = self._strict[demands] = TermDomain(self.terms, demands, self._inexact)
+            if self._first is not None:
+                implied = [each for each in self._first._strict if not each & ~demands]
+                domain.weaker = sorted(implied, key=int.bit_count, reverse=True)
+        return self._strict[demands]
 
     def _promised(self, op: Opcode, bits: int, result: Value, operands: Sequence[Bits]) -> Value:
         """Note where one lane of an operation is undefined."""
@@ -112,11 +143,22 @@ class Invocation(Suspending):
             if bits & promise:
                 ordered = in_order(nodes) if op.commutative else nodes
                 self.misbehave_if(self.terms.atom(CALL, ordered, ("wraps", op.name, promise)))
-        if not (bits & flags.IN_RANGE and op in RANGED):
+        if bits & flags.IN_RANGE and op in RANGED:
+            a, b = operands
+            broken = ~(b < a.bits) if op in SHIFTS else a.signed_less(0) | b.signed_less(0)
+        elif op.name in _FIELDS:
+            size, (offset, count) = operands[0].bits, operands[-2:]
+            broken = ~((offset < size + 1) & (count < size + 1) & (offset + count < size + 1))
+        elif op.name in _BOUNDS and self._is_new(op, nodes):
+            broken = _BOUNDS[op.name](*operands)
+        else:
             return result
-        a, b = operands
-        broken = ~(b < a.bits) if op in SHIFTS else a.signed_less(0) | b.signed_less(0)
         return result._replace(undefined=self.logic.or_(result.undefined, broken.term.node.data))
+
+    def _is_new(self, op: Opcode, nodes: tuple[Node, ...]) -> bool:
+        """Real shaders rely on the formula for reversed bounds. The second may not add a use."""
+        self._bounded.add(key := (op, nodes[:2] if op.name == "fsmoothstep" else nodes[1:]))
+        return self._first is not None and key not in self._first._bounded
 
     def misbehave_if(self, condition: Condition) -> None:
         state = self.state
@@ -219,6 +261,15 @@ class Invocation(Suspending):
     def terminate(self, condition: Bits) -> None:
         self.demote(condition)
         self.state.mask = self.logic.without(self.state.mask, self.holds(condition))
+
+
+def _fenced_modes(shader: Shader) -> int:
+    fenced = 0
+    for function in shader.functions:
+        for instr in function.instructions():
+            if isinstance(instr, Intrinsic):
+                fenced |= instr[MEM_MODES]
+    return fenced
 
 
 def _is_in(key: Any, spaces: list[Any]) -> bool:

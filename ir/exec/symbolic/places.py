@@ -150,7 +150,7 @@ def qualifiers_at(variable: Variable, shape: Shape, offset: int) -> Hashable:
         any(each.relaxed for each in path),
         "".join(each.interpolation for each in path).replace("smooth", ""),
         described([decoration for each in path for decoration in each.decorations]),
-        variable.offset,
+        tuple(each.offset for each in path if each.offset >= 0),  # in transform feedback
         # Each element of these clips or culls, whether it is written or not.
         tuple(each.type.name for each in path if each.builtin in ("ClipDistance", "CullDistance")),
     )

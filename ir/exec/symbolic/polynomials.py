@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, Final, TypeAlias
 
 from nirkit.ir.exec.symbolic.logic import FALSE, TRUE, Budget, Condition, OutOfBudget
 from nirkit.ir.exec.symbolic.terms import (
@@ -34,6 +34,8 @@ Polynomial: TypeAlias = dict[Monomial, Any]
 Ball: TypeAlias = tuple[float, float]
 # Whether two terms agree in the samples in which a condition holds.
 LookAlike: TypeAlias = Callable[[Node, Node, Condition], bool]
+
+_MOST_ROUNDINGS: Final = 32
 
 
 class _Integers:
@@ -82,7 +84,9 @@ class _Balls:
         return (value, radius) if -1.0 in (a[0], b[0]) else self._rounded(value, radius)
 
     def same(self, a: Ball, b: Ball) -> bool:
-        return abs(a[0] - b[0]) <= a[1] + b[1]
+        # Where large constants cancel, the radius is far more than a rounding of what is left.
+        most = _MOST_ROUNDINGS * self._rounding * max(abs(a[0]), abs(b[0]))
+        return abs(a[0] - b[0]) <= min(a[1] + b[1], most)
 
 
 def are_equal(

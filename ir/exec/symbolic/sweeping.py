@@ -84,6 +84,10 @@ class Sweeper:
         return node
 
     def _merges(self, older: Node, node: Node, work: int) -> bool:
+        # The reals have one zero, so signs, minima and selects must not pass for a plain move.
+        if node.op not in (ops.SUM, ops.PRODUCT) and node.is_real:
+            if not older.is_real and older.op != CONST:
+                return False
         if are_equal(self._terms, older, node, TRUE, self.look_alike, work):
             return True
         return self.solver is not None and self.solver.equal(older, node, TRUE, is_needed=False)

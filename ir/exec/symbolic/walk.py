@@ -126,11 +126,10 @@ class OperationWalker(Walker):
             # or else is so in both shaders, since their terms are to be the same.
             if not m.values.is_undefined(operand):
                 undefined = m.logic.or_(undefined, operand.undefined)
-        rounded = any(operand.rounded for operand in operands)
         lanes = [
             m.terms.make(op, nodes, instr.bit_size, (name, n)) for n in range(instr.components)
         ]
-        return [m.lane(Value(node, undefined, rounded)) for node in lanes]
+        return [m.lane(m.values.derived(n, *operands)._replace(undefined=undefined)) for n in lanes]
 
     def _across(self, scope: str, name: Hashable, operands: list[Value], instr: Instr) -> Vector:
         """An operation that reads other invocations.
@@ -174,6 +173,9 @@ class OperationWalker(Walker):
             raise Unsupported(f"@{info.name}")
         if MEM_MODES.key in instr.indices:
             reached |= instr[MEM_MODES]
+        if info.traits & (ATOMIC | CONVERGENT):
+            # Together with a fence elsewhere, it orders the memory that the fence names.
+            reached |= m.fenced & sum(SPACES)
         outputs = m.outputs() if reached & modes.SHADER_OUT else {}
         accesses = [(a.bits, a.scope, a.unknown) for a in (instr.access, instr.source_access)]
         name = (*name, instr.bit_size, instr.components, *accesses)

@@ -7,10 +7,12 @@ import pytest
 from nirkit.ir.edit.clone import clone_shader
 from nirkit.ir.exec.compare import Reference
 from nirkit.ir.spirv.importer import import_spirv
+from nirkit.ir.text.parser import parse_shader
 from nirkit.passes.context import Context
 from nirkit.passes.pipeline import optimize
 from nirkit.passes.prove.refinement import prove_refinement
 from support.faults import KINDS, faulty_pair, lost_exact_bit
+from support.snippets import shader_text
 from support.toolchain import compile_glsl
 
 FRAGMENT = """#version 450
@@ -26,6 +28,9 @@ void main() { uint i = gl_LocalInvocationIndex, j = gl_WorkGroupID.x; BODY; }"""
 
 CLIPPING = """#version 450
 out float gl_ClipDistance[1]; void main() { gl_ClipDistance[0] = 1; }"""
+FEEDBACK = """#version 450
+layout(location = 0, xfb_buffer = 0, xfb_stride = 64) out O { layout(xfb_offset = 0) vec4 o; };
+void main() { o = vec4(1); }"""
 
 
 def shader(body, template=FRAGMENT):
@@ -44,6 +49,36 @@ SUM = "float s = 0; for (int i = 0; i < k.x; i++) s += a * w[i]; r = s"
 FRAGMENTS = {
     "polynomials": ["r = a * (b - c)", "r = a * b - c * a", "r = a * b + a * c"],
     "constants": ["r = a * 0.1 * 3.0", "r = a * 0.3", "r = a * 0.30001"],
+    "constants that cancel": ["r = (a + 1e8) * 0.5 - 5e7", "r = a * 0.5", "r = a * 0.5 + 2"],
+    "inexact constants that cancel": [*["r = (a + 1e8) * 0.1 - 1e7"] * 2, "r = a * 0.1 + 2"],
+    "one arm that rounds": [
+        "r = x > 0 ? a * b * a : c",
+        "r = x == 0 ? c : b * (a * a)",
+        "r = x > 0 ? a * b * a : (c + 1e8) - 1e8",
+    ],
+    "the sign of a zero": [
+        "n = x; r = a * b * c",
+        "n = floatBitsToUint(-(-uintBitsToFloat(x))); r = a * (b * c)",
+        "c = uintBitsToFloat(x); n = floatBitsToUint(c < 0 ? -abs(c) : abs(c)); r = a * b * v.z",
+    ],
+    "reversed bounds": [
+        "r = min(max(a, b), c) + smoothstep(1, 0, a); n = min(max(x, y), 9)",
+        "r = smoothstep(1, 0, a) + min(max(a, b), c); n = min(9, max(x, y))",
+        "r = clamp(a, b, c) + smoothstep(1, 0, a); n = min(max(x, y), 9)",
+        "r = min(max(a, b), c) + smoothstep(1, 0, a); n = clamp(x, y, 9)",
+        "r = min(max(a, b), c) + smoothstep(1, 0, b); n = min(max(x, y), 9)",
+    ],
+    "a field that does not fit": [
+        "n = y > 31 ? 0 : bitfieldExtract(x, k.y, 1)",
+        "n = 0; if (y <= 31) n = bitfieldExtract(x, k.y, 1)",
+        "n = bitfieldExtract(x, k.y, 1)",
+    ],
+    "relaxed precision": [
+        "mediump float p = a, q = b; r = p * q; n = uint(a * b) + uint(a < c)",
+        "r = a * b; n = uint(a * b) + uint(a < c)",
+        "mediump float p = a, q = b, e = p * q; r = e; float f = e; n = uint(f) + uint(a < c)",
+        "mediump float p = a, q = b, s = c; r = p * q; n = uint(a * b) + uint(p < s)",
+    ],
     "a constant's last bit": ["r = a * 0.5", "r = a / 2", "r = a * 0.50000006"],
     "an integer with the bits of a folded float": [
         "float m = 0.1; r = a * (m * 3); n = x == 1 ? 7 : 0x3e99999a",
@@ -152,6 +187,12 @@ KERNELS = {
         "s[i] = 1; p[i] = s[i]",
         "barrier(); s[i] = 1; p[i] = s[i]",
     ],
+    "a fence and then a barrier": [
+        "p[i] = 1; memoryBarrierBuffer(); barrier(); q[i] = p[3 - i]",
+        "p[i] = 1; memoryBarrierBuffer(); barrier(); int o = p[3 - i]; q[i] = o",
+        "p[i] = 1; memoryBarrierBuffer(); int o = p[3 - i]; barrier(); q[i] = o",
+        "p[i] = 1; memoryBarrierBuffer(); q[i] = p[3 - i]; barrier()",
+    ],
     "atomics": [
         "q[i] = atomicAdd(p[0], 2)",
         "int o = atomicAdd(p[0], 2); q[i] = o",
@@ -215,13 +256,27 @@ def test_a_changed_interface_is_not_proved(old, new):
         ("comp", COMPUTE.replace("BODY", "p[i] = q[j]"), "buffer Q", "restrict buffer Q"),
         ("comp", COMPUTE.replace("BODY", "p[i] = q[j]"), "buffer Q", "coherent buffer Q"),
         ("vert", CLIPPING, "[1]", "[2]"),
+        ("vert", FEEDBACK, "xfb_offset = 0", "xfb_offset = 16"),
     ],
-    ids=["restrict", "coherent", "clip distances"],
+    ids=["restrict", "coherent", "clip distances", "transform feedback"],
 )
 def test_a_declaration_that_changes_no_code_still_counts(stage, source, old, new):
     a, b = (import_spirv(compile_glsl(s, stage)) for s in (source, source.replace(old, new)))
     assert prove_refinement(a, a).obstacle == ""
     assert prove_refinement(a, b).obstacle and prove_refinement(b, a).obstacle
+
+
+@pytest.mark.parametrize("weaker", ["fmul %a, %b !preserve:sz", "fmul! %a, %b !allow_contract"])
+def test_a_demand_may_be_gained_and_not_lost(weaker):
+    exact, other = (parse_shader(shader_text(f"%result = {op}")) for op in ("fmul! %a, %b", weaker))
+    assert prove_refinement(exact, other).obstacle
+    assert bool(prove_refinement(other, exact).obstacle) == ("preserve" in weaker)
+
+
+def test_sample_shading_in_a_header_counts():
+    before, after = shader("r = a"), shader("r = a")
+    before.info["uses_sample_shading"] = "true"
+    assert prove_refinement(before, after).obstacle
 
 
 def test_an_inner_loop_that_sees_the_outer_counter_late():
