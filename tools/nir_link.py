@@ -8,7 +8,7 @@ from typer import Argument, Option
 from nirkit.tools.cli import flags
 from nirkit.tools.cli.command import tool
 from nirkit.tools.cli.shaders import read_shader, write_shader
-from nirkit.tools.driver.files import display_name, make_folder
+from nirkit.tools.driver.files import display_name, make_folder, write_outputs
 from nirkit.tools.driver.optimization import Optimization
 from nirkit.tools.driver.pipelines import refuse_shared_outputs
 from nirkit.tools.driver.usage import UsageError
@@ -40,6 +40,7 @@ def main(
     verify: Verify = False,
 ) -> None:
     """Remove, merge and pack the varyings between the stages of one pipeline."""
+    from nirkit.ir.text.printer import print_shader
     from nirkit.passes.link.stage import LinkedStage, in_pipeline_order
     from nirkit.tools.driver.linking import Linking
 
@@ -60,5 +61,5 @@ def main(
         write_shader(output, *[stage.shader for stage in in_pipeline_order(stages)])
         return
     make_folder(output)
-    for stage, path in zip(stages, outputs, strict=True):
-        write_shader(path, stage.shader)
+    texts = [print_shader(stage.shader) for stage in stages]
+    write_outputs(dict(zip(outputs, texts, strict=True)))

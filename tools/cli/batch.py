@@ -20,7 +20,7 @@ from nirkit.tools.driver.files import (
     make_folder,
     read_bytes,
     refuse_to_replace,
-    write_output,
+    write_outputs,
 )
 from nirkit.tools.driver.folders import Task
 from nirkit.tools.driver.frontend import Input
@@ -144,10 +144,9 @@ class CompileBatch:
                 files[output + ".d"] = depfile(output, source, needed)
             assert each.output is not None
             files[output] = each.output
-        for path, content in files.items():
-            if self.is_folder:
-                make_folder(os.path.dirname(path))
-            write_output(path, content)
+        for path in files if self.is_folder else ():
+            make_folder(os.path.dirname(path))
+        write_outputs(files)
 
     def _summarize(self) -> None:
         total, failed = self.total, len(self.failed)

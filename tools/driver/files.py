@@ -5,7 +5,7 @@ import io
 import os
 import stat
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from typing import BinaryIO
 
 from nirkit.ir.errors import NirError
@@ -133,18 +133,46 @@ def check_page_path(page: str, output: str, inputs: Iterable[str]) -> None:
 
 def write_output(path: str, content: str | bytes) -> None:
     """Write all of `content` or nothing. Bytes are a binary, which a terminal is spared."""
+    write_outputs({path: content})
+
+
+def write_outputs(files: Mapping[str, str | bytes]) -> None:
+    """For files that fit only each other: none is replaced until all are written."""
+    ready: dict[str, str] = {}  # by path, the temporary file beside it
+    try:
+        for path, content in files.items():
+            with _writing(path) as name:
+                if path == "-":
+                    sys.stdout.flush()
+                    _write(sys.stdout.buffer, content, name)
+                elif os.path.exists(path) and not _is_replaceable(path):
+                    with open(path, "wb") as file:
+                        _write(file, content, name)
+                else:
+                    folder = os.path.dirname(os.path.realpath(path))
+                    ready[path] = os.path.join(folder, f".nirkit-{os.urandom(6).hex()}.tmp")
+                    with open(ready[path], "xb") as file:
+                        _write(file, content, name)
+                    with contextlib.suppress(FileNotFoundError):
+                        os.chmod(ready[path], stat.S_IMODE(os.stat(path).st_mode))
+        for path in list(ready):
+            with _writing(path):
+                os.replace(ready[path], os.path.realpath(path))
+            del ready[path]
+    finally:
+        for temporary in ready.values():
+            with contextlib.suppress(OSError):
+                os.unlink(temporary)
+
+
+@contextlib.contextmanager
+def _writing(path: str) -> Iterator[str]:
+    """Gives its name for messages, and turns a failure into one."""
     name = "<stdout>" if path == "-" else path
     if names_a_folder(path):
         raise NirError("cannot write: this names a folder, and a file was expected", name)
     try:
-        if path == "-":
-            sys.stdout.flush()
-            _write(sys.stdout.buffer, content, name)
-        elif os.path.exists(path) and not _is_replaceable(path):
-            with open(path, "wb") as file:
-                _write(file, content, name)
-        else:
-            _replace(os.path.realpath(path), content)
+        yield name
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -167,17 +195,3 @@ def _write(stream: BinaryIO, content: str | bytes, name: str) -> None:
     while rest:  # a pipe whose reader has left takes a part without an error
         rest = rest[stream.write(rest) :]
     stream.flush()
-
-
-def _replace(path: str, content: str | bytes) -> None:
-    temporary = os.path.join(os.path.dirname(path), f".nirkit-{os.urandom(6).hex()}.tmp")
-    try:
-        with open(temporary, "xb") as file:
-            _write(file, content, path)
-        with contextlib.suppress(FileNotFoundError):
-            os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
-        os.replace(temporary, path)
-    except BaseException:
-        with contextlib.suppress(OSError):
-            os.unlink(temporary)
-        raise
