@@ -9,6 +9,7 @@ from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Const
 from nirkit.ir.core.types import Word
 from nirkit.ir.core.varyings import Slot
+from nirkit.ir.ops.intrinsics import LOAD_DEREF
 from nirkit.passes.analysis.lanes import Scalar, origin
 from nirkit.passes.link.accesses import NOTES, Side, Varying, VaryingAccess, is_fixed_function
 from nirkit.passes.link.stage import LinkedStage
@@ -73,7 +74,13 @@ class Boundary:
             only_bits = not (self.is_interpolated(cell) or output.relaxed or input.relaxed)
             base = "bits" if only_bits and type.bit_size == 32 else type.base
             ends = [_qualifiers(output, self.outputs), _qualifiers(input, self.inputs)]
-            self._kinds[pair] = f"{base}{type.bit_size} {ends}"
+            # lavapipe gives a whole location the offset or the sample at which a part is read.
+            is_resampled = any(
+                [r.instr.info is not LOAD_DEREF for r in self.inputs.of(input).reads]
+            )
+            self._kinds[pair] = (
+                f"{base}{type.bit_size} {ends} {input.cells[0] if is_resampled else -1}"
+            )
         return self._kinds[pair]
 
     def sites(self, cell: int) -> tuple[Site, ...]:

@@ -5,7 +5,9 @@ that are interpolated alike, and products with values that are the same everywhe
 any function will do.
 
 Interpolation rounds in its own way, though. So what feeds `floor`, `fract` or the like stays: there
-a last bit picks another texel, or gives a hash another value.
+a last bit picks another texel, or gives a hash another value. It also makes NaN of an infinity,
+which a uniform may hold to mean "no limit". So a uniform moves only if just sums and products
+follow, which could not have made a number of that infinity either.
 """
 
 from __future__ import annotations
@@ -73,7 +75,9 @@ class Movable:
         self._boundary = boundary
         self._of: dict[Scalar, Node] = {}
         self._visible = _uniforms_read(boundary)
-        self._before_steps = _feeding_steps(function)
+        arithmetic = [instr for instr in function.instructions() if isinstance(instr, Alu)]
+        self._before_steps = _feeding([alu for alu in arithmetic if alu.op.name in _STEPS])
+        self._before_limits = _feeding([alu for alu in arithmetic if not _is_polynomial(alu)])
         self._add_inputs()
         for instr in function.instructions():
             if isinstance(instr, Alu):
@@ -150,6 +154,9 @@ class Movable:
             return name in _OF_FLAT_VALUES
         if family and alu in self._before_steps:
             return False
+        if family and alu in self._before_limits:
+            if any([not (each.family or isinstance(each.scalar[0], Const)) for each in operands]):
+                return False
         if name in _SUMS:
             return _are_within(operands, _LARGEST_ADDEND)
         # A quotient stays: its divisor may be 0, and interpolation makes NaN of an infinity.
@@ -165,12 +172,13 @@ class Movable:
                 self._of[scalar].kept = True
 
 
-def _feeding_steps(function: Function) -> set[Instr]:
-    pending: list[Instr] = [
-        instr
-        for instr in function.instructions()
-        if isinstance(instr, Alu) and instr.op.name in _STEPS
-    ]
+def _is_polynomial(alu: Alu) -> bool:
+    op = alu.op
+    return op.is_move or op.name in (*_SUMS, "fmul") or op.family == DOT or op.is_matrix_product()
+
+
+def _feeding(users: list[Alu]) -> set[Instr]:
+    pending: list[Instr] = list(users)
     found: set[Instr] = set()
     while pending:
         for src in pending.pop().srcs:

@@ -32,6 +32,7 @@ def match_names(stages: list[LinkedStage]) -> None:
     for producer, consumer in neighbours(stages):
         _match_varyings(producer, consumer)
     if len(stages) > 1:
+        _check_uniforms(stages)
         _number_uniforms(stages, "location")
         _number_uniforms(stages, "binding")
     for stage in stages:
@@ -101,18 +102,38 @@ def _follow(
     if is_fixed_function(input):
         return  # each stage has as many gl_TexCoord as it uses
     read = _slots(input, consumer)
-    if [(s.path, s.type, s.cells) for s in read] != [(s.path, s.type, s.cells) for s in written]:
+    if _layout(input, read) != _layout(output, written):
         ours, theirs = _spelled(input, consumer), _spelled(output, producer)
         message = f"the input '{_name(input)}' is {ours}, but {producer.path} writes it as {theirs}"
         raise NirError(message, consumer.path)
 
 
+def _layout(variable: Variable, slots: list[Slot]) -> object:
+    names = [member.name for member in declarations_of(variable)[1:]]
+    return names, [(slot.path, slot.type, slot.cells) for slot in slots]
+
+
 def _spelled(variable: Variable, stage: LinkedStage) -> str:
     type = type_of_one(variable, stage.kind)
-    block = without_arrays(type)
-    members = [each.type.name for each in block.members] if isinstance(block, Struct) else []
+    members = [f"{each.type.name} {each.name}" for each in declarations_of(variable)[1:]]
     patch = any([each.has_decoration("Patch") for each in declarations_of(variable)])
     return "patch " * patch + type.name + (f" {{ {', '.join(members)} }}" if members else "")
+
+
+def _check_uniforms(stages: list[LinkedStage]) -> None:
+    """One name is one uniform, so it has one type. A stage may use less of an array."""
+    first: dict[str, tuple[str, str]] = {}
+    for stage in stages:
+        for variable in stage.shader.variables:
+            is_listed = any(
+                [_is_listed(stage.shader, n, variable) for n in ("location", "binding")]
+            )
+            if variable.mode & _UNIFORMS and is_listed:
+                ours = without_arrays(variable.type).name
+                theirs, path = first.setdefault(_name(variable), (ours, stage.path))
+                if ours != theirs:
+                    message = f"the uniform '{_name(variable)}' is {ours}, but {theirs} in {path}"
+                    raise NirError(message, stage.path)
 
 
 def _number_uniforms(stages: list[LinkedStage], what: str) -> None:

@@ -120,6 +120,15 @@ def test_stages_must_make_one_pipeline(stage, message, capsys):
     assert message in capsys.readouterr().err
 
 
+def test_a_stage_that_cannot_be_written_leaves_its_partner_as_it_was(capsys):
+    Path("out/a.frag.spv").mkdir(parents=True)
+    Path("out/a.vert.spv").write_text("old")
+    assert nirc("-link in/a.vert.spv in/a.frag.spv -o out") == 1
+    assert "out/a.frag.spv: error: cannot write" in capsys.readouterr().err
+    assert Path("out/a.vert.spv").read_text() == "old"
+    assert sorted(path.name for path in Path("out").iterdir()) == ["a.frag.spv", "a.vert.spv"]
+
+
 def test_opengl_links_varyings_and_uniforms_by_name():
     sections = f"[vertex shader]\n{OPENGL_VERTEX}[fragment shader]\n{OPENGL_FRAGMENT}"
     Path("a.shader_test").write_text(f"[require]\nGLSL >= 3.30\n{sections}")
@@ -141,6 +150,8 @@ def test_opengl_links_varyings_and_uniforms_by_name():
     [
         (("uv", "st"), "nothing in a.vert.nir writes the input 'st'"),
         (("vec4 tint", "vec4 tint; int k"), "but a.vert.nir writes it as"),
+        (("tint", "hue"), "{ vec4 hue }, but a.vert.nir writes it as"),
+        (("sampler2D both", "sampler2DRect both"), "the uniform 'both' is sampler2DRect, but"),
     ],
 )
 def test_opengl_names_must_match_in_text_too(edit, message, capsys):

@@ -46,6 +46,7 @@ def test_what_is_affine_moves(colour):
         ("floor(a * other.xy + 0.5)", {}),
         ("fract(sin(a + b) * 3)", {}),
         ("ivec2(a + b)", {}),
+        ("min(other.xy - a, 1)", {}),
         ("a * own.xy", {}),
         ("a * late.xy", {}),
     ],
@@ -57,7 +58,7 @@ def test_anything_else_stays(colour, options):
 
 
 def test_it_takes_no_more_varyings():
-    stages = stages_for("sin(a * other.xy + 1) * cos(a * other.xy + 2)")
+    stages = stages_for("sin(a * 3 + 1) * cos(a * 3 + 2)")
     assert declared(stages["frag"], "in") == ["vec2 a 0"]
     assert arithmetic(stages["frag"]).count("fmul") == 1
 

@@ -108,12 +108,13 @@ def test_a_dynamic_index_holds_only_its_own_member_of_a_block():
     assert packed(varyings, writes, colour) == ["float b 0", "vec2[2] a 1", "int[2] k 4"]
 
 
-def test_interpolation_functions_follow_their_input():
+def test_interpolation_functions_follow_their_input_to_a_location_of_its_own():
     varyings = "layout(location=0) IO vec2 a; layout(location=1) IO vec3 b[2];"
     # The offset comes last, because lavapipe 22 keeps it for the reads that follow.
     colour = """vec4(a.x, interpolateAtCentroid(b[1].z), interpolateAtSample(b[0], 0).x,
         interpolateAtOffset(a, vec2(0.3)).y)"""
-    assert packed(varyings, "a = q.xy; b[0] = p.xyz; b[1] = q.xyz;", colour) == ["vec4 a_b 0"]
+    writes = "a = q.xy; b[0] = p.xyz; b[1] = q.xyz;"
+    assert packed(varyings, writes, colour) == ["vec2 a 0", "float b 1", "float b 2"]
 
 
 def test_a_location_holds_two_doubles():

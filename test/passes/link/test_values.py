@@ -39,9 +39,9 @@ def test_duplicates_must_travel_alike(other):
     assert inputs_left("a = b = q.x;", b=other) == ["float a 0", "float b 1"]
 
 
-def test_a_duplicate_is_interpolated_where_it_was():
-    use = "vec4(a, interpolateAtOffset(b, vec2(0.4)), 0, 1)"
-    assert inputs_left("a = b = q.x;", use=use) == ["float a 0"]
+def test_a_duplicate_that_is_read_at_an_offset_stays():
+    use = "vec4(interpolateAtOffset(a, vec2(0.4)), b, 0, 1)"
+    assert inputs_left("a = b = q.x;", use=use) == ["float a 0", "float b 1"]
 
 
 def test_only_a_flat_constant_is_sure_to_keep_its_bits():
