@@ -64,6 +64,8 @@ class MadeUp:
                 given = self.values[member]
                 if len(given) not in (1, lanes):
                     raise NirError(f"-set gives {len(given)} values to {member}, a {part.type}")
+                if part.base != "float" and any(value % 1 for value in given):
+                    raise NirError(f"-set gives a fraction to {member}, a {part.type}")
                 self.used.add(member)
                 _put(data, part, start, np.resize(given, lanes))
             elif lanes == 4 and name.endswith("Size"):  # as libretro passes a texture's size

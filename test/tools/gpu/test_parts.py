@@ -115,6 +115,8 @@ def test_made_up_buffers():
     data = made_up.buffer(blocks, "label")
     assert np.frombuffer(data, np.int32, 4).tolist() == [1, 0, -3, 5]
     assert np.frombuffer(data, np.float32)[4:].reshape(-1, 4)[999, :3].min() >= 0.25
+    with pytest.raises(nirkit.NirError, match="gives a fraction to n"):
+        MadeUp((8, 8), values={"n": [1.5]}).buffer(blocks, "label")
 
 
 def test_the_text_of_a_comparison():
