@@ -44,5 +44,5 @@ _BY_VALUE = frozenset(
 
 
 def _fields(item):
-    """A compiled class has no `__dict__`, but lists its attributes."""
-    return sorted(vars(item) if hasattr(item, "__dict__") else item.__mypyc_attrs__)
+    """A compiled class lists its attributes, and a generic one has `__dict__` among them."""
+    return sorted(set(getattr(item, "__mypyc_attrs__", None) or vars(item)) - {"__dict__"})
