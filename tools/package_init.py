@@ -46,7 +46,7 @@ if TYPE_CHECKING:
     from nirkit.ir.edit.builder import lane as lane
     from nirkit.ir.errors import NirError as NirError
     from nirkit.ir.errors import NirWarning as NirWarning
-    from nirkit.ir.exec.compare import Comparison as Comparison
+    from nirkit.ir.exec.judge import Comparison as Comparison
     from nirkit.passes.context import Context as Context
     from nirkit.tools.api.compile import clone as clone
     from nirkit.tools.api.compile import compare as compare
@@ -79,7 +79,7 @@ _HOMES = {
     "ir.core.constructs": "Case If Loop Switch",
     "ir.core.graph": "Block Body Instr Jump Lanes Phi Src",
     "ir.core.instructions": "Alu Call Const Deref Intrinsic LoadSymbol Opaque Tex Undef",
-    "ir.exec.compare": "Comparison",
+    "ir.exec.judge": "Comparison",
     "ir.core.numbers": "bits_to_float",
     "ir.core.shader": "Function Shader Variable",
     "passes.context": "Context",

@@ -17,10 +17,6 @@ from nirkit.ir.errors import NirError
 from nirkit.ir.exec.assembly import Feed, Vertices, team_size
 from nirkit.ir.exec.compare import (
     LAUNCH,
-    Comparison,
-    Judge,
-    Trial,
-    defined_results,
     seeded_inputs,
     settle,
     tracking_settings,
@@ -28,6 +24,7 @@ from nirkit.ir.exec.compare import (
 from nirkit.ir.exec.errors import Fault
 from nirkit.ir.exec.interface.seeds import BOLD_SPREADS, TAME_SPREADS, Seed
 from nirkit.ir.exec.interface.slots import LOCATION
+from nirkit.ir.exec.judge import Comparison, Judge, Trial, defined_results
 from nirkit.ir.exec.run import Result, run
 
 

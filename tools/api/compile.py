@@ -18,7 +18,7 @@ from nirkit.passes.context import Context
 from nirkit.tools.driver.usage import UsageError
 
 if TYPE_CHECKING:
-    from nirkit.ir.exec.compare import Comparison
+    from nirkit.ir.exec.judge import Comparison
 
 
 def parse(text: str, path: str = "") -> Shader:
