@@ -31,6 +31,7 @@ from nirkit.passes.analysis.regrouping import is_authors_fma, may_regroup
 from nirkit.passes.link.boundary import Boundary, Site
 
 _SUMS: Final = ("fadd", "fsub", "fneg")
+_POLYNOMIAL: Final = (*_SUMS, "fmul")
 # Every module may use these, whatever its capabilities.
 _OF_FLAT_VALUES: Final = frozenset(
     """fadd fsub fneg fmul ffma fdiv frcp fabs fmin fmax fsat ffloor fceil ffract fsqrt frsq fexp2
@@ -174,7 +175,7 @@ class Movable:
 
 def _is_polynomial(alu: Alu) -> bool:
     op = alu.op
-    return op.is_move or op.name in (*_SUMS, "fmul") or op.family == DOT or op.is_matrix_product()
+    return op.is_move or op.name in _POLYNOMIAL or op.family == DOT or op.is_matrix_product()
 
 
 def _feeding(users: list[Alu]) -> set[Instr]:
