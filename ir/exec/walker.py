@@ -46,6 +46,7 @@ class Plan:
     """What is worked out once for a function."""
 
     def __init__(self, function: Function) -> None:
+        self.function = function
         self.instructions: dict[Block, list[Instr]] = {}
         # What leaving a block assigns to the phis of its successors.
         self.copies: dict[Block, list[tuple[Phi, Instr]]] = {}

@@ -11,7 +11,7 @@ from typing import Final
 from nirkit.ir.core import modes
 from nirkit.ir.core.instructions import Intrinsic, Tex
 from nirkit.ir.core.shader import CONTROL_FLOW, Shader, Variable
-from nirkit.ir.core.types import Declaration, Struct, without_arrays
+from nirkit.ir.core.varyings import declarations_of
 from nirkit.ir.errors import NirError
 from nirkit.passes.analysis.variable_usage import drop_variables, shader_usage
 from nirkit.passes.context import Context
@@ -63,12 +63,14 @@ def lowered_modes(shader: Shader) -> int:
 def _matters_unused(variable: Variable) -> bool:
     if variable.mode == modes.SHADER_OUT:
         # Built-ins are for fixed-function stages, and an offset is a place in transform feedback.
-        block = without_arrays(variable.type)
-        parts: list[Declaration] = [variable, *(block.members if isinstance(block, Struct) else [])]
+        parts = declarations_of(variable)
         return variable.initializer is not None or any(p.builtin or p.offset >= 0 for p in parts)
     return asks_for_sample_shading(variable)
 
 
 def asks_for_sample_shading(variable: Variable) -> bool:
     """Whether an input makes a fragment shader run for each sample, even if nothing reads it."""
-    return variable.builtin in ("SampleId", "SamplePosition") or variable.has_decoration("Sample")
+    return any(
+        part.builtin in ("SampleId", "SamplePosition") or part.has_decoration("Sample")
+        for part in declarations_of(variable)
+    )

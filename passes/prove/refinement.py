@@ -7,8 +7,7 @@ last: sharing alone, which keeps every bit; arithmetic over the reals; and then 
 from __future__ import annotations
 
 import importlib.util
-import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 from nirkit.ir.core import modes
@@ -17,14 +16,14 @@ from nirkit.ir.edit.clone import clone_shader
 from nirkit.ir.errors import NirError
 from nirkit.ir.exec.symbolic.accesses import SymbolicMachine
 from nirkit.ir.exec.symbolic.domain import RealDomain, TermDomain, Value
+from nirkit.ir.exec.symbolic.liberties import NARROWED, ROUNDED_BITS, UNALIASED
 from nirkit.ir.exec.symbolic.logic import FALSE, Budget, Condition, OutOfBudget
 from nirkit.ir.exec.symbolic.loops import LoopWalker
 from nirkit.ir.exec.symbolic.memory import Write
-from nirkit.ir.exec.symbolic.places import described
-from nirkit.ir.exec.symbolic.terms import Node, Terms
+from nirkit.ir.exec.symbolic.terms import REAL_OPS, Node, Terms
 from nirkit.passes.context import Context
-from nirkit.passes.interface.prune_interface import asks_for_sample_shading
 from nirkit.passes.manager import run_pass
+from nirkit.passes.prove.interface import Mismatch, entry_pairs
 
 if TYPE_CHECKING:
     from nirkit.ir.exec.symbolic.sweeping import Sweeper
@@ -33,15 +32,12 @@ if TYPE_CHECKING:
 WORK: Final = 1_000_000  # for each attempt, at an effort of 1
 BOUND: Final = 2  # the iterations of a bounded check
 
-# In the other stages, invocations share their outputs or call each other.
-_STAGES: Final = ("vertex", "tess_eval", "geometry", "fragment", "compute", "none")
-# The keys of a dump's header that only summarise the code.
-_SUMMARY: Final = re.compile(
-    r"name|label|source_\w+|num_\w+|inputs|outputs|uniforms|\w+_(read|written|used|indirectly)(_16bit)?"
-    r"|uses_(?!sample_shading)\w+|bit_sizes_\w+|late_rules_done|numbered_by_name|writes_memory"
-    r"|divergence_analysis_run"
-)
 _SHARING, _REALS, _SOLVER = range(3)
+_NEW_LIBERTY: Final = {
+    NARROWED: "a test, an address or a value in a loop has less precision",
+    UNALIASED: "a pointer is newly restrict",
+    ROUNDED_BITS: "an integer may be rounded",
+}
 
 
 class Proof(NamedTuple):
@@ -53,16 +49,12 @@ class Proof(NamedTuple):
     hints: tuple[int | float, ...] = ()
 
 
-class _Mismatch(Exception):
-    pass
-
-
 def prove_refinement(before: Shader, after: Shader, effort: int = 1) -> Proof:
     """Neither shader is changed."""
     before, after = _with_invariance_marked(before), _with_invariance_marked(after)
     attempt, has_solver = None, importlib.util.find_spec("z3") is not None
     try:
-        pairs = _entry_pairs(before, after)
+        pairs = entry_pairs(before, after)
         for strength in (_SHARING, _REALS, _SOLVER)[: 2 + has_solver]:
             attempt = _Attempt(before, after, strength, effort)
             obstacle = attempt.obstacle(pairs)
@@ -70,7 +62,7 @@ def prove_refinement(before: Shader, after: Shader, effort: int = 1) -> Proof:
                 return Proof(over_reals=strength > _SHARING and attempt.has_used_reals())
             if attempt.is_exhausted or (attempt.is_hopeless and strength > _SHARING):
                 break
-    except _Mismatch as mismatch:
+    except Mismatch as mismatch:
         return Proof(str(mismatch))
     assert attempt is not None
     if not has_solver and not attempt.is_hopeless:
@@ -85,35 +77,6 @@ def _with_invariance_marked(shader: Shader) -> Shader:
     shader = clone_shader(shader)
     run_pass(shader, "propagate-invariant", Context())
     return shader
-
-
-def _entry_pairs(before: Shader, after: Shader) -> list[tuple[EntryPoint, EntryPoint]]:
-    ours, theirs = (
-        sorted(s.entry_points, key=lambda e: (e.name, e.stage)) for s in (before, after)
-    )
-    if not ours or [(e.name, e.stage) for e in ours] != [(e.name, e.stage) for e in theirs]:
-        raise _Mismatch("the entry points differ")
-    pairs = list(zip(ours, theirs, strict=True))
-    for a, b in pairs:
-        if a.stage not in _STAGES or a.function.parameters or b.function.parameters:
-            raise _Mismatch(f"there is no model of {a.stage} shaders")
-        if described(a.modes) != described(b.modes):
-            raise _Mismatch("the execution modes differ")
-        if a.stage == "fragment" and _runs_per_sample(before) != _runs_per_sample(after):
-            raise _Mismatch("only one of them runs for each sample")
-    if _settings(before) != _settings(after):
-        raise _Mismatch("the headers or the workgroup sizes differ")
-    return pairs
-
-
-def _runs_per_sample(shader: Shader) -> bool:
-    return any(v.mode != modes.SHADER_OUT and asks_for_sample_shading(v) for v in shader.variables)
-
-
-def _settings(shader: Shader) -> Hashable:
-    header = frozenset(item for item in shader.info.items() if not _SUMMARY.fullmatch(item[0]))
-    built_in = [s for s in shader.symbols if any(d.name == "BuiltIn" for d in s.decorations)]
-    return header, frozenset(map(described, built_in))
 
 
 class _Attempt:
@@ -155,7 +118,7 @@ class _Attempt:
         try:
             for pair in pairs:
                 self._prove(pair)
-        except _Mismatch as mismatch:
+        except Mismatch as mismatch:
             return str(mismatch)
         except NirError as error:
             self.is_hopeless = True
@@ -177,7 +140,7 @@ class _Attempt:
         cut_off = logic.or_(*(walker.cut_off for walker in self._walkers[-2:]))
         self._assumed = logic.not_(logic.or_(a.unreachable, cut_off))
         if self._assumed == FALSE:
-            raise _Mismatch("the first shader never ends")
+            raise Mismatch("the first shader never ends")
         self._excused = logic.or_(a.misbehaves, a.unsure)
         self._require_never(
             logic.without(b.unreachable, a.misbehaves), "it may reach `unreachable`"
@@ -191,10 +154,10 @@ class _Attempt:
         )
         self._require_never(logic.xor(a.discarded, b.discarded), "the discards may differ")
         if len(a.memory.events) != len(b.memory.events):
-            raise _Mismatch("the barriers, atomics or other effects differ")
+            raise Mismatch("the barriers, atomics or other effects differ")
         for x, y in zip(a.memory.events, b.memory.events, strict=True):
             if x.name != y.name:
-                raise _Mismatch(f"{x.name[0]} has no counterpart")
+                raise Mismatch(f"{x.name[0]} has no counterpart")
             self._require_never(
                 logic.xor(x.guard, y.guard), f"{x.name[0]} may be reached otherwise"
             )
@@ -207,17 +170,16 @@ class _Attempt:
         )
         self._compare_outputs(first.outputs(), second.outputs(), logic.not_(a.discarded))
         if any(first.declared.get(key, how) != how for key, how in second.declared.items()):
-            raise _Mismatch("an output is declared in another way")
-        may_relax = any(first.relaxed.values())
-        if any(
-            is_so and not first.relaxed.get(n, may_relax) for n, is_so in second.relaxed.items()
-        ):
-            raise _Mismatch("some arithmetic has less precision")
+            raise Mismatch("an output is declared in another way")
+        if new := b.liberties & ~a.liberties:
+            raise Mismatch(_NEW_LIBERTY[first.liberties.kind_of(new)])
+        if any(is_so and not first.relaxed.get(n, True) for n, is_so in second.relaxed.items()):
+            raise Mismatch("some arithmetic has less precision")
 
     def _require_never(self, condition: Condition, otherwise: str) -> None:
         condition = self._logic.and_(self._assumed, condition)
         if condition != FALSE and not (self._solver and self._solver.is_impossible(condition)):
-            raise _Mismatch(otherwise)
+            raise Mismatch(otherwise)
 
     def _require_same(self, a: Value, b: Value, where: Condition, what: str) -> None:
         logic = self._logic
@@ -225,19 +187,35 @@ class _Attempt:
         if where == FALSE or self._inexact.is_undefined(a):
             return
         x, y = (self._terms.given(side.node, where) for side in (a, b))
-        is_rounded = logic.and_(where, a.rounded) != FALSE
-        if y.is_real and not (x.is_real or is_rounded):
-            raise _Mismatch(f"{what} may not keep its bits")
-        if x is not y and not (self._sweeper and self._sweeper.equal(x, y, where, is_rounded)):
-            if self._sweeper and self._sweeper.is_faithful and not self.is_worth_bounding:
-                self.is_hopeless = not self._sweeper.look_alike(x, y, where)
-            raise _Mismatch(f"{what} may differ")
+        if x is not y:
+            # One arm that rounds must not excuse another that holds an integer or a moved value.
+            real = a.rounded
+            for guard, leaf in self._terms.arms(x):
+                real = logic.or_(real, guard) if leaf.op in REAL_OPS else real
+            self._require_equal(x, y, logic.without(where, real), False, what)
+            self._require_equal(x, y, logic.and_(where, real), True, what)
         newly_rounded = logic.without(b.rounded, logic.or_(a.rounded, a.undefined))
         self._require_never(logic.and_(where, newly_rounded), f"{what} may be rounded")
-        if b.relaxed and not a.relaxed:
-            raise _Mismatch(f"{what} has less precision")
+        liberties, allowed = self._walkers[-1].symbolic.liberties, a.relaxed
+        if allowed & liberties.taken_with(NARROWED, x, constants=True) and x is not y:
+            allowed |= liberties.taken_with(NARROWED, y, constants=True)
+        if b.relaxed & ~allowed:
+            raise Mismatch(f"{what} has less precision")
         is_new = logic.without(b.undefined, logic.or_(a.undefined, self._excused))
         self._require_never(logic.and_(where, is_new), f"{what} may be undefined")
+
+    def _require_equal(self, x: Node, y: Node, where: Condition, as_reals: bool, what: str) -> None:
+        if where == FALSE:
+            return
+        x, y, sweeper = self._terms.given(x, where), self._terms.given(y, where), self._sweeper
+        if x is y:
+            return
+        if not as_reals and any(leaf.op in REAL_OPS for _, leaf in self._terms.arms(y)):
+            raise Mismatch(f"{what} may not keep its bits")
+        if not (sweeper and sweeper.equal(x, y, where, as_reals)):
+            if sweeper and sweeper.is_faithful and not self.is_worth_bounding:
+                self.is_hopeless = not sweeper.look_alike(x, y, where)
+            raise Mismatch(f"{what} may differ")
 
     def _compare_outputs(
         self, ours: Mapping[Any, Value], theirs: Mapping[Any, Value], where: Condition
@@ -247,8 +225,9 @@ class _Attempt:
             what = f"the output {family} {position // 4}.{'xyzw'[position % 4]}"
             missing = self._inexact.undefined((ours.get(key) or theirs[key]).node.bits)
             # Writing a built-in, such as the depth, at all changes what the pipeline does.
-            if key not in ours and family != "location" and theirs[key] != missing:
-                raise _Mismatch(f"{what} is new")
+            if key not in ours and family != "location":
+                if theirs[key] != missing or all(family != each[1] for each in ours):
+                    raise Mismatch(f"{what} is new")
             self._require_same(ours.get(key, missing), theirs.get(key, missing), where, what)
 
     def _compare_writes(self, ours: Sequence[Write], theirs: Sequence[Write]) -> None:
@@ -260,10 +239,10 @@ class _Attempt:
             twin = next(near, None)
             if twin is None or twin.address != write.address:
                 if not self._inexact.is_undefined(write.value):
-                    raise _Mismatch("a store to memory has no counterpart")
+                    raise Mismatch("a store to memory has no counterpart")
                 continue
             waiting.remove(twin)
             self._require_never(self._logic.xor(write.guard, twin.guard), "a store may be skipped")
             self._require_same(write.value, twin.value, write.guard, "a stored value")
         if waiting:
-            raise _Mismatch("a store to memory is new")
+            raise Mismatch("a store to memory is new")

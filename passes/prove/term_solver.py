@@ -16,7 +16,7 @@ from typing import Any, Final
 import z3
 
 from nirkit.ir.exec.symbolic import terms as ops
-from nirkit.ir.exec.symbolic.logic import TRUE, Condition
+from nirkit.ir.exec.symbolic.logic import FALSE, TRUE, Condition
 from nirkit.ir.exec.symbolic.terms import BOOL, CALL, CHOICE, CONST, OPAQUE, UNDEF, Node, Terms
 from nirkit.ir.ops.domain import Term
 from nirkit.passes.prove.integer_solver import IntegerDomain
@@ -42,14 +42,28 @@ class TermSolver:
         def differ(question: _Question) -> Term:
             if a.bits == 1:
                 return question.condition(a.data) != question.condition(b.data)
-            view = question.real if a.is_real or b.is_real else question.integer
-            return view(a) != view(b)
+            if not (a.is_real or b.is_real):
+                return question.integer(a) != question.integer(b)
+            # The reals have one zero and no NaN, so they say too little of arms that keep bits.
+            return z3.If(
+                question.condition(self._keeping_bits(a, b)),
+                question.integer(a) != question.integer(b),
+                question.real(a) != question.real(b),
+            )
 
-        # The reals have one zero, but an arm with only the top bit set may well be an integer.
-        leaves = [leaf for side in (a, b) for _, leaf in self._terms.arms(side)]
-        if (a.is_real or b.is_real) and any(leaf.number == 0 and leaf.data for leaf in leaves):
-            return False
         return a.bits == b.bits and self._never([a, b], context, differ, is_needed)
+
+    def _keeping_bits(self, a: Node, b: Node) -> Condition:
+        """Where one side is no arithmetic, unless it is a number that the other works out to."""
+        logic, found = self._terms.logic, FALSE
+        if CHOICE not in (a.op, b.op):
+            return FALSE if a.op in ops.REAL_OPS or b.op in ops.REAL_OPS else TRUE
+        for ours, x in self._terms.arms(a):
+            for theirs, y in self._terms.arms(b):
+                plain = [leaf for leaf in (x, y) if leaf.op not in ops.REAL_OPS]
+                if len(plain) == 2 or (plain and not _is_plain_number(plain[0])):
+                    found = logic.or_(found, logic.and_(ours, theirs))
+        return found
 
     def holds_just_where(self, atom: Node, condition: Condition) -> bool:
         roots = [atom, self._terms.truth(condition)]
@@ -107,6 +121,11 @@ class TermSolver:
             for each in under:
                 heapq.heappush(pending, -each.id)
         return opened
+
+
+def _is_plain_number(leaf: Node) -> bool:
+    """A constant with only the top bit set is -0, or may well be an integer."""
+    return leaf.op == CONST and leaf.data != 1 << leaf.bits - 1
 
 
 class _Question:

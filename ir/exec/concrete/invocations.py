@@ -35,7 +35,7 @@ from nirkit.ir.exec.numbers.word import Word
 from nirkit.ir.exec.steering import Suspending
 from nirkit.ir.exec.storage.cells import Cells
 from nirkit.ir.exec.storage.pointer import Pointer
-from nirkit.ir.ops.alu.table import RANGED
+from nirkit.ir.ops.alu.table import FIELDS, RANGED
 from nirkit.ir.ops.domain import Bits, Domain
 from nirkit.ir.ops.machine import Vector
 
@@ -93,9 +93,9 @@ class Invocations(Suspending):
         if alu is None:
             return as_vector(compute(op, operands))
         words = compute_instruction(alu, operands, settings)
-        if settings.junk and alu.flags.bits & IN_RANGE and op in RANGED:
-            lanes = zip(operands[0], operands[1], words, strict=True)
-            words = [spoil_out_of_range(op, a, b, word, settings.tracking) for a, b, word in lanes]
+        if settings.junk and (op in FIELDS or alu.flags.bits & IN_RANGE and op in RANGED):
+            lanes = zip(zip(*operands, strict=True), words, strict=True)
+            words = [spoil_out_of_range(op, lane, word, settings.tracking) for lane, word in lanes]
         return as_vector(words)
 
     def undefined(self, bits: int) -> Bits:

@@ -14,7 +14,7 @@ from nirkit.ir.exec.batch import Settings
 from nirkit.ir.exec.numbers.arrays import ARRAYS
 from nirkit.ir.exec.numbers.bounds import CHAINED, EXACT, INEXACT, KEPT, BoundedDomain
 from nirkit.ir.exec.numbers.word import SAME_NUMBER, UNDEFINED, Word
-from nirkit.ir.ops.alu.table import SHIFTS
+from nirkit.ir.ops.alu.table import FIELDS, SHIFTS
 from nirkit.ir.ops.domain import Bits, apply
 
 # From here on, another order of the same inexact steps could overflow.
@@ -146,12 +146,16 @@ def _compute_in(domain: BoundedDomain, op: Opcode, sources: Sequence[Sequence[Wo
     return results
 
 
-def spoil_out_of_range(op: Opcode, a: Word, b: Word, result: Word, tracking: bool) -> Word:
-    """One lane of an `.inrange` operation: undefined where that promise is broken.
+def spoil_out_of_range(op: Opcode, operands: Sequence[Word], result: Word, tracking: bool) -> Word:
+    """One lane of an `.inrange` operation or a bit field: undefined where it is out of range.
 
     Without `tracking` there is no way to say so, and the lane gets wrong bits instead.
     """
-    broken = b.data >= a.bits if op in SHIFTS else (a.integers() < 0) | (b.integers() < 0)
+    a, b = operands[-2:]
+    if op in FIELDS:
+        broken = a.data.astype(np.uint64) + b.data > result.bits
+    else:
+        broken = b.data >= a.bits if op in SHIFTS else (a.integers() < 0) | (b.integers() < 0)
     if tracking:
         return result.undefined_where(broken)
     return Word(np.where(broken, ~result.data, result.data))

@@ -19,6 +19,7 @@ from nirkit.ir.core.types import UINT, Array, Numeric, Struct, same_shape, witho
 from nirkit.ir.exec.errors import Unsupported
 from nirkit.ir.exec.interface.slots import slot_key, variable_key
 from nirkit.ir.exec.symbolic.domain import TermDomain, Value
+from nirkit.ir.exec.symbolic.liberties import UNALIASED
 from nirkit.ir.exec.symbolic.logic import FALSE, TRUE, Condition
 from nirkit.ir.exec.symbolic.machine import Invocation
 from nirkit.ir.exec.symbolic.places import (
@@ -30,6 +31,7 @@ from nirkit.ir.exec.symbolic.places import (
     described,
     qualifiers_at,
     resource_of,
+    sharing,
 )
 from nirkit.ir.exec.symbolic.terms import CALL, CONST, Node
 from nirkit.ir.ops.domain import Bits
@@ -71,7 +73,11 @@ class SymbolicMachine(Invocation):
     def variable(self, variable: Variable) -> Pointer:
         known = self.locals if variable.mode == modes.FUNCTION_TEMP else self._globals
         if variable not in known:
-            known[variable] = self._allocate(variable)
+            known[variable] = replace(
+                self._allocate(variable),
+                is_relaxed=variable.relaxed,
+                holds_restrict=variable.has_decoration("RestrictPointer"),
+            )
         return known[variable]
 
     def _allocate(self, variable: Variable) -> Pointer:
@@ -90,7 +96,9 @@ class SymbolicMachine(Invocation):
         return Pointer(resource_of(variable, twins), self._bytes.of(variable), selecting=selecting)
 
     def member(self, pointer: Pointer, index: int) -> Pointer:
-        return pointer.moved(*pointer.shape.members[index])
+        block, member = pointer.shape.type, pointer.moved(*pointer.shape.members[index])
+        assert isinstance(block, Struct)
+        return replace(member, is_relaxed=True) if block.members[index].relaxed else member
 
     def element(self, pointer: Pointer, index: Bits) -> Pointer:
         shape, node = pointer.shape, self.decided(index)
@@ -143,7 +151,9 @@ class SymbolicMachine(Invocation):
         if not isinstance(source, Pointer):
             if cast.mode not in (modes.GLOBAL, modes.UBO, modes.SSBO):
                 raise Unsupported(f"a cast of a number to a {modes.MODE_NAMES[cast.mode]} pointer")
-            resource = Resource(cast.mode, "computed", tuple(map(self.decided, source)))
+            block = without_arrays(cast.type)
+            label = ("computed", sharing(block.members if isinstance(block, Struct) else []))
+            resource = Resource(cast.mode, label, tuple(map(self.decided, source)))
             return Pointer(resource, self._bytes.shape(cast.type))
         if source.shape.type is cast.type:
             return source
@@ -155,7 +165,9 @@ class SymbolicMachine(Invocation):
 
     def address(self, pointer: Pointer) -> Bits:
         name, values = pointer.as_arguments()
-        if name == (modes.GLOBAL, "computed", 0, ()):
+        mode, label, *rest = name
+        is_computed = mode == modes.GLOBAL and isinstance(label, tuple) and label[0] == "computed"
+        if is_computed and rest == [0, ()]:
             return self.lane(values[0])
         nodes = tuple(value.node for value in values)
         return self.lane(Value(self.terms.make(CALL, nodes, 64, ("address", name))))
@@ -200,6 +212,19 @@ class SymbolicMachine(Invocation):
         return list(map(self.lane, self.read(pointer, lanes or op.components, op.bit_size)))
 
     def read(self, pointer: Pointer, lanes: int, bits: int) -> list[Value]:
+        values = self._contents(pointer, lanes, bits)
+        if pointer.holds_restrict:
+            self.promise_unaliased(values)
+        return self._as_declared(pointer, values)
+
+    def promise_unaliased(self, addresses: list[Value]) -> None:
+        for address in addresses:
+            self.state.liberties |= self.liberties.taken_with(UNALIASED, address.node, True)
+
+    def _as_declared(self, pointer: Pointer, values: list[Value]) -> list[Value]:
+        return [self.liberties.narrowed(v, True) for v in values] if pointer.is_relaxed else values
+
+    def _contents(self, pointer: Pointer, lanes: int, bits: int) -> list[Value]:
         self.touch(pointer)
         space, mask = pointer.space, self.state.mask
         offsets = [pointer.offset + lane * pointer.shape.stride for lane in range(lanes)]
@@ -280,7 +305,7 @@ class SymbolicMachine(Invocation):
     def _write(self, pointer: Pointer, values: list[Value], write_mask: int = -1) -> None:
         self.touch(pointer)
         space, state = pointer.space, self.state
-        for lane, value in enumerate(values):
+        for lane, value in enumerate(self._as_declared(pointer, values)):
             if not write_mask >> lane & 1:
                 continue
             offset, bits = pointer.offset + lane * pointer.shape.stride, value.node.bits
@@ -290,8 +315,6 @@ class SymbolicMachine(Invocation):
                 guard = self.logic.without(state.mask, state.discarded)
                 state.memory.store(Address(space, offset, pointer.steps, bits), value, guard)
                 continue
-            if isinstance(space, Private) and space.variable.relaxed:
-                value = value._replace(relaxed=True)
             for guard, distance in self._places(pointer):
                 key, old = self._cell(space, offset + distance, bits)
                 if key not in state.cells:
@@ -309,13 +332,22 @@ class SymbolicMachine(Invocation):
                 sum(index * array.stride for index, array in zip(indices, p.wildcards, strict=True))
                 for p in (target, source)
             )
-            parts = zip(target.shape.values("", to), source.shape.values("", at), strict=True)
-            for (_, to, to_shape), (_, at, shape) in parts:
+            ends = target.moved(to, target.shape), source.moved(at, source.shape)
+            for place, part in zip(*map(self._vectors_in, ends), strict=True):
                 self.spend(1)
-                type = shape.type
-                values = self.read(source.moved(at, shape), type.components, type.bit_size)
-                loaded.append((target.moved(to, to_shape), values))
+                type = part.shape.type
+                loaded.append((place, self.read(part, type.components, type.bit_size)))
         if not loaded:
             raise Unsupported("a copy of a handle")
         for pointer, values in loaded:
             self._write(pointer, values)
+
+    def _vectors_in(self, pointer: Pointer) -> Iterator[Pointer]:
+        if pointer.shape.type.components:
+            yield pointer
+            return
+        for index, (_, offset, shape) in enumerate(pointer.shape.parts()):
+            is_member = isinstance(pointer.shape.type, Struct)
+            yield from self._vectors_in(
+                self.member(pointer, index) if is_member else pointer.moved(offset, shape)
+            )

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import reduce
+from operator import or_
 from typing import Any, Final, NamedTuple
 
 from nirkit.ir.core.flags import EXACT, PRESERVE_NAN
@@ -35,7 +37,7 @@ class Value(NamedTuple):
     node: Node
     undefined: Condition = FALSE
     rounded: Condition = FALSE  # where inexact arithmetic went into it
-    relaxed: bool = False  # arithmetic of relaxed precision went into it
+    relaxed: int = 0  # the `Liberties` by which what went into it may be narrowed
 
 
 def _integer(name: str) -> Callable[..., Value]:
@@ -64,7 +66,7 @@ class TermDomain:
         self.selects_floats = False  # the opcode that is running gives a float
 
     def derived(self, node: Node, *operands: Value, rounds: bool = False) -> Value:
-        undefined, rounded, relaxed = FALSE, TRUE if rounds else FALSE, False
+        undefined, rounded, relaxed = FALSE, TRUE if rounds else FALSE, 0
         for operand in operands:
             undefined = self.logic.or_(undefined, operand.undefined)
             rounded = self.logic.or_(rounded, operand.rounded)
@@ -102,7 +104,7 @@ class TermDomain:
             return arms[0][1]
         defined = logic.not_(spare)
         nodes = [(logic.given(g, defined), self.terms.given(n, defined)) for g, n in nodes]
-        relaxed = any(value.relaxed for _, value in arms)
+        relaxed = reduce(or_, [value.relaxed for _, value in arms])
         return Value(self.terms.choice(nodes), undefined, logic.given(rounded, defined), relaxed)
 
     def either(self, condition: Condition, a: Value, b: Value) -> Value:

@@ -130,19 +130,18 @@ class _Induction:
         self._phis = loop.body.first.phis()
         self._effects = 0  # the modes of memory that an iteration changes
         self._rounded: set[Any] = set()  # the carried values that inexact arithmetic goes into
-        self._relaxed: set[Any] = set()  # likewise for relaxed precision
 
     def run(self) -> None:
         """Assume that nothing changes, and give a symbol to whatever does, until that is true."""
         symbols: dict[Slot, Node] = {}
         renamings = 0
         for _ in range(_MOST_ROUNDS):
-            assumed = (self._effects, len(self._rounded), len(self._relaxed))
+            assumed = (self._effects, len(self._rounded))
             following = self._round(symbols)
             changed = [
                 s for s, n in following.items() if s not in symbols and n is not self._first(s)
             ]
-            if changed or assumed != (self._effects, len(self._rounded), len(self._relaxed)):
+            if changed or assumed != (self._effects, len(self._rounded)):
                 symbols = {slot: self._symbol(self._first(slot)) for slot in (*symbols, *changed)}
                 renamings = 0
             elif renamings < _NAMING_ROUNDS:
@@ -191,8 +190,8 @@ class _Induction:
             first = self._first_value(key)
             undefined = symbols[key, True].data if (key, True) in symbols else first.undefined
             rounded = TRUE if key in self._rounded else first.rounded
-            relaxed = first.relaxed or key in self._relaxed
-            heads[key] = Value(symbols.get((key, False), first.node), undefined, rounded, relaxed)
+            node = symbols.get((key, False), first.node)
+            heads[key] = Value(node, undefined, rounded, first.relaxed)
         for phi in self._phis:
             frame.arrivals[phi] = [m.lane(heads[phi, lane]) for lane in range(phi.components)]
         state.cells |= {key: value for key, value in heads.items() if key not in phi_lanes}
@@ -210,8 +209,7 @@ class _Induction:
             undefined = m.terms.truth(end.undefined)
             if end.rounded not in (FALSE, first.rounded):
                 self._rounded.add(key)
-            if end.relaxed:
-                self._relaxed.add(key)
+            state.liberties |= end.relaxed
             if end.node is not first.node or (key, False) in symbols:
                 following[key, False] = end.node
             if end.undefined != first.undefined or (key, True) in symbols:

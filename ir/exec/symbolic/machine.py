@@ -20,26 +20,25 @@ from nirkit.ir.core.types import Constant, Operand, Symbol
 from nirkit.ir.exec.errors import Unsupported
 from nirkit.ir.exec.steering import Suspending
 from nirkit.ir.exec.symbolic.domain import TermDomain, Value
+from nirkit.ir.exec.symbolic.liberties import NARROWED, Liberties
 from nirkit.ir.exec.symbolic.logic import FALSE, TRUE, Condition
 from nirkit.ir.exec.symbolic.memory import Memory
 from nirkit.ir.exec.symbolic.places import Pointer, Private, described
 from nirkit.ir.exec.symbolic.terms import CALL, CONST, Node, in_order
-from nirkit.ir.ops.alu.table import RANGED, SHIFTS
+from nirkit.ir.ops.alu.table import FIELDS, RANGED, SHIFTS
 from nirkit.ir.ops.domain import Bits, apply
 from nirkit.ir.ops.indices import MEM_MODES
 from nirkit.ir.ops.machine import Vector
 
 # These ask about NaN and infinity, so they never mean anything over the reals.
 _CLASSIFYING: Final = frozenset("fisnan fisinf ford funord ford32 funord32".split())
-# SPIR-V leaves these undefined for a field that does not fit, and those for reversed bounds.
-_FIELDS: Final = ("ubitfield_extract", "ibitfield_extract", "bitfield_insert")
+# SPIR-V leaves these undefined for reversed bounds.
 _BOUNDS: Final[dict[str, Callable[[Bits, Bits, Bits], Bits]]] = {
     "uclamp": lambda _, low, high: high < low,
     "iclamp": lambda _, low, high: high.signed_less(low),
     "fclamp": lambda _, low, high: high.as_float() < low.as_float(),
     "fsmoothstep": lambda low, high, _: ~(low.as_float() < high.as_float()),
 }
-_PARTIAL: Final = frozenset([*_FIELDS, *_BOUNDS])
 _COMPOSITES: Final = ("OpConstantComposite", "OpSpecConstantComposite")
 _STEP_COST: Final = 2
 
@@ -55,6 +54,7 @@ class State:
     unreachable: Condition = FALSE
     misbehaves: Condition = FALSE  # it may do something undefined, or never end
     unsure: Condition = FALSE  # an undefined value decides a branch or an address
+    liberties: int = 0  # those that no result carries: in tests, addresses and a loop's values
 
     def copy(self) -> State:
         return replace(self, memory=self.memory.copy(), cells=dict(self.cells))
@@ -73,6 +73,7 @@ class Invocation(Suspending):
         self._inexact = inexact
         self.fenced = _fenced_modes(shader)
         self._first = first
+        self.liberties: Liberties = first.liberties if first else Liberties(self.terms)
         self._strict: dict[int, TermDomain] = {}  # by their demands
         self._bounded: set[Hashable] = set()  # the operations of `_BOUNDS` that it has run
         self._controls = FloatControls(shader)
@@ -81,6 +82,7 @@ class Invocation(Suspending):
         self.state = State(Memory(self.values))
         self.levels = 0  # a bit for each loop that is being proved by induction
         self.relaxed: dict[Node, bool] = {}  # for each result, whether some twin was relaxed
+        self._made_narrow = 0  # the liberties with the results of relaxed arithmetic
         self._arguments: list[Any] = []
         self.locals: dict[Any, Pointer] = {}
 
@@ -106,25 +108,44 @@ class Invocation(Suspending):
         if op.name in _CLASSIFYING or not demands and op.result_type == "any":
             domain = self.values
         domain.selects_floats = op.result_type == "float"
-        operands = [[Bits(domain, lane.term, lane.bits) for lane in source] for source in sources]
+        is_relaxed = bits & flags.RELAXED != 0
+        operands = [
+            [Bits(domain, self._operand(lane.term, type, is_relaxed), lane.bits) for lane in source]
+            for source, type in zip(sources, op.source_types, strict=True)
+        ]
         if op.commutative and not op.result_size:
             for at, pair in enumerate(zip(*operands[:2], strict=True)):
                 operands[0][at], operands[1][at] = sorted(pair, key=lambda lane: lane.term.node.id)
         results = [lane.as_bits().term for lane in apply(op, operands)]
-        if op.undefined or bits & flags.PROMISES or op.name in _PARTIAL:
+        if op.undefined or bits & flags.PROMISES or op in FIELDS or op.name in _BOUNDS:
             lanes = zip(results, zip(*operands, strict=True), strict=True)
             results = [self._promised(op, bits, result, lane) for result, lane in lanes]
         if op.result_type != "any":
-            results = [self._with_precision(each, bits & flags.RELAXED != 0) for each in results]
+            results = [self._with_precision(each, is_relaxed) for each in results]
         return [self.lane(result) for result in results]
+
+    def _operand(self, value: Value, type: str, is_relaxed: bool) -> Value:
+        """The second shader may regroup relaxed arithmetic: only what enters and leaves counts."""
+        if type in ("int", "uint"):
+            self.state.liberties |= self.liberties.rounded_bits(value)
+        if not is_relaxed:
+            return value
+        own = self.liberties.taken_with(NARROWED, value.node)
+        inner = own & self._made_narrow if self._first else 0
+        return value._replace(relaxed=(value.relaxed | own) & ~inner)
 
     def _with_precision(self, result: Value, is_relaxed: bool) -> Value:
         """A comparison is as relaxed as its operands. What it then chooses between is not."""
-        node, is_test = result.node, result.node.bits == 1
-        if node.op == CONST:
+        node = result.node
+        if node.bits == 1:
+            self.state.liberties |= result.relaxed
+            return result._replace(relaxed=0)
+        if node.op != CONST:
+            self.relaxed[node] = self.relaxed.get(node) or is_relaxed
+        if not is_relaxed:
             return result
-        self.relaxed[node] = self.relaxed.get(node) or is_relaxed or (is_test and result.relaxed)
-        return result._replace(relaxed=not is_test and (result.relaxed or is_relaxed))
+        self._made_narrow |= self.liberties.taken_with(NARROWED, node) & ~result.relaxed
+        return self.liberties.narrowed(result)
 
     def _demanding(self, demands: int) -> TermDomain:
         if demands not in self._strict:
@@ -146,7 +167,7 @@ class Invocation(Suspending):
         if bits & flags.IN_RANGE and op in RANGED:
             a, b = operands
             broken = ~(b < a.bits) if op in SHIFTS else a.signed_less(0) | b.signed_less(0)
-        elif op.name in _FIELDS:
+        elif op in FIELDS:
             size, (offset, count) = operands[0].bits, operands[-2:]
             broken = ~((offset < size + 1) & (count < size + 1) & (offset + count < size + 1))
         elif op.name in _BOUNDS and self._is_new(op, nodes):
@@ -168,6 +189,7 @@ class Invocation(Suspending):
         """The term of a value that decides a branch or an address."""
         state, value = self.state, lane.term
         state.unsure = self.logic.or_(state.unsure, self.logic.and_(state.mask, value.undefined))
+        state.liberties |= value.relaxed | self.liberties.rounded_bits(value)
         node: Node = value.node
         return node
 

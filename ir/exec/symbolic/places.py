@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ from nirkit.ir.core.types import (
     Word,
     without_arrays,
 )
+from nirkit.ir.core.varyings import declarations_of
 from nirkit.ir.exec.errors import Unsupported
 from nirkit.ir.exec.symbolic.domain import Value
 from nirkit.ir.exec.symbolic.logic import FALSE, Condition
@@ -64,11 +65,13 @@ class Pointer:
     selecting: int = 0  # how many of the next indices pick a descriptor
     invalid: Condition = FALSE
     wildcards: tuple[Shape, ...] = ()
+    is_relaxed: bool = False  # some declaration on the way to it says so
+    holds_restrict: bool = False  # the addresses that it holds are `restrict`
 
     def moved(self, distance: int, shape: Shape) -> Pointer:
         return replace(self, offset=self.offset + distance, shape=shape)
 
-    def as_arguments(self) -> tuple[Hashable, list[Value]]:
+    def as_arguments(self) -> tuple[tuple[Hashable, ...], list[Value]]:
         """Its constant part and its run-time part, for an uninterpreted function of it."""
         if not isinstance(self.space, Resource):
             raise Unsupported("a volatile, atomic or unknown access to a private variable")
@@ -122,16 +125,14 @@ def resource_of(variable: Variable, twins_before: int) -> Resource:
     if isinstance(element, Image):
         label += (element.name, element.depth, element.format)
     label += (described(variable.decorations), described(variable.initializer), variable.relaxed)
-    label += (_sharing(variable),)
+    label += (sharing(declarations_of(variable)),)
     is_block = isinstance(element, Struct) and bool(element.decorations)
     is_alone = variable.access & RESTRICT != 0 or (variable.mode == modes.SHARED and not is_block)
     return Resource(variable.mode, label, (), is_alone)
 
 
-def _sharing(variable: Variable) -> Hashable:
+def sharing(parts: Sequence[Declaration]) -> Hashable:
     """Which parts are coherent or restrict. That changes a result only through other accesses."""
-    block = without_arrays(variable.type)
-    parts: list[Declaration] = [variable, *(block.members if isinstance(block, Struct) else [])]
     return frozenset(
         (part.offset, bits) for part in parts if (bits := part.access & (COHERENT | RESTRICT))
     )

@@ -8,10 +8,11 @@ entry says it reads; or, if it has effects, an event.
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any, Final
 
-from nirkit.ir.core import flags, modes
-from nirkit.ir.core.access import NON_UNIFORM, SIGN_EXTEND, ZERO_EXTEND
+from nirkit.ir.core import flags, modes, types
+from nirkit.ir.core.access import NON_UNIFORM, RESTRICT, SIGN_EXTEND, ZERO_EXTEND
 from nirkit.ir.core.graph import Instr, Src
 from nirkit.ir.core.instructions import Alu, Intrinsic, Tex
 from nirkit.ir.core.op_info import ATOMIC, CONVERGENT, ENDS, LOADS, OFFSET, STORES
@@ -24,7 +25,7 @@ from nirkit.ir.exec.symbolic.places import Pointer, Private
 from nirkit.ir.exec.symbolic.terms import CALL, OPAQUE
 from nirkit.ir.exec.walker import Walker
 from nirkit.ir.ops import effects
-from nirkit.ir.ops.indices import MEM_MODES, SPARSE, STREAM_ID
+from nirkit.ir.ops.indices import MEM_MODES, PARAM_IDX, SPARSE, STREAM_ID
 from nirkit.ir.ops.intrinsics import LOAD_PARAM
 from nirkit.ir.ops.machine import Vector
 from nirkit.ir.ops.texture import needs_derivatives
@@ -45,7 +46,10 @@ class OperationWalker(Walker):
 
     def _vector(self, src: Src) -> Vector:
         m = self.symbolic
-        return [m.lane(m.values.given(lane.term, m.state.mask)) for lane in super()._vector(src)]
+        values = [m.values.given(lane.term, m.state.mask) for lane in super()._vector(src)]
+        if src.value.flags.bits & flags.RELAXED:
+            values = [m.liberties.narrowed(value) for value in values]
+        return [m.lane(value) for value in values]
 
     def _alu(self, alu: Alu) -> Vector:
         if alu.op.known:
@@ -71,7 +75,9 @@ class OperationWalker(Walker):
             info.position(OFFSET) >= 0 and (info.reads | info.writes) & _BY_OFFSET
         )
         is_plain_access = is_access and not info.traits & ATOMIC and effects.is_plain(instr)
-        if info.known and (is_plain_access or info.traits & ENDS or info is LOAD_PARAM):
+        if info is LOAD_PARAM:
+            return self._argument(instr)
+        if info.known and (is_plain_access or info.traits & ENDS):
             return super()._intrinsic(instr)
         first = self._value(instr.srcs[0]) if info.derefs else None
         if isinstance(first, Pointer) and isinstance(first.space, Private):
@@ -91,6 +97,15 @@ class OperationWalker(Walker):
         if not effects.is_pure(instr):
             operands += self._state(effects.read_modes(instr))
         return self._function(CALL, (*name, instr.components), operands, instr)
+
+    def _argument(self, instr: Intrinsic) -> Any:
+        value = super()._intrinsic(instr)
+        if self._frames[-1].plan.function.parameters[instr[PARAM_IDX]].access.bits & RESTRICT:
+            if isinstance(value, Pointer):
+                held = types.without_arrays(value.shape.type)
+                return replace(value, holds_restrict=isinstance(held, types.Pointer))
+            self.symbolic.promise_unaliased([lane.term for lane in value])
+        return value
 
     def _operands(self, srcs: Sequence[Src]) -> tuple[Hashable, list[Value]]:
         """What is constant about the sources, and the rest as one list."""

@@ -26,6 +26,10 @@ OPCODES: Final[dict[str, Opcode]] = DEFINED
 SHIFTS: Final = frozenset([OPCODES[name] for name in ("ishl", "ishr", "ushr")])
 REMAINDERS: Final = frozenset([OPCODES[name] for name in ("irem", "imod")])
 RANGED: Final = SHIFTS | REMAINDERS
+# These give an undefined result, with no flag, for a field that does not fit.
+FIELDS: Final = frozenset(
+    [OPCODES[name] for name in ("ubitfield_extract", "ibitfield_extract", "bitfield_insert")]
+)
 
 _VEC: Final[dict[int, Opcode]] = {1: OPCODES["mov"]} | {
     lanes: OPCODES[f"vec{lanes}"] for lanes in movement.VECTOR_SIZES

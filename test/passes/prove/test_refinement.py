@@ -31,6 +31,16 @@ out float gl_ClipDistance[1]; void main() { gl_ClipDistance[0] = 1; }"""
 FEEDBACK = """#version 450
 layout(location = 0, xfb_buffer = 0, xfb_stride = 64) out O { layout(xfb_offset = 0) vec4 o; };
 void main() { o = vec4(1); }"""
+UNCAPTURED = """#version 450
+layout(location = 0, xfb_stride = 32, xfb_offset = 0) out vec4 o; layout(location = 1) out vec4 e;
+void main() { o = vec4(1); }"""
+MEMBERS = """#version 450
+layout(location = 0) in B { vec4 v; vec4 e; }; layout(location = 0) out vec4 o;
+void main() { o = v; }"""
+REFERENCES = """#version 450
+#extension GL_EXT_buffer_reference : require
+layout(buffer_reference) buffer R { int u; }; layout(push_constant) uniform K { R p, q; };
+void main() { R a = p, b = q; a.u = 1; b.u += 2; }"""
 
 
 def shader(body, template=FRAGMENT):
@@ -78,6 +88,58 @@ FRAGMENTS = {
         "r = a * b; n = uint(a * b) + uint(a < c)",
         "mediump float p = a, q = b, e = p * q; r = e; float f = e; n = uint(f) + uint(a < c)",
         "mediump float p = a, q = b, s = c; r = p * q; n = uint(a * b) + uint(p < s)",
+    ],
+    "relaxed precision upstream of more": [
+        "mediump float p = a, q = b, e = p * q; r = c * 1000 + e; n = x",
+        "mediump float p = b, q = a, e = p * q; float f = e; r = f + c * 1000; n = x",
+        "mediump float p = a, q = b, e = p * q, s = c; float f = s; r = f * 1000 + e; n = x",
+    ],
+    "relaxed arithmetic, regrouped": [
+        "mediump float p = a, q = b, s = c; r = (p * q) * s",
+        "mediump float p = a, q = b, s = c; r = p * (q * s)",
+    ],
+    "full precision, regrouped": [
+        "mediump float p = a, q = b, s = c; float e = p, f = q, g = s; r = (e * f) * g",
+        "mediump float p = a, q = b, s = c; float e = p, f = q, g = s; r = e * (f * g)",
+        "mediump float p = a, q = b, s = c; float e = p, f = q * s; r = e * f",
+    ],
+    "relaxed addresses and cases": [
+        "r = w[x]; switch (y) { case 70000: n = 1; }",
+        "if (y == 70000) n = 1; r = w[x]",
+        "mediump uint j = x; r = w[j]; switch (y) { case 70000: n = 1; }",
+        "mediump uint j = y; r = w[x]; switch (j) { case 70000: n = 1; }",
+    ],
+    "a relaxed member": [
+        "struct T { float f; } e, f; e.f = a; f = e; r = f.f",
+        "r = a",
+        "struct T { mediump float f; } e; e.f = a; r = e.f",
+    ],
+    "relaxed in a loop": [
+        "uint p = y; for (uint i = 0; i < x; i++) p = p * 3; n = p",
+        "n = y; for (uint i = 0; i < x; i++) n *= 3",
+        "uint p = y; for (uint i = 0; i < x; i++) { mediump uint q = p; p = q; p *= 3; } n = p",
+    ],
+    "an integer that went through floats": [
+        "r = w[x] * a; n = uint(y == 5)",
+        "r = a * w[x]; n = uint(5 == y)",
+        "r = w[floatBitsToUint((uintBitsToFloat(x) + 1) - 1)] * a; n = uint(y == 5)",
+        "r = w[x] * a; n = uint(floatBitsToUint((uintBitsToFloat(y) + 1) - 1) == 5)",
+    ],
+    "an integer beside an arm that rounds": [
+        "n = y > 0 ? floatBitsToUint(a * b * c) : x",
+        "n = y == 0 ? x : floatBitsToUint(a * (b * c))",
+        "n = y > 0 ? floatBitsToUint(a * b * c) : uintBitsToFloat(x) == 0 ? 0 : x",
+    ],
+    "a constant beside an arm that rounds": [
+        "float m = 0.1; r = a * (m * 3); n = x > 0 ? uint(a * b) : 0x3e99999a",
+        "r = a * 0.3; n = x == 0 ? 0x3e99999a : uint(a * b)",
+        "r = a * 0.3; n = x > 0 ? uint(a * b) : 0x3e99999b",
+    ],
+    "a built-in that is only mentioned": [
+        "r = a",
+        "r = a; n = x",
+        "r = a; gl_SampleMask[0] = floatBitsToInt(unset)",
+        "r = a; if (x < 0) gl_SampleMask[0] = 1",
     ],
     "a constant's last bit": ["r = a * 0.5", "r = a / 2", "r = a * 0.50000006"],
     "an integer with the bits of a folded float": [
@@ -257,13 +319,51 @@ def test_a_changed_interface_is_not_proved(old, new):
         ("comp", COMPUTE.replace("BODY", "p[i] = q[j]"), "buffer Q", "coherent buffer Q"),
         ("vert", CLIPPING, "[1]", "[2]"),
         ("vert", FEEDBACK, "xfb_offset = 0", "xfb_offset = 16"),
+        ("vert", UNCAPTURED, "location = 1", "location = 1, xfb_offset = 16"),
+        ("frag", MEMBERS, "vec4 e", "sample vec4 e"),
+        ("comp", REFERENCES, "buffer R", "coherent buffer R"),
     ],
-    ids=["restrict", "coherent", "clip distances", "transform feedback"],
+    ids=[
+        "restrict",
+        "coherent",
+        "clip distances",
+        "an offset",
+        "a capture",
+        "sample",
+        "a reference",
+    ],
 )
 def test_a_declaration_that_changes_no_code_still_counts(stage, source, old, new):
     a, b = (import_spirv(compile_glsl(s, stage)) for s in (source, source.replace(old, new)))
     assert prove_refinement(a, a).obstacle == ""
     assert prove_refinement(a, b).obstacle and prove_refinement(b, a).obstacle
+
+
+@pytest.mark.parametrize(
+    ("stage", "source", "old", "new"),
+    [
+        ("frag", FRAGMENT.replace("BODY", "r = w[1]"), "float w", "mediump float w"),
+        ("comp", REFERENCES, "R a", "restrict R a"),
+    ],
+    ids=["mediump", "restrict"],
+)
+def test_a_liberty_may_be_lost_and_not_gained(stage, source, old, new):
+    a, b = (import_spirv(compile_glsl(s, stage)) for s in (source, source.replace(old, new)))
+    assert prove_refinement(b, a).obstacle == "" and prove_refinement(a, b).obstacle
+
+
+def test_a_sample_input_counts_only_while_the_entry_point_lists_it():
+    source = FRAGMENT.replace("BODY", "r = a") + "layout(location = 2) sample in float e;"
+    before, after = (import_spirv(compile_glsl(source, "frag")) for _ in range(2))
+    entry = after.entry_points[0]
+    entry.interface = [each for each in entry.interface if each.name != "e"]
+    assert prove_refinement(before, after).obstacle
+
+
+def test_the_interpreter_too_takes_a_field_that_does_not_fit_as_undefined():
+    reference = Reference(shader("n = bitfieldExtract(x, k.y & 31, 8)"))
+    assert reference.check(shader("n = x >> (y & 31) & 255")).verdict == "same"
+    assert reference.check(shader("n = x >> (y & 31) & 127")).verdict == "different"
 
 
 @pytest.mark.parametrize("weaker", ["fmul %a, %b !preserve:sz", "fmul! %a, %b !allow_contract"])
