@@ -8,7 +8,7 @@ from nirkit.ir.core import modes
 from nirkit.ir.core.graph import Instr
 from nirkit.ir.core.instructions import Const
 from nirkit.ir.core.types import Word
-from nirkit.ir.core.varyings import Slot
+from nirkit.ir.core.varyings import Slot, location_of
 from nirkit.ir.ops.intrinsics import LOAD_DEREF
 from nirkit.passes.analysis.lanes import Scalar, origin
 from nirkit.passes.link.accesses import NOTES, Side, Varying, VaryingAccess, is_fixed_function
@@ -55,6 +55,7 @@ class Boundary:
         self.read = self.inputs.needed_cells()
         self.writes = self._find_writes()
         self._kinds: dict[tuple[Slot, Slot], str] = {}
+        self._resampled: set[int] | None = None
         self.rigid = self._find_rigid()
 
     def is_interpolated(self, cell: int) -> bool:
@@ -66,6 +67,13 @@ class Boundary:
             return False
         return self.inputs.of(self.inputs.slot_at[cell]) not in self.rigid
 
+    def is_resampled(self, cell: int) -> bool:
+        """Whether `interpolateAt*` reads something in its location."""
+        if self._resampled is None:
+            reads = [read for read in self.inputs.reads() if read.instr.info is not LOAD_DEREF]
+            self._resampled = {location_of(each) for read in reads for each in read.varying.cells}
+        return location_of(cell) in self._resampled
+
     def kind(self, cell: int) -> str:
         """Cells of one kind travel alike, so they can share a location or stand for each other."""
         output, input = pair = self.outputs.slot_at[cell], self.inputs.slot_at[cell]
@@ -75,12 +83,8 @@ class Boundary:
             base = "bits" if only_bits and type.bit_size == 32 else type.base
             ends = [_qualifiers(output, self.outputs), _qualifiers(input, self.inputs)]
             # lavapipe gives a whole location the offset or the sample at which a part is read.
-            is_resampled = any(
-                [r.instr.info is not LOAD_DEREF for r in self.inputs.of(input).reads]
-            )
-            self._kinds[pair] = (
-                f"{base}{type.bit_size} {ends} {input.cells[0] if is_resampled else -1}"
-            )
+            apart = location_of(cell) if self.is_resampled(cell) else -1
+            self._kinds[pair] = f"{base}{type.bit_size} {ends} {apart}"
         return self._kinds[pair]
 
     def sites(self, cell: int) -> tuple[Site, ...]:

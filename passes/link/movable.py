@@ -17,13 +17,13 @@ from typing import Final
 from nirkit.ir.core import modes
 from nirkit.ir.core.constructs import Choice
 from nirkit.ir.core.graph import Instr, Phi
-from nirkit.ir.core.instructions import Alu, Const, Intrinsic
+from nirkit.ir.core.instructions import Alu, Const, Intrinsic, Tex
 from nirkit.ir.core.numbers import bits_to_float
 from nirkit.ir.core.opcode import DOT
 from nirkit.ir.core.shader import Function, Variable
 from nirkit.ir.core.types import Struct, without_arrays
 from nirkit.ir.ops.effects import is_plain
-from nirkit.ir.ops.intrinsics import LOAD_DEREF
+from nirkit.ir.ops.intrinsics import LOAD_DEREF, STORE_DEREF
 from nirkit.ir.ops.speculation import can_speculate
 from nirkit.passes.analysis.bound_buffers import BoundBuffers
 from nirkit.passes.analysis.lanes import Scalar, is_move, is_per_lane, origin
@@ -38,10 +38,7 @@ _OF_FLAT_VALUES: Final = frozenset(
     flog2 fsin fcos iadd isub ineg imul iand ior ixor inot imin imax umin umax i2f32 u2f32
     fdot2 fdot3 fdot4""".split()
 )
-_STEPS: Final = frozenset(
-    """ffloor fceil ftrunc fround fround_even ffract fmod frem
-    f2i8 f2i16 f2i32 f2i64 f2u8 f2u16 f2u32 f2u64""".split()
-)
+_STEPS: Final = frozenset("ffloor fceil ftrunc fround fround_even ffract fmod frem".split())
 # A larger addend may be there to round, and a larger factor may overflow at a far vertex.
 _LARGEST_ADDEND: Final = 256.0
 _LARGEST_FACTOR: Final = 65536.0
@@ -76,11 +73,11 @@ class Movable:
         self._boundary = boundary
         self._of: dict[Scalar, Node] = {}
         self._visible = _uniforms_read(boundary)
-        arithmetic = [instr for instr in function.instructions() if isinstance(instr, Alu)]
-        self._before_steps = _feeding([alu for alu in arithmetic if alu.op.name in _STEPS])
-        self._before_limits = _feeding([alu for alu in arithmetic if not _is_polynomial(alu)])
+        instructions = function.instructions()
+        self._before_steps = _feeding([each for each in instructions if not _is_smooth(each)])
+        self._before_limits = _feeding([each for each in instructions if not _is_polynomial(each)])
         self._add_inputs()
-        for instr in function.instructions():
+        for instr in instructions:
             if isinstance(instr, Alu):
                 self._add_arithmetic(instr)
             elif isinstance(instr, Const):
@@ -109,10 +106,8 @@ class Movable:
                     self._models.setdefault(family, cell)
                     by_cell[cell] = Node((read.instr, lane), [], family, cell)
                     self.nodes.append(by_cell[cell])
-                if cell in by_cell and read.instr.info is LOAD_DEREF:
+                if cell in by_cell:
                     self._of[read.instr, lane] = by_cell[cell]
-                elif cell in by_cell:
-                    by_cell[cell].kept = True
 
     def _add_uniform(self, load: Intrinsic) -> None:
         buffer = self._visible.get(_uniform_name(load))
@@ -173,12 +168,30 @@ class Movable:
                 self._of[scalar].kept = True
 
 
-def _is_polynomial(alu: Alu) -> bool:
-    op = alu.op
+def _only_passes_on(instr: Instr) -> bool:
+    """Of what is no arithmetic. Anything else, such as a local array, may lead anywhere."""
+    if isinstance(instr, Intrinsic):
+        return instr.info is STORE_DEREF and instr.deref().mode == modes.SHADER_OUT
+    return isinstance(instr, (Phi, Tex))
+
+
+def _is_smooth(instr: Instr) -> bool:
+    """Whether a last bit of an operand stays a small matter. It does not in an integer."""
+    if not isinstance(instr, Alu):
+        return _only_passes_on(instr)
+    op = instr.op
+    has_integers = any([type in ("int", "uint") for type in (op.result_type, *op.source_types)])
+    return op.known and not has_integers and op.name not in _STEPS
+
+
+def _is_polynomial(instr: Instr) -> bool:
+    if not isinstance(instr, Alu):
+        return _only_passes_on(instr)
+    op = instr.op
     return op.is_move or op.name in _POLYNOMIAL or op.family == DOT or op.is_matrix_product()
 
 
-def _feeding(users: list[Alu]) -> set[Instr]:
+def _feeding(users: list[Instr]) -> set[Instr]:
     pending: list[Instr] = list(users)
     found: set[Instr] = set()
     while pending:
@@ -204,6 +217,8 @@ def _are_within(operands: list[Node], limit: float) -> bool:
 def _may_leave(boundary: Boundary, cell: int) -> bool:
     if not boundary.is_loose(cell) or not 0 < len(boundary.writes.get(cell, [])) <= _MOST_SITES:
         return False
+    if boundary.is_resampled(cell):
+        return False  # what is made of it could not share its location
     for slot in (boundary.outputs.slot_at[cell], boundary.inputs.slot_at[cell]):
         if slot.type.bit_size != 32 or slot.relaxed or slot.invariant or slot.precise:
             return False

@@ -121,38 +121,54 @@ def _spelled(variable: Variable, stage: LinkedStage) -> str:
 
 
 def _check_uniforms(stages: list[LinkedStage]) -> None:
-    """One name is one uniform, so it has one type. A stage may use less of an array."""
-    first: dict[str, tuple[str, str]] = {}
+    """One name is one uniform, so it has one type. Vulkan's go by their numbers alone."""
+    first: dict[tuple[int, str], tuple[str, str]] = {}
+    goes_by_name = any([NUMBERED_BY_NAME in stage.shader.info for stage in stages])
     for stage in stages:
         for variable in stage.shader.variables:
-            is_listed = any(
-                [_is_listed(stage.shader, n, variable) for n in ("location", "binding")]
-            )
-            if variable.mode & _UNIFORMS and is_listed:
-                ours = without_arrays(variable.type).name
-                theirs, path = first.setdefault(_name(variable), (ours, stage.path))
+            is_opengl = goes_by_name or variable.location >= 0
+            if is_opengl and variable.mode & _UNIFORMS and _name(variable):
+                ours = _uniform_type(variable.type)
+                theirs, path = first.setdefault(_uniform_key(variable), (ours, stage.path))
                 if ours != theirs:
                     message = f"the uniform '{_name(variable)}' is {ours}, but {theirs} in {path}"
                     raise NirError(message, stage.path)
 
 
+def _uniform_key(variable: Variable) -> tuple[int, str]:
+    """Each kind of block has names of its own."""
+    return variable.mode & (modes.UBO | modes.SSBO), _name(variable)
+
+
+def _uniform_type(type: Type) -> str:
+    """Without the outermost length, since a stage may use less of an array."""
+    lengths = ""
+    while isinstance(type, Array):
+        lengths += f"[{type.length}]" if lengths else "[]"
+        type = type.element
+    if not isinstance(type, Struct):
+        return type.name + lengths
+    members = [f"{_uniform_type(each.type)} {each.name}" for each in type.members]
+    return f"{type.name} {{ {', '.join(members)} }}{lengths}"
+
+
 def _number_uniforms(stages: list[LinkedStage], what: str) -> None:
     """Each name gets the lowest free number. One that the author stated stays."""
     taken: set[int] = set()
-    stated: dict[str, int] = {}
-    unnumbered: dict[str, list[Variable]] = {}
+    stated: dict[tuple[int, str], int] = {}
+    unnumbered: dict[tuple[int, str], list[Variable]] = {}
     for stage in stages:
         for variable in stage.shader.variables:
             number = variable.location if what == "location" else variable.binding
             if not variable.mode & _UNIFORMS or number < 0:
                 continue
             if _is_listed(stage.shader, what, variable):
-                unnumbered.setdefault(_name(variable), []).append(variable)
+                unnumbered.setdefault(_uniform_key(variable), []).append(variable)
             else:
-                stated[_name(variable)] = number
+                stated[_uniform_key(variable)] = number
                 taken.update(range(number, number + _count(variable.type, what)))
     # Plain uniforms are bound too, but last, so that they do not use up the texture units.
-    for name in sorted(unnumbered, key=lambda name: (_is_plain(unnumbered[name][0]), name)):
+    for name in sorted(unnumbered, key=lambda name: (_is_plain(unnumbered[name][0]), name[1])):
         size = max([_count(variable.type, what) for variable in unnumbered[name]])
         number = stated.get(name, 0)
         while name not in stated and not taken.isdisjoint(range(number, number + size)):

@@ -129,6 +129,36 @@ def test_a_stage_that_cannot_be_written_leaves_its_partner_as_it_was(capsys):
     assert sorted(path.name for path in Path("out").iterdir()) == ["a.frag.spv", "a.vert.spv"]
 
 
+def test_two_stages_are_not_written_to_one_file(capsys):
+    Path("out").mkdir()
+    Path("out/a.frag.spv").symlink_to("a.vert.spv")
+    assert nirc("-link in/a.vert.spv in/a.frag.spv -o out") == 1
+    assert "this is the same file as" in capsys.readouterr().err
+    assert not Path("out/a.vert.spv").exists()
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "clashes"),
+    [
+        (("uniform vec4 a", "a"), ("uniform vec4 a[3]", "a[0]"), True),
+        (("uniform vec4 a[2][3]", "a[0][0]"), ("uniform vec4 a[3][2]", "a[0][0]"), True),
+        (("uniform B { vec4 x; }", "x"), ("uniform B { vec4 y; vec4 x; }", "x"), True),
+        (("layout(location=1) uniform float a", "a"), ("uniform vec4 a", "a"), True),
+        (("uniform Light { vec4 x; }", "x"), ("uniform vec4 Light", "Light"), False),
+        (("uniform vec4 a[2]", "a[0]"), ("uniform vec4 a[3]", "a[2]"), False),
+    ],
+)
+def test_one_opengl_uniform_has_one_type(first, second, clashes, capsys):
+    for name, output, (declaration, use) in (
+        ("a.vert", "gl_Position", first),
+        ("a.frag", "o", second),
+    ):
+        body = f"out vec4 o; {declaration}; void main() {{ {output} = vec4({use}); }}"
+        Path(name).write_text(f"#version 450\n{body}")
+    assert nirc("-link -target-env opengl a.vert a.frag -o out") == clashes
+    assert ("error: the uniform" in capsys.readouterr().err) == clashes
+
+
 def test_opengl_links_varyings_and_uniforms_by_name():
     sections = f"[vertex shader]\n{OPENGL_VERTEX}[fragment shader]\n{OPENGL_FRAGMENT}"
     Path("a.shader_test").write_text(f"[require]\nGLSL >= 3.30\n{sections}")

@@ -149,7 +149,10 @@ def write_outputs(files: Mapping[str, str | bytes]) -> None:
                     with open(path, "wb") as file:
                         _write(file, content, name)
                 else:
-                    folder = os.path.dirname(os.path.realpath(path))
+                    real = os.path.realpath(path)
+                    if twins := [each for each in ready if os.path.realpath(each) == real]:
+                        raise NirError(f"cannot write: this is the same file as {twins[0]}", name)
+                    folder = os.path.dirname(real)
                     ready[path] = os.path.join(folder, f".nirkit-{os.urandom(6).hex()}.tmp")
                     with open(ready[path], "xb") as file:
                         _write(file, content, name)

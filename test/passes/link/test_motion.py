@@ -14,7 +14,7 @@ def stages_for(colour, a="", b="", writes="a = q.xy; b = p.xy;", **options):
         vert=f"""{UNIFORMS} layout(location=0) out vec2 a; layout(location=1) out vec2 b;
             void main() {{ gl_Position = vec4(p.xy * shared_.x * pushed.y, 0, 1); {writes} }}""",
         frag=f"""{UNIFORMS} layout(location=0) {a} in vec2 a; layout(location=1) {b} in vec2 b;
-            void main() {{ precise vec2 exact; o = vec4({colour}, 0, 1); }}""",
+            void main() {{ precise vec2 exact; vec2 table[4]; o = vec4({colour}, 0, 1); }}""",
         **options,
     )
 
@@ -46,6 +46,10 @@ def test_what_is_affine_moves(colour):
         ("floor(a * other.xy + 0.5)", {}),
         ("fract(sin(a + b) * 3)", {}),
         ("ivec2(a + b)", {}),
+        ("floatBitsToUint(a + b) * 7u", {}),
+        ("unpackHalf2x16(packUnorm2x16(a + b))", {}),
+        ("dFdx(a + b)", {}),
+        ("(table[int(own.x)] = a + b, fract(table[int(own.y)]))", {}),
         ("min(other.xy - a, 1)", {}),
         ("a * own.xy", {}),
         ("a * late.xy", {}),
@@ -61,6 +65,11 @@ def test_it_takes_no_more_varyings():
     stages = stages_for("sin(a * 3 + 1) * cos(a * 3 + 2)")
     assert declared(stages["frag"], "in") == ["vec2 a 0"]
     assert arithmetic(stages["frag"]).count("fmul") == 1
+
+
+def test_an_input_that_is_resampled_is_not_split_over_two_locations():
+    stages = stages_for("interpolateAtCentroid(a).x, a.y * 2 - 1")
+    assert declared(stages["frag"], "in") == ["vec2 a 0"]
 
 
 def test_only_what_feeds_a_step_stays():
