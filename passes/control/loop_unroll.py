@@ -115,6 +115,7 @@ class _Planner:
         self.controls = FloatControls(function.shader)
         self.driverless = "prefer_unroll" in context.options
         self.instructions_left = -1  # before the limit on a module; counted when first needed
+        self.promised = 0  # of the budget, to inner loops that the next run will unroll
 
     def plan(self, loop: Loop) -> Trips | None:
         if "DontUnroll" in loop.hints or not may_be_counted(loop):
@@ -127,7 +128,8 @@ class _Planner:
         if self.context.for_size and not self.driverless:
             allowed = min(allowed, trip.rolled_size)
         elif not self.driverless:
-            allowed = min(allowed, trip.rolled_size + budget.room(trip.indexes_array))
+            room = budget.room(trip.indexes_array) - self.promised
+            allowed = min(allowed, trip.rolled_size + max(0, room))
         most = min(_trip_limit(loop), max(1, allowed // (later or trip.size)))
         if self.instructions_left < 0:
             self.instructions_left = max(
@@ -138,6 +140,7 @@ class _Planner:
         if trips is None or not can_dissolve(loop, self.edits):
             return None
         budget.spend(trips.count * trip.size - trip.rolled_size)
+        self.promised += trips.count * max(0, later - trip.size)
         self.instructions_left -= trips.count * trip.instructions
         return trips
 
@@ -147,8 +150,10 @@ class _Planner:
         The outer loop goes first. Each inner one then indexes the array by its own counter.
         """
         if trip.indexes_array and trip.steers_loop:
-            # In a triangle, as in a sort, the inner loop passes half of the array on average.
-            return trip.size * max(1, trip.longest_in_nest // 2)
+            # In a triangle, as in a sort, the inner loop runs half as often as this one on average.
+            trips = count_trips(loop, _MAX_TRIPS, self.controls)
+            longest = min(trip.longest_in_nest, trips.count + 1) if trips else trip.longest_in_nest
+            return trip.size * max(1, longest // 2)
         inner = loops_within(loop.body)
         if trip.costly or trip.indexes_array or len(inner) > _MAX_LEVELS:
             return 0

@@ -224,6 +224,20 @@ def test_a_sort_is_unrolled_whole_or_not_at_all(length, loops):
     assert len(function_loops(after.functions[0])) == loops
 
 
+def test_a_triangle_of_a_flat_matrix_is_priced_by_its_rows():
+    values = ", ".join(f"a.{'xyzw'[n % 4]} + {n}.0" for n in range(25))
+    after = optimized(
+        f"""float m[] = float[]({values}), x[] = float[](b.x, b.y, b.z, b.w, c.x);
+        for (int i = 0; i < 5; i++) {{
+            float sum = x[i];
+            for (int j = 0; j < i; j++) sum -= m[i * 5 + j] * x[j];
+            x[i] = sum / m[i * 5 + i];
+        }}
+        o = vec4(x[4]);"""
+    )
+    assert not function_loops(after.functions[0])
+
+
 def test_a_struct_is_loaded_whole_before_it_is_stored():
     after = optimized(
         """Pair p[4] = Pair[](Pair(a, s), Pair(b, k), Pair(c, s), Pair(c, k));
