@@ -92,3 +92,10 @@ def test_a_clone_is_not_affected(shader):
     text = print_shader(shader)
     changed(shader, ["specialize", "strip"], {0: "2"})
     assert print_shader(shader) == text
+
+
+@pytest.mark.parametrize(("qualifier", "inputs"), [("sample", 1), ("centroid", 0)])
+def test_an_unused_block_stays_if_a_member_asks_for_sample_shading(qualifier, inputs):
+    source = f"#version 450\nlayout(location = 0) in B {{ {qualifier} vec4 v; }}; void main() {{}}"
+    pruned = changed(import_spirv(compile_glsl(source, "frag")), ["prune-interface"])
+    assert len(pruned.variables) == inputs
