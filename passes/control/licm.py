@@ -4,6 +4,9 @@ A hoisted value occupies a register for the whole loop. So an expression moves w
 has room, and beyond that only a few that save much. Only what runs in every iteration
 is moved, and derivatives, samples and subgroup operations never are. What may be undefined, such as
 a conversion or a load from a buffer, moves only if the first iteration is sure to run it anyway.
+
+A loop marked `Unroll` is left to the driver, which shares what the copies have in common. Such a
+loop often has few trips, or one, and then hoisting only makes values live longer.
 """
 
 from __future__ import annotations
@@ -33,7 +36,10 @@ _MAX_LANES: Final = 32  # with room, uniform values included
 @function_pass("licm", "Move loop-invariant arithmetic out of loops.", CONTROL_FLOW)
 def licm(function: Function, context: Context) -> bool:
     progress, buffers = False, BoundBuffers()
+    has_driver = "prefer_unroll" not in context.options
     for loop in loops_within(function.body):
+        if has_driver and "Unroll" in loop.hints:
+            continue
         require_cfg(function)
         sure = sure_blocks(loop, FloatControls(function.shader))
         if _hoist(function, loop, _invariant_instructions(loop, sure, buffers)):

@@ -5,10 +5,10 @@ from support.outline import outline_after
 INVARIANT = "%a = imul %x, %y; %k = ixor %a, %x;"
 
 
-def hoisted(body):
-    loop = f"""loop {{; %i = phi top: %0, next: %j; %go = ult %i, %3;
+def hoisted(body, hint="", options=()):
+    loop = f"""loop {hint} {{; %i = phi top: %0, next: %j; %go = ult %i, %3;
     if %go {{; }} else {{; break; }}; {body} }} continue {{; block next:; %j = iadd %i, %1; }}"""
-    return outline_after("licm,licm", loop).partition("loop")[0].strip()
+    return outline_after("licm,licm", loop, options=options).partition("loop")[0].strip()
 
 
 USE = "%t = iadd %k, %i; @store_deref (%out, %t);"
@@ -30,6 +30,18 @@ USE = "%t = iadd %k, %i; @store_deref (%out, %t);"
 )
 def test_what_moves(body, expected):
     assert hoisted(body) == expected
+
+
+@pytest.mark.parametrize(
+    ("hint", "options", "expected"),
+    [
+        ("[Unroll]", [], ""),
+        ("[Unroll]", ["prefer_unroll"], "imul ixor"),  # no driver follows
+        ("[DontUnroll]", [], "imul ixor"),
+    ],
+)
+def test_a_loop_that_the_driver_is_to_unroll_is_left_to_it(hint, options, expected):
+    assert hoisted(INVARIANT + USE, hint, options) == expected
 
 
 @pytest.mark.parametrize(("expressions", "moved"), [(4, 4), (12, 5)])
