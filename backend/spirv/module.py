@@ -257,8 +257,9 @@ class ModuleWriter(Sections):
         if type.storage == vocabulary.PHYSICAL:
             self.require("PhysicalStorageBufferAddresses", "SPV_KHR_physical_storage_buffer")
             self.environment.addressing_model = "PhysicalStorageBuffer64"
-            if self._open_structs and isinstance(pointee, Struct) and pointee not in self._types:
-                # The struct may be one that is being declared, or hold one.
+            if isinstance(pointee, Struct):
+                # The struct may be one that is being declared, or hold one. Also, spirv-val looks
+                # through any other pointer, and refuses to cast one to small storage-only types.
                 self._forwards.append(type)
                 return self._fresh(op.OpTypeForwardPointer, [storage])
         words = [storage, self.type(pointee, self.is_bare(type.storage))]

@@ -115,6 +115,18 @@ def test_addresses_need_no_int64(main, optimized):
     assert features(round_trip(before, ENV, optimized)) == features(before)
 
 
+@pytest.mark.parametrize("optimized", [False, True])
+def test_a_reference_to_stored_halves_can_be_cast(optimized):
+    before = compiled(
+        f"""{STORAGE_16}{ADDRESSES} layout(buffer_reference) buffer H {{ uint16_t h; }};
+        void main() {{ N(address).v = uint(H(N(address)).h); }}"""
+    )
+    after = round_trip(before, ENV, optimized)
+    assert features(after) == features(before)
+    # A newer spirv-val refuses the cast otherwise.
+    assert "OpTypeForwardPointer %_ptr_PhysicalStorageBuffer_H" in disassemble(after)
+
+
 @pytest.mark.parametrize("mode", ["RTZ", "RTE"])
 def test_a_rounding_mode_stays_on_the_store_alone(mode):
     before = assemble(ROUNDING.replace("MODE", mode), ENV)
