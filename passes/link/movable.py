@@ -4,10 +4,10 @@ Interpolation is a weighted mean, so it commutes with what is affine in the inpu
 that are interpolated alike, and products with values that are the same everywhere. Of flat inputs,
 any function will do.
 
-Interpolation rounds in its own way, though. So what feeds `floor`, `fract` or the like stays: there
-a last bit picks another texel, or gives a hash another value. It also makes NaN of an infinity,
-which a uniform may hold to mean "no limit". So a uniform moves only if just sums and products
-follow, which could not have made a number of that infinity either.
+Interpolation rounds in its own way, though, and a last bit may pick another texel, or give a hash
+another value. So a value moves only if all that follows is known not to magnify one. Interpolation
+also makes NaN of an infinity, which a uniform may hold to mean "no limit". So a uniform moves only
+if just sums and products follow, which could not have made a number of that infinity either.
 """
 
 from __future__ import annotations
@@ -17,10 +17,10 @@ from typing import Final
 from nirkit.ir.core import modes
 from nirkit.ir.core.constructs import Choice
 from nirkit.ir.core.graph import Instr, Phi
-from nirkit.ir.core.instructions import Alu, Const, Intrinsic, Tex
+from nirkit.ir.core.instructions import Alu, Const, Deref, Intrinsic, Tex
 from nirkit.ir.core.numbers import bits_to_float
 from nirkit.ir.core.opcode import DOT
-from nirkit.ir.core.shader import Function, Variable
+from nirkit.ir.core.shader import Function, Shader, Variable
 from nirkit.ir.core.types import Struct, without_arrays
 from nirkit.ir.ops.effects import is_plain
 from nirkit.ir.ops.intrinsics import LOAD_DEREF, STORE_DEREF
@@ -42,6 +42,8 @@ _STEPS: Final = frozenset("ffloor fceil ftrunc fround fround_even ffract fmod fr
 # A larger addend may be there to round, and a larger factor may overflow at a far vertex.
 _LARGEST_ADDEND: Final = 256.0
 _LARGEST_FACTOR: Final = 65536.0
+# A product with this much shows the last bits of the other factor, as a hash means it to.
+_MAGNIFYING_FACTOR: Final = 4096.0
 # The arithmetic is repeated wherever the outputs are written.
 _MOST_SITES: Final = 8
 
@@ -74,8 +76,12 @@ class Movable:
         self._of: dict[Scalar, Node] = {}
         self._visible = _uniforms_read(boundary)
         instructions = function.instructions()
-        self._before_steps = _feeding([each for each in instructions if not _is_smooth(each)])
-        self._before_limits = _feeding([each for each in instructions if not _is_polynomial(each)])
+        ends = _final_stores(boundary.consumer.shader)
+        readers = [each for each in instructions if each not in ends]
+        steps = [each for each in readers if _may_magnify(each)]
+        self._before_steps = _feeding(steps, through_samples=True)
+        limits = [each for each in readers if not _is_polynomial(each)]
+        self._before_limits = _feeding(limits, through_samples=False)
         self._add_inputs()
         for instr in instructions:
             if isinstance(instr, Alu):
@@ -153,14 +159,15 @@ class Movable:
         if family and alu in self._before_limits:
             if any([not (each.family or isinstance(each.scalar[0], Const)) for each in operands]):
                 return False
+        scalars = [operand.scalar for operand in operands]
         if name in _SUMS:
-            return _are_within(operands, _LARGEST_ADDEND)
+            return _are_within(scalars, _LARGEST_ADDEND)
         # A quotient stays: its divisor may be 0, and interpolation makes NaN of an infinity.
         if name != "fmul" and alu.op.family != DOT:
             return False
         half = len(operands) // 2
         is_linear = not any([operands[i].family and operands[half + i].family for i in range(half)])
-        return is_linear and _are_within(operands, _LARGEST_FACTOR)
+        return is_linear and _are_within(scalars, _LARGEST_FACTOR)
 
     def _keep(self, scalars: list[Scalar]) -> None:
         for scalar in scalars:
@@ -168,37 +175,52 @@ class Movable:
                 self._of[scalar].kept = True
 
 
-def _only_passes_on(instr: Instr) -> bool:
-    """Of what is no arithmetic. Anything else, such as a local array, may lead anywhere."""
-    if isinstance(instr, Intrinsic):
-        return instr.info is STORE_DEREF and instr.deref().mode == modes.SHADER_OUT
-    return isinstance(instr, (Phi, Tex))
+def _final_stores(shader: Shader) -> set[Instr]:
+    """The stores to outputs; or none, if the shader may read an output back."""
+    stores: set[Instr] = set()
+    for function in shader.functions:
+        for instr in function.instructions():
+            if isinstance(instr, Deref) and instr.mode == modes.SHADER_OUT:
+                for use in instr.uses():
+                    if isinstance(use.user, Intrinsic) and use.user.info is STORE_DEREF:
+                        stores.add(use.user)
+                    elif not isinstance(use.user, Deref):
+                        return set()
+    return stores
 
 
-def _is_smooth(instr: Instr) -> bool:
-    """Whether a last bit of an operand stays a small matter. It does not in an integer."""
+def _may_magnify(instr: Instr) -> bool:
+    """Whether a last bit of an operand could come to matter. In memory it may lead anywhere.
+
+    A comparison does not count: it changes only for the pixels that lie on its edge.
+    """
     if not isinstance(instr, Alu):
-        return _only_passes_on(instr)
+        return not isinstance(instr, (Phi, Tex))
     op = instr.op
+    if op.name in ("fmul", "ffma") or op.family == DOT:
+        factors = [origin(src.value, lane) for src in instr.srcs[:2] for lane in src.swizzle]
+        return not _are_within(factors, _MAGNIFYING_FACTOR)
     has_integers = any([type in ("int", "uint") for type in (op.result_type, *op.source_types)])
-    return op.known and not has_integers and op.name not in _STEPS
+    return not op.known or has_integers or op.name in _STEPS
 
 
 def _is_polynomial(instr: Instr) -> bool:
     if not isinstance(instr, Alu):
-        return _only_passes_on(instr)
+        return isinstance(instr, (Phi, Tex))
     op = instr.op
     return op.is_move or op.name in _POLYNOMIAL or op.family == DOT or op.is_matrix_product()
 
 
-def _feeding(users: list[Instr]) -> set[Instr]:
+def _feeding(users: list[Instr], through_samples: bool) -> set[Instr]:
     pending: list[Instr] = list(users)
     found: set[Instr] = set()
     while pending:
         for src in pending.pop().srcs:
-            if isinstance(src.value, (Alu, Phi)) and src.value not in found:
-                found.add(src.value)
-                pending.append(src.value)
+            value = src.value
+            passes_on = isinstance(value, (Alu, Phi)) or through_samples and isinstance(value, Tex)
+            if passes_on and value not in found:
+                found.add(value)
+                pending.append(value)
     return found
 
 
@@ -206,11 +228,11 @@ def _all_operands(instr: Instr) -> list[Scalar]:
     return [origin(src.value, lane) for src in instr.srcs for lane in src.swizzle]
 
 
-def _are_within(operands: list[Node], limit: float) -> bool:
-    for operand in operands:
-        value, lane = operand.scalar
-        if isinstance(value, Const) and not abs(bits_to_float(value.values[lane], 32)) < limit:
-            return False
+def _are_within(scalars: list[Scalar], limit: float) -> bool:
+    for value, lane in scalars:
+        if isinstance(value, Const):
+            if not abs(bits_to_float(value.values[lane], value.bit_size)) < limit:
+                return False
     return True
 
 

@@ -128,7 +128,7 @@ def _check_uniforms(stages: list[LinkedStage]) -> None:
         for variable in stage.shader.variables:
             is_opengl = goes_by_name or variable.location >= 0
             if is_opengl and variable.mode & _UNIFORMS and _name(variable):
-                ours = _uniform_type(variable.type)
+                ours = _uniform_type(variable.type, is_member=False)
                 theirs, path = first.setdefault(_uniform_key(variable), (ours, stage.path))
                 if ours != theirs:
                     message = f"the uniform '{_name(variable)}' is {ours}, but {theirs} in {path}"
@@ -140,15 +140,18 @@ def _uniform_key(variable: Variable) -> tuple[int, str]:
     return variable.mode & (modes.UBO | modes.SSBO), _name(variable)
 
 
-def _uniform_type(type: Type) -> str:
-    """Without the outermost length, since a stage may use less of an array."""
+def _uniform_type(type: Type, is_member: bool) -> str:
+    """Without the variable's outermost length, since a stage may use less of an array."""
     lengths = ""
     while isinstance(type, Array):
-        lengths += f"[{type.length}]" if lengths else "[]"
+        lengths += f"[{type.length}]" if lengths or is_member else "[]"
         type = type.element
     if not isinstance(type, Struct):
         return type.name + lengths
-    members = [f"{_uniform_type(each.type)} {each.name}" for each in type.members]
+    members = [
+        "row_major " * each.row_major + f"{_uniform_type(each.type, is_member=True)} {each.name}"
+        for each in type.members
+    ]
     return f"{type.name} {{ {', '.join(members)} }}{lengths}"
 
 

@@ -144,6 +144,8 @@ def test_two_stages_are_not_written_to_one_file(capsys):
         (("uniform vec4 a[2][3]", "a[0][0]"), ("uniform vec4 a[3][2]", "a[0][0]"), True),
         (("uniform B { vec4 x; }", "x"), ("uniform B { vec4 y; vec4 x; }", "x"), True),
         (("layout(location=1) uniform float a", "a"), ("uniform vec4 a", "a"), True),
+        (("uniform B { vec4 x[2], y; }", "y"), ("uniform B { vec4 x[4], y; }", "y"), True),
+        (("uniform B { mat4 m; }", "m"), ("layout(row_major) uniform B { mat4 m; }", "m"), True),
         (("uniform Light { vec4 x; }", "x"), ("uniform vec4 Light", "Light"), False),
         (("uniform vec4 a[2]", "a[0]"), ("uniform vec4 a[3]", "a[2]"), False),
     ],

@@ -6,6 +6,7 @@ from support.linking import arithmetic, declared, linked
 
 UNIFORMS = """layout(binding=0) uniform Both { vec4 shared_; mat2 turn; vec4 other; };
     layout(binding=1) uniform Own { vec4 own; };
+    layout(binding=2) uniform sampler2D picture;
     layout(push_constant) uniform Push { vec4 pushed; vec4 late; };"""
 
 
@@ -45,6 +46,8 @@ def test_what_is_affine_moves(colour):
         ("a + b", {"writes": "a = q.xy; b = p.xy; if (q.z > 0.5) b = q.zx;"}),
         ("floor(a * other.xy + 0.5)", {}),
         ("fract(sin(a + b) * 3)", {}),
+        ("sin(a + b) * 43758.5", {}),
+        ("fract(texture(picture, a + b).xy * 3)", {}),
         ("ivec2(a + b)", {}),
         ("floatBitsToUint(a + b) * 7u", {}),
         ("unpackHalf2x16(packUnorm2x16(a + b))", {}),
@@ -70,6 +73,19 @@ def test_it_takes_no_more_varyings():
 def test_an_input_that_is_resampled_is_not_split_over_two_locations():
     stages = stages_for("interpolateAtCentroid(a).x, a.y * 2 - 1")
     assert declared(stages["frag"], "in") == ["vec2 a 0"]
+
+
+@pytest.mark.parametrize(("last", "moves"), [("o.x = 1", True), ("o.x = fract(o[i])", False)])
+def test_an_output_that_is_read_back_may_lead_anywhere(last, moves):
+    stages = linked(
+        vert="layout(location=0) out vec2 a; void main() { gl_Position = p; a = q.xy; }",
+        frag=f"""layout(location=0) in vec2 a;
+            void main() {{
+                o = vec4(a.x + a.y);
+                for (int i = 0; i < (int(gl_FragCoord.x) & 3); i++) {last};
+            }}""",
+    )
+    assert ("fadd" in arithmetic(stages["frag"])) != moves
 
 
 def test_only_what_feeds_a_step_stays():
