@@ -16,7 +16,7 @@ from nirkit.ir.edit.clone import clone_shader
 from nirkit.ir.errors import NirError
 from nirkit.ir.exec.symbolic.accesses import SymbolicMachine
 from nirkit.ir.exec.symbolic.domain import RealDomain, TermDomain, Value
-from nirkit.ir.exec.symbolic.liberties import NARROWED, ROUNDED_BITS, UNALIASED
+from nirkit.ir.exec.symbolic.liberties import NARROWED, ROUNDED_BITS
 from nirkit.ir.exec.symbolic.logic import FALSE, Budget, Condition, OutOfBudget
 from nirkit.ir.exec.symbolic.loops import LoopWalker
 from nirkit.ir.exec.symbolic.memory import Write
@@ -35,7 +35,6 @@ BOUND: Final = 2  # the iterations of a bounded check
 _SHARING, _REALS, _SOLVER = range(3)
 _NEW_LIBERTY: Final = {
     NARROWED: "a test, an address or a value in a loop has less precision",
-    UNALIASED: "a pointer is newly restrict",
     ROUNDED_BITS: "an integer may be rounded",
 }
 
@@ -171,6 +170,9 @@ class _Attempt:
         self._compare_outputs(first.outputs(), second.outputs(), logic.not_(a.discarded))
         if any(first.declared.get(key, how) != how for key, how in second.declared.items()):
             raise Mismatch("an output is declared in another way")
+        for key, where in b.unaliased.items():
+            newly = logic.without(where, a.unaliased.get(key, FALSE))
+            self._require_never(newly, "a pointer is newly restrict")
         if new := b.liberties & ~a.liberties:
             raise Mismatch(_NEW_LIBERTY[first.liberties.kind_of(new)])
         if any(is_so and not first.relaxed.get(n, True) for n, is_so in second.relaxed.items()):
@@ -201,6 +203,8 @@ class _Attempt:
             allowed |= liberties.taken_with(NARROWED, y, constants=True)
         if b.relaxed & ~allowed:
             raise Mismatch(f"{what} has less precision")
+        newly_narrow = logic.without(b.narrow, logic.or_(a.narrow, a.undefined))
+        self._require_never(logic.and_(where, newly_narrow), f"{what} may have less precision")
         is_new = logic.without(b.undefined, logic.or_(a.undefined, self._excused))
         self._require_never(logic.and_(where, is_new), f"{what} may be undefined")
 

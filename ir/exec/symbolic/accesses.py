@@ -19,7 +19,6 @@ from nirkit.ir.core.types import UINT, Array, Numeric, Struct, same_shape, witho
 from nirkit.ir.exec.errors import Unsupported
 from nirkit.ir.exec.interface.slots import slot_key, variable_key
 from nirkit.ir.exec.symbolic.domain import TermDomain, Value
-from nirkit.ir.exec.symbolic.liberties import UNALIASED
 from nirkit.ir.exec.symbolic.logic import FALSE, TRUE, Condition
 from nirkit.ir.exec.symbolic.machine import Invocation
 from nirkit.ir.exec.symbolic.places import (
@@ -73,10 +72,11 @@ class SymbolicMachine(Invocation):
     def variable(self, variable: Variable) -> Pointer:
         known = self.locals if variable.mode == modes.FUNCTION_TEMP else self._globals
         if variable not in known:
+            is_restrict = variable.has_decoration("RestrictPointer")
             known[variable] = replace(
                 self._allocate(variable),
                 is_relaxed=variable.relaxed,
-                holds_restrict=variable.has_decoration("RestrictPointer"),
+                restricted_by=f"variable {variable.name}" * is_restrict,
             )
         return known[variable]
 
@@ -213,13 +213,16 @@ class SymbolicMachine(Invocation):
 
     def read(self, pointer: Pointer, lanes: int, bits: int) -> list[Value]:
         values = self._contents(pointer, lanes, bits)
-        if pointer.holds_restrict:
-            self.promise_unaliased(values)
+        if pointer.restricted_by:
+            self.promise_unaliased(pointer.restricted_by, values)
         return self._as_declared(pointer, values)
 
-    def promise_unaliased(self, addresses: list[Value]) -> None:
+    def promise_unaliased(self, declaration: str, addresses: list[Value]) -> None:
+        logic, promised = self.logic, self.state.unaliased
         for address in addresses:
-            self.state.liberties |= self.liberties.taken_with(UNALIASED, address.node, True)
+            for guard, leaf in self.terms.arms(address.node):
+                key, here = (declaration, leaf), logic.and_(self.state.mask, guard)
+                promised[key] = logic.or_(promised.get(key, FALSE), here)
 
     def _as_declared(self, pointer: Pointer, values: list[Value]) -> list[Value]:
         return [self.liberties.narrowed(v, True) for v in values] if pointer.is_relaxed else values

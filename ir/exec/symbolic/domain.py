@@ -38,6 +38,7 @@ class Value(NamedTuple):
     undefined: Condition = FALSE
     rounded: Condition = FALSE  # where inexact arithmetic went into it
     relaxed: int = 0  # the `Liberties` by which what went into it may be narrowed
+    narrow: Condition = FALSE  # where any of those applies
 
 
 def _integer(name: str) -> Callable[..., Value]:
@@ -66,12 +67,14 @@ class TermDomain:
         self.selects_floats = False  # the opcode that is running gives a float
 
     def derived(self, node: Node, *operands: Value, rounds: bool = False) -> Value:
-        undefined, rounded, relaxed = FALSE, TRUE if rounds else FALSE, 0
+        undefined, rounded, relaxed, narrow = FALSE, TRUE if rounds else FALSE, 0, FALSE
         for operand in operands:
             undefined = self.logic.or_(undefined, operand.undefined)
             rounded = self.logic.or_(rounded, operand.rounded)
-            relaxed |= operand.relaxed
-        return Value(node, undefined, FALSE if node.op == BOOL else rounded, relaxed)
+            if operand.relaxed:
+                relaxed |= operand.relaxed
+                narrow = self.logic.or_(narrow, operand.narrow)
+        return Value(node, undefined, FALSE if node.op == BOOL else rounded, relaxed, narrow)
 
     def undefined(self, bits: int) -> Value:
         return Value(self.terms.undefined(bits), TRUE)
@@ -82,17 +85,18 @@ class TermDomain:
     def given(self, value: Value, context: Condition) -> Value:
         if context == TRUE:
             return value
-        undefined, rounded = (
-            self.logic.given(c, context) for c in (value.undefined, value.rounded)
+        undefined, rounded, narrow = (
+            self.logic.given(c, context) for c in (value.undefined, value.rounded, value.narrow)
         )
-        return Value(self.terms.given(value.node, context), undefined, rounded, value.relaxed)
+        node = self.terms.given(value.node, context)
+        return Value(node, undefined, rounded, value.relaxed, narrow)
 
     def choice(self, arms: Sequence[tuple[Condition, Value]]) -> Value:
         """An undefined arm may as well be the one before it, so only `undefined` remembers it."""
         logic, arms = self.logic, [arm for arm in arms if arm[0] != FALSE]
         if len(arms) == 1:
             return arms[0][1]
-        undefined, rounded, spare, nodes = FALSE, FALSE, FALSE, []
+        undefined, rounded, narrow, spare, nodes = FALSE, FALSE, FALSE, FALSE, []
         for guard, value in arms:
             undefined = logic.or_(undefined, logic.and_(guard, value.undefined))
             if self.is_undefined(value):
@@ -100,12 +104,14 @@ class TermDomain:
             else:
                 nodes.append((guard, value.node))
                 rounded = logic.or_(rounded, logic.and_(guard, value.rounded))
+                narrow = logic.or_(narrow, logic.and_(guard, value.narrow))
         if not nodes:
             return arms[0][1]
         defined = logic.not_(spare)
         nodes = [(logic.given(g, defined), self.terms.given(n, defined)) for g, n in nodes]
         relaxed = reduce(or_, [value.relaxed for _, value in arms])
-        return Value(self.terms.choice(nodes), undefined, logic.given(rounded, defined), relaxed)
+        rounded, narrow = logic.given(rounded, defined), logic.given(narrow, defined)
+        return Value(self.terms.choice(nodes), undefined, rounded, relaxed, narrow)
 
     def either(self, condition: Condition, a: Value, b: Value) -> Value:
         return a if a == b else self.choice([(condition, a), (self.logic.not_(condition), b)])

@@ -1,7 +1,8 @@
 """What a shader lets a driver do to a value that leaves no trace in its term.
 
 Each liberty is one bit, named by its kind and by the term that it is taken with. The second shader
-may take only those that the first does.
+may take only those that the first does. A bit does not say where it is taken: for precision,
+`Value.narrow` adds that.
 """
 
 from __future__ import annotations
@@ -13,7 +14,6 @@ from nirkit.ir.exec.symbolic.logic import FALSE
 from nirkit.ir.exec.symbolic.terms import CALL, CONST, OPAQUE, REAL_OPS, UNDEF, Node, Terms
 
 NARROWED: Final = "narrowed"  # it may be cut to relaxed precision
-UNALIASED: Final = "unaliased"  # it is an address that is promised to overlap no other
 ROUNDED_BITS: Final = "rounded bits"  # it has been through inexact arithmetic, and is an integer
 
 _NOT_INTEGER_OPS: Final = REAL_OPS | {CALL, OPAQUE}
@@ -38,8 +38,11 @@ class Liberties:
         return found
 
     def narrowed(self, value: Value, constants: bool = False) -> Value:
-        bits = self.taken_with(NARROWED, value.node, constants)
-        return value._replace(relaxed=value.relaxed | bits)
+        relaxed, narrow = value.relaxed, value.narrow
+        for guard, leaf in self._terms.arms(value.node):
+            if bit := self.taken_with(NARROWED, leaf, constants):
+                relaxed, narrow = relaxed | bit, self._terms.logic.or_(narrow, guard)
+        return value._replace(relaxed=relaxed, narrow=narrow)
 
     def rounded_bits(self, value: Value) -> int:
         """Over the reals `(x + 1) - 1` is the term `x`, but it has other bits."""

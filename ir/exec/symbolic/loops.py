@@ -191,7 +191,7 @@ class _Induction:
             undefined = symbols[key, True].data if (key, True) in symbols else first.undefined
             rounded = TRUE if key in self._rounded else first.rounded
             node = symbols.get((key, False), first.node)
-            heads[key] = Value(node, undefined, rounded, first.relaxed)
+            heads[key] = Value(node, undefined, rounded, first.relaxed, first.narrow)
         for phi in self._phis:
             frame.arrivals[phi] = [m.lane(heads[phi, lane]) for lane in range(phi.components)]
         state.cells |= {key: value for key, value in heads.items() if key not in phi_lanes}
@@ -246,8 +246,10 @@ class _Induction:
             elif node.levels & self._level:
                 levels = (node.levels | stay.levels) & ~self._level
                 node = m.terms.make(OPAQUE, (node, stay), node.bits, "at the end", levels=levels)
-            rounded = TRUE if logic.levels[value.rounded] & self._level else value.rounded
-            return Value(node, undefined, rounded, value.relaxed)
+            rounded, narrow = (
+                TRUE if logic.levels[c] & self._level else c for c in (value.rounded, value.narrow)
+            )
+            return Value(node, undefined, rounded, value.relaxed, narrow)
 
         endless = m.terms.atom(OPAQUE, (stay,), "endless", levels=stay.levels & ~self._level)
         state.unsure = logic.or_(saved.state.unsure, in_some_iteration(state.unsure))

@@ -55,9 +55,12 @@ class State:
     misbehaves: Condition = FALSE  # it may do something undefined, or never end
     unsure: Condition = FALSE  # an undefined value decides a branch or an address
     liberties: int = 0  # those that no result carries: in tests, addresses and a loop's values
+    # Where a `restrict` declaration holds an address. Its promise lasts for its own scope only.
+    unaliased: dict[tuple[str, Node], Condition] = field(default_factory=dict)
 
     def copy(self) -> State:
-        return replace(self, memory=self.memory.copy(), cells=dict(self.cells))
+        memory, unaliased = self.memory.copy(), dict(self.unaliased)
+        return replace(self, memory=memory, cells=dict(self.cells), unaliased=unaliased)
 
 
 class Invocation(Suspending):
@@ -139,7 +142,7 @@ class Invocation(Suspending):
         node = result.node
         if node.bits == 1:
             self.state.liberties |= result.relaxed
-            return result._replace(relaxed=0)
+            return result._replace(relaxed=0, narrow=FALSE)
         if node.op != CONST:
             self.relaxed[node] = self.relaxed.get(node) or is_relaxed
         if not is_relaxed:

@@ -66,7 +66,7 @@ class Pointer:
     invalid: Condition = FALSE
     wildcards: tuple[Shape, ...] = ()
     is_relaxed: bool = False  # some declaration on the way to it says so
-    holds_restrict: bool = False  # the addresses that it holds are `restrict`
+    restricted_by: str = ""  # the declaration by which the addresses that it holds are `restrict`
 
     def moved(self, distance: int, shape: Shape) -> Pointer:
         return replace(self, offset=self.offset + distance, shape=shape)

@@ -100,11 +100,13 @@ class OperationWalker(Walker):
 
     def _argument(self, instr: Intrinsic) -> Any:
         value = super()._intrinsic(instr)
-        if self._frames[-1].plan.function.parameters[instr[PARAM_IDX]].access.bits & RESTRICT:
+        function, index = self._frames[-1].plan.function, instr[PARAM_IDX]
+        if function.parameters[index].access.bits & RESTRICT:
+            name = f"parameter {index} of {function.name}"
             if isinstance(value, Pointer):
                 held = types.without_arrays(value.shape.type)
-                return replace(value, holds_restrict=isinstance(held, types.Pointer))
-            self.symbolic.promise_unaliased([lane.term for lane in value])
+                return replace(value, restricted_by=name * isinstance(held, types.Pointer))
+            self.symbolic.promise_unaliased(name, [lane.term for lane in value])
         return value
 
     def _operands(self, srcs: Sequence[Src]) -> tuple[Hashable, list[Value]]:

@@ -103,6 +103,12 @@ FRAGMENTS = {
         "mediump float p = a, q = b, s = c; float e = p, f = q, g = s; r = e * (f * g)",
         "mediump float p = a, q = b, s = c; float e = p, f = q * s; r = e * f",
     ],
+    "relaxed on one path": [
+        "mediump float p = a; if (x == 5) r = p; else r = a",
+        "mediump float p = a; r = x != 5 ? a : p",
+        "mediump float p = a; r = p",
+        "mediump float p = a; if (x == 6) r = p; else r = a",
+    ],
     "relaxed addresses and cases": [
         "r = w[x]; switch (y) { case 70000: n = 1; }",
         "if (y == 70000) n = 1; r = w[x]",
@@ -350,6 +356,27 @@ def test_a_declaration_that_changes_no_code_still_counts(stage, source, old, new
 def test_a_liberty_may_be_lost_and_not_gained(stage, source, old, new):
     a, b = (import_spirv(compile_glsl(s, stage)) for s in (source, source.replace(old, new)))
     assert prove_refinement(b, a).obstacle == "" and prove_refinement(a, b).obstacle
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("if (p.u == 5) alone(p); else shared_(p)", "if (p.u == 5) alone(p); else alone(p)"),
+        ("alone(p); shared_(p)", "alone(p); also_alone(p)"),
+    ],
+)
+def test_restrict_counts_only_where_it_is_promised(before, after):
+    functions = "".join(
+        f"void {name}({qualifier} R a) {{ a.u = 1; q.u += 2; }}"
+        for name, qualifier in (("alone", "restrict"), ("also_alone", "restrict"), ("shared_", ""))
+    )
+    start = REFERENCES.partition("void main")[0] + functions
+    a, b = (
+        import_spirv(compile_glsl(f"{start} void main() {{ {body}; }}", "comp"))
+        for body in (before, after)
+    )
+    assert prove_refinement(a, a).obstacle == ""
+    assert prove_refinement(a, b).obstacle.startswith("a pointer is newly restrict")
 
 
 def test_a_sample_input_counts_only_while_the_entry_point_lists_it():
