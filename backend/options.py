@@ -190,4 +190,4 @@ define_option("prefer_bit_ops", "Products and remainders of `int` may become shi
 define_option("prefer_fdph", "A dot product with vec4(p, 1.0) becomes fdph.")
 define_option("prefer_vectors", "Exact code is vectorised too, and read-only vectors load whole.")
 define_option("prefer_select", "More small ifs become selects.")
-define_option("prefer_unroll", "Short loops are unrolled even if they load or sample.")
+define_option("prefer_unroll", "No driver follows, so all short or marked loops are unrolled.")

@@ -45,6 +45,11 @@ class Context:
         self.observers: list[Callable[[Shader, Step], None]] = []  # called after each pass
         self.rule_observers: list[Callable[[Shader, Step], None]] = []
 
+    @property
+    def has_driver(self) -> bool:
+        """Whether another compiler follows, and will unroll the loops that we leave."""
+        return "prefer_unroll" not in self.options
+
     def count(self, what: str, amount: int = 1) -> None:
         self.counts[what] = self.counts.get(what, 0) + amount
 

@@ -36,9 +36,8 @@ _MAX_LANES: Final = 32  # with room, uniform values included
 @function_pass("licm", "Move loop-invariant arithmetic out of loops.", CONTROL_FLOW)
 def licm(function: Function, context: Context) -> bool:
     progress, buffers = False, BoundBuffers()
-    has_driver = "prefer_unroll" not in context.options
     for loop in loops_within(function.body):
-        if has_driver and "Unroll" in loop.hints:
+        if context.has_driver and "Unroll" in loop.hints:
             continue
         require_cfg(function)
         sure = sure_blocks(loop, FloatControls(function.shader))

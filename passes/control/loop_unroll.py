@@ -113,7 +113,7 @@ class _Planner:
         self.context = context
         self.edits = edits
         self.controls = FloatControls(function.shader)
-        self.driverless = "prefer_unroll" in context.options
+        self.driverless = not context.has_driver
         self.instructions_left = -1  # before the limit on a module; counted when first needed
         self.promised = 0  # of the budget, to inner loops that the next run will unroll
 

@@ -40,7 +40,7 @@ def cse(function: Function, context: Context) -> bool:
         if twin is None or not _can_stand_for(twin, instr):
             latest[key] = instr
             continue
-        # The twin's only reader got no key, and may now find a twin of its own among the new ones.
+        # The twin's only reader got no key. It needs one now, since a reader of `instr` may match.
         use = twin.first_use
         if use is not None and use.next_use is None and _was_passed_over(use.user, instr):
             latest[_key(use.user)] = use.user
