@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from typing import Final
 
 from nirkit.ir.core import modes
-from nirkit.ir.core.instructions import DEREF_STRUCT, Call, Deref
+from nirkit.ir.core.instructions import DEREF_STRUCT, Deref, callees
 from nirkit.ir.core.shader import EntryPoint, Shader, Variable
 from nirkit.ir.core.types import Struct, without_arrays
 from nirkit.ir.core.varyings import declarations_of
@@ -69,10 +69,11 @@ class _Interface:
         pending, seen = [entry.function], {entry.function}
         while pending:
             for instr in pending.pop().instructions():
-                if isinstance(instr, Call) and instr.callee not in seen:
-                    seen.add(instr.callee)
-                    pending.append(instr.callee)
-                elif isinstance(instr, Deref):
+                for callee in callees(instr):
+                    if callee not in seen:
+                        seen.add(callee)
+                        pending.append(callee)
+                if isinstance(instr, Deref):
                     self._add(instr)
         for variable in self._outputs():
             has_value = variable.initializer is not None

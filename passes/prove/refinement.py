@@ -199,8 +199,8 @@ class _Attempt:
         newly_rounded = logic.without(b.rounded, logic.or_(a.rounded, a.undefined))
         self._require_never(logic.and_(where, newly_rounded), f"{what} may be rounded")
         liberties, allowed = self._walkers[-1].symbolic.liberties, a.relaxed
-        if allowed & liberties.taken_with(NARROWED, x, constants=True) and x is not y:
-            allowed |= liberties.taken_with(NARROWED, y, constants=True)
+        if allowed & liberties.narrowing(x, constants=True) and x is not y:
+            allowed |= liberties.narrowing(y, constants=True)
         if b.relaxed & ~allowed:
             raise Mismatch(f"{what} has less precision")
         newly_narrow = logic.without(b.narrow, logic.or_(a.narrow, a.undefined))

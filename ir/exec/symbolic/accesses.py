@@ -23,6 +23,7 @@ from nirkit.ir.exec.symbolic.logic import FALSE, TRUE, Condition
 from nirkit.ir.exec.symbolic.machine import Invocation
 from nirkit.ir.exec.symbolic.places import (
     Address,
+    ComputedLabel,
     Pointer,
     Private,
     Resource,
@@ -76,7 +77,7 @@ class SymbolicMachine(Invocation):
             known[variable] = replace(
                 self._allocate(variable),
                 is_relaxed=variable.relaxed,
-                restricted_by=f"variable {variable.name}" * is_restrict,
+                restricted_by=f"variable {variable.name}" if is_restrict else "",
             )
         return known[variable]
 
@@ -152,7 +153,7 @@ class SymbolicMachine(Invocation):
             if cast.mode not in (modes.GLOBAL, modes.UBO, modes.SSBO):
                 raise Unsupported(f"a cast of a number to a {modes.MODE_NAMES[cast.mode]} pointer")
             block = without_arrays(cast.type)
-            label = ("computed", sharing(block.members if isinstance(block, Struct) else []))
+            label = ComputedLabel(sharing(block.members if isinstance(block, Struct) else []))
             resource = Resource(cast.mode, label, tuple(map(self.decided, source)))
             return Pointer(resource, self._bytes.shape(cast.type))
         if source.shape.type is cast.type:
@@ -165,9 +166,8 @@ class SymbolicMachine(Invocation):
 
     def address(self, pointer: Pointer) -> Bits:
         name, values = pointer.as_arguments()
-        mode, label, *rest = name
-        is_computed = mode == modes.GLOBAL and isinstance(label, tuple) and label[0] == "computed"
-        if is_computed and rest == [0, ()]:
+        mode, label, offset, strides = name
+        if mode == modes.GLOBAL and isinstance(label, ComputedLabel) and not offset and not strides:
             return self.lane(values[0])
         nodes = tuple(value.node for value in values)
         return self.lane(Value(self.terms.make(CALL, nodes, 64, ("address", name))))

@@ -29,18 +29,18 @@ class Liberties:
     def _bit(self, kind: str, leaf: Node) -> int:
         return self._bits.setdefault((kind, leaf), 1 << len(self._bits))
 
-    def taken_with(self, kind: str, node: Node, constants: bool = False) -> int:
+    def narrowing(self, node: Node, constants: bool = False) -> int:
         """A choice counts as its arms, since one shader may select where the other branches."""
         found = 0
         for _, leaf in self._terms.arms(node):
             if leaf.bits > 1 and leaf.op != UNDEF and (constants or leaf.op != CONST):
-                found |= self._bit(kind, leaf)
+                found |= self._bit(NARROWED, leaf)
         return found
 
     def narrowed(self, value: Value, constants: bool = False) -> Value:
         relaxed, narrow = value.relaxed, value.narrow
         for guard, leaf in self._terms.arms(value.node):
-            if bit := self.taken_with(NARROWED, leaf, constants):
+            if bit := self.narrowing(leaf, constants):
                 relaxed, narrow = relaxed | bit, self._terms.logic.or_(narrow, guard)
         return value._replace(relaxed=relaxed, narrow=narrow)
 

@@ -20,7 +20,7 @@ from nirkit.ir.core.types import Constant, Operand, Symbol
 from nirkit.ir.exec.errors import Unsupported
 from nirkit.ir.exec.steering import Suspending
 from nirkit.ir.exec.symbolic.domain import TermDomain, Value
-from nirkit.ir.exec.symbolic.liberties import NARROWED, Liberties
+from nirkit.ir.exec.symbolic.liberties import Liberties
 from nirkit.ir.exec.symbolic.logic import FALSE, TRUE, Condition
 from nirkit.ir.exec.symbolic.memory import Memory
 from nirkit.ir.exec.symbolic.places import Pointer, Private, described
@@ -133,7 +133,7 @@ class Invocation(Suspending):
             self.state.liberties |= self.liberties.rounded_bits(value)
         if not is_relaxed:
             return value
-        own = self.liberties.taken_with(NARROWED, value.node)
+        own = self.liberties.narrowing(value.node)
         inner = own & self._made_narrow if self._first else 0
         return value._replace(relaxed=(value.relaxed | own) & ~inner)
 
@@ -147,7 +147,7 @@ class Invocation(Suspending):
             self.relaxed[node] = self.relaxed.get(node) or is_relaxed
         if not is_relaxed:
             return result
-        self._made_narrow |= self.liberties.taken_with(NARROWED, node) & ~result.relaxed
+        self._made_narrow |= self.liberties.narrowing(node) & ~result.relaxed
         return self.liberties.narrowed(result)
 
     def _demanding(self, demands: int) -> TermDomain:

@@ -48,6 +48,13 @@ class Resource(NamedTuple):
     is_alone: bool = False  # nothing with another label overlaps it
 
 
+@dataclass(frozen=True)
+class ComputedLabel:
+    """Of a resource that is reached by casting a number to a pointer."""
+
+    sharing: Hashable
+
+
 class RunTimeIndex(NamedTuple):
     """A run-time index. `length` is 0 if it is not known, and -1 if the index may be negative."""
 

@@ -105,7 +105,7 @@ class OperationWalker(Walker):
             name = f"parameter {index} of {function.name}"
             if isinstance(value, Pointer):
                 held = types.without_arrays(value.shape.type)
-                return replace(value, restricted_by=name * isinstance(held, types.Pointer))
+                return replace(value, restricted_by=name if isinstance(held, types.Pointer) else "")
             self.symbolic.promise_unaliased(name, [lane.term for lane in value])
         return value
 
